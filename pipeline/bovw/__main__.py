@@ -1,0 +1,5 @@
+import sys
+
+from bovw.cli.main import main
+
+sys.exit(main())

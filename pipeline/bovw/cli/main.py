@@ -1,0 +1,66 @@
+"""The `bovw` command. Each subcommand is a module with `add_arguments(parser)` and `main(arguments)`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from bovw.errors import InputError, check_choice
+
+COMMANDS = {
+    "run": "run one experiment; with no arguments, the demo",
+    "sweep": "run an experiment for each combination of values",
+    "report": "compare finished runs",
+    "audit": "say what is in a data set, and what is wrong with it",
+    "predict": "label images with a saved model",
+    "evaluate": "score a saved model on a labelled data set",
+    "explain": "show where in an image a model finds its evidence",
+    "apply": "run filters, pyramids, and edge, corner, line or keypoint detectors on an image",
+    "match": "find one image in another",
+    "regress": "fit least squares or ridge regression to a table",
+    "cache": "show or prune the stage cache",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _dispatch(argv)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit.
+        return 141
+    except InputError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError as error:
+        return _fail(f"Out of memory. {error}")
+    except KeyboardInterrupt:
+        print("bovw: interrupted", file=sys.stderr)
+        return 130
+
+
+def _dispatch(argv: list[str]) -> int:
+    if not argv or argv[0] in ("-h", "--help"):
+        print("usage: bovw COMMAND [ARGUMENT ...]\n\nBag-of-visual-words image recognition on a CPU.\n")
+        print(*(f"  {name:10}{summary}" for name, summary in COMMANDS.items()), sep="\n")
+        print("\n`bovw COMMAND --help` says more.")
+        return 0
+    if argv[0] == "--version":
+        from importlib.metadata import version
+
+        print("bovw", version("bovw"))
+        return 0
+    check_choice("The command", argv[0], COMMANDS)
+    command = import_module(f"bovw.cli.{argv[0]}")
+    parser = argparse.ArgumentParser(
+        f"bovw {argv[0]}", description=command.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    command.add_arguments(parser)
+    return command.main(parser.parse_intermixed_args(argv[1:])) or 0
+
+
+def _fail(message: str) -> int:
+    print(f"bovw: error: {message}", file=sys.stderr)
+    return 2

@@ -1,0 +1,1 @@
+"""Folders, tables and archives to labelled files, audits and splits."""

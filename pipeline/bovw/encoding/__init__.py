@@ -1,0 +1,1 @@
+"""An image's descriptors to one vector."""

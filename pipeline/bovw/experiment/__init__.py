@@ -1,0 +1,1 @@
+"""A config to a finished run or sweep."""

@@ -1,0 +1,1 @@
+"""An image to its local descriptors; two sets of descriptors to matches."""

@@ -1,0 +1,17 @@
+"""Where the shipped files and the user's cache are."""
+
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def shipped(name: str) -> Path:
+    """Return `conf` or `datasets`, which a wheel holds inside the package and a checkout at its top."""
+    inside = _PACKAGE / name
+    return inside if inside.is_dir() else _PACKAGE.parents[1] / name
+
+
+def default_cache_dir() -> Path:
+    return platformdirs.user_cache_path("bovw")

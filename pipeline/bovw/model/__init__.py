@@ -1,0 +1,1 @@
+"""The fitted chain from a picture to a label: predict, explain, save, load."""
