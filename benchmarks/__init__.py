@@ -1,0 +1,1 @@
+"""Our speed and accuracy beside the peers'. See docs/benchmarks.md."""

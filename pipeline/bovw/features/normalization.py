@@ -1,0 +1,32 @@
+"""SIFT's normalisation, shared by the dense and the keypoint descriptor."""
+
+import numpy as np
+
+from bovw import simd
+from bovw.jit import inlined
+
+SIFT_LENGTH = 128
+_CLIP = np.float32(0.2)
+_TINY = np.float32(1e-30)
+
+
+@inlined
+def normalize_sift(descriptors: np.ndarray, start: int, root: bool, length: float = 1.0) -> None:
+    """Clip the 128 values from flat index `start` at 0.2 of their norm, and scale them to `length`.
+
+    With `root` they become RootSIFT: the square root of the L1-normalised values. Zeros stay zeros.
+    """
+    squares = simd.splat(0)
+    for i in range(0, SIFT_LENGTH, simd.WIDTH):
+        values = simd.load(descriptors, start + i)
+        squares = simd.fma(values, values, squares)
+    ceiling = simd.splat(_CLIP * np.sqrt(simd.total(squares)))
+    mass = simd.splat(0)
+    for i in range(0, SIFT_LENGTH, simd.WIDTH):
+        values = simd.minimum(simd.load(descriptors, start + i), ceiling)
+        values = simd.sqrt(values) if root else values
+        mass = simd.fma(values, values, mass)
+        simd.store(descriptors, start + i, values)
+    factor = simd.splat(np.float32(length) / np.sqrt(simd.total(mass) + _TINY))
+    for i in range(0, SIFT_LENGTH, simd.WIDTH):
+        simd.store(descriptors, start + i, simd.load(descriptors, start + i) * factor)

@@ -1,0 +1,101 @@
+"""Typed stages from plain data, and back.
+
+A stage is a frozen dataclass, and its fields are its schema. Its spec is the same thing as plain data, as
+configs, cache keys and model files hold it: `{"kind": "blur", "sigma": 2.0}`.
+"""
+
+import dataclasses
+import types
+import typing
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+from bovw.errors import InputError, check_choice, nearest
+
+Stage = TypeVar("Stage")
+Spec = dict[str, Any]
+
+_TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def parse_stage(text: str) -> Spec:
+    """Read `blur` or `canny:sigma=1.5,low=0.1`."""
+    kind, _, settings = text.partition(":")
+    spec: Spec = {"kind": kind.strip()}
+    for setting in filter(None, settings.split(",")):
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(
+                f"Cannot read {setting!r} in {text!r}. Write a stage as name:key=value,key=value."
+            )
+        spec[key.strip()] = value.strip()
+    return spec
+
+
+def build(table: Mapping[str, type[Stage]], spec: Mapping[str, Any], where: str) -> Stage:
+    """Make the stage of `table` that `spec["kind"]` names. `where` is the spec's place, for messages."""
+    kind = str(spec.get("kind", ""))
+    check_choice(where, kind.lower(), table)
+    return fill(table[kind.lower()], {key: value for key, value in spec.items() if key != "kind"}, where)
+
+
+def fill(schema: type[Stage], values: Mapping[str, Any], where: str) -> Stage:
+    """Make a dataclass from checked and converted values. What they leave out keeps its default."""
+    hints = _field_types(schema)  # type: ignore[arg-type]
+    prefix = f"{where}." if where else ""
+    for key in values:
+        if key not in hints:
+            offer = nearest(f"{prefix}{key}", [prefix + name for name in hints]) or "It takes no settings."
+            raise InputError(f"There is no key {prefix}{key}. {offer}")
+    converted = {key: convert(value, hints[key], prefix + key) for key, value in values.items()}
+    try:
+        return schema(**converted)
+    except InputError as error:
+        raise InputError(f"{where}: {error}" if where else str(error)) from None
+
+
+def spec_of(table: Mapping[str, type], stage: Any) -> Spec:
+    kind = next(name for name, schema in table.items() if type(stage) is schema)
+    return {"kind": kind, **values_of(stage)}
+
+
+def values_of(stage: Any) -> Spec:
+    values = {field.name: getattr(stage, field.name) for field in dataclasses.fields(stage)}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
+
+
+def convert(value: Any, wanted: Any, key: str) -> Any:
+    """Return `value` as the annotated type. One value stands for a list of one."""
+    if isinstance(wanted, types.UnionType):
+        if value is None or value in ("null", "auto"):
+            return None
+        wanted = typing.get_args(wanted)[0]
+    if typing.get_origin(wanted) is tuple:
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(convert(item, typing.get_args(wanted)[0], key) for item in items)
+    try:
+        return _scalar(value, wanted)
+    except (ValueError, KeyError, OverflowError):
+        raise InputError(f"{key} must be {_TYPE_NAMES[wanted]}, not {value!r}.") from None
+
+
+def _scalar(value: Any, wanted: type) -> Any:
+    if wanted not in _TYPE_NAMES:
+        return value
+    if wanted is bool:
+        return _TRUTH[str(value).lower()]
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError
+    if wanted is int and not isinstance(value, int):
+        if not float(value).is_integer():
+            raise ValueError
+        return int(float(value))
+    return wanted(value)
+
+
+@cache
+def _field_types(schema: type) -> dict[str, Any]:
+    hints = typing.get_type_hints(schema)
+    return {field.name: hints[field.name] for field in dataclasses.fields(schema)}
