@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bovw.errors import InputError as InputError
+    from bovw.imaging.reading import read_image as read_image
 
 # Names load on first use, so that `bovw --help` and `bovw.load` pay only for what they need.
 _HOMES = {
     "InputError": "bovw.errors",
+    "read_image": "bovw.imaging.reading",
 }
 
 

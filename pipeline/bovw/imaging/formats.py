@@ -1,0 +1,97 @@
+"""Which decoder a file needs, told from its first bytes and never from its name."""
+
+import re
+from functools import cache
+from importlib import import_module
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageFile
+
+MAX_PIXELS = 250_000_000
+
+# Only these decoders ever see a file, and each is imported when its first file arrives.
+_DECODERS = {
+    re.compile(signature, re.DOTALL): decoder
+    for signature, decoder in {
+        rb"\xff\xd8\xff": "PIL.JpegImagePlugin.JpegImageFile",
+        rb"\x89PNG": "PIL.PngImagePlugin.PngImageFile",
+        rb"II[*+]\0|MM\0[*+]": "PIL.TiffImagePlugin.TiffImageFile",
+        rb"BM": "PIL.BmpImagePlugin.BmpImageFile",
+        rb"P[1-6f]\s": "PIL.PpmImagePlugin.PpmImageFile",
+        rb"GIF8": "PIL.GifImagePlugin.GifImageFile",
+        rb"RIFF....WEBP": "PIL.WebPImagePlugin.WebPImageFile",
+        rb"....ftyp(....)*avi[fs]": "PIL.AvifImagePlugin.AvifImageFile",
+        rb"....ftyp(hei.|hev.|mif1|msf1)": "pi_heif.as_plugin.HeifImageFile",
+    }.items()
+}
+_SIGNATURE_BYTES = 40
+
+
+class Undecodable(Exception):
+    """The message is the reason, in a user's words."""
+
+
+def open_header(file: BinaryIO) -> ImageFile.ImageFile | None:
+    """Read the header and check the size. None stands for a TIFF that only `deep_samples` can decode."""
+    start = file.read(_SIGNATURE_BYTES)
+    file.seek(0)
+    decoder = _decoder_for(start)
+    try:
+        image = decoder(file)
+    except SyntaxError:
+        if decoder.format != "TIFF":
+            raise
+        _check_size(*_tiff_size(file))
+        return None
+    _check_size(*image.size)
+    return image
+
+
+def deep_samples(file: BinaryIO) -> np.ndarray:
+    """Decode through OpenCV the 16-bit and float colour that Pillow cannot hold."""
+    file.seek(0)
+    samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    if samples is None:
+        raise Undecodable("it is damaged, or its channels are not grey, RGB or CMYK; export it as PNG")
+    if samples.ndim == 3 and samples.shape[2] >= 3:
+        samples[..., :3] = samples[..., 2::-1]
+    return samples
+
+
+def _decoder_for(start: bytes) -> type[ImageFile.ImageFile]:
+    for signature, name in _DECODERS.items():
+        if signature.match(start):
+            return _imported(name)
+    if not start:
+        raise Undecodable("the file is empty")
+    if start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        raise Undecodable("it is a web page or other markup, not an image; download it again")
+    raise Undecodable("it is not a JPEG, PNG, TIFF, BMP, PPM, GIF, WebP, AVIF or HEIC image")
+
+
+@cache
+def _imported(name: str) -> type[ImageFile.ImageFile]:
+    module, _, attribute = name.rpartition(".")
+    return getattr(import_module(module), attribute)
+
+
+def _tiff_size(file: BinaryIO) -> tuple[int, int]:
+    file.seek(0)
+    tags = Image.Exif()
+    tags.load_from_fp(file)
+    if ExifTags.Base.ImageWidth not in tags or ExifTags.Base.ImageLength not in tags:
+        raise Undecodable("the file is cut short or damaged; copy or download it again")
+    return tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
+
+
+def _check_size(width: int, height: int) -> None:
+    pixels = width * height
+    if pixels > MAX_PIXELS:
+        raise Undecodable(
+            f"at {width}×{height} it is over the limit of {MAX_PIXELS // 10**6} megapixels; shrink or tile it"
+        )
+    # Pillow's own, lower limit is shared by the whole process, so it is raised only for a file that needs it.
+    if Image.MAX_IMAGE_PIXELS is not None and pixels > Image.MAX_IMAGE_PIXELS:
+        Image.MAX_IMAGE_PIXELS = MAX_PIXELS

@@ -1,0 +1,207 @@
+"""Files, bytes and arrays to the picture that a viewer shows: upright, on white, and no larger than asked.
+
+Pillow decodes, because it reports damage and gives the size before the pixels. Safe from many threads.
+"""
+
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageFile
+
+from bovw.errors import InputError, check_range
+from bovw.imaging.formats import Undecodable, deep_samples, open_header
+from bovw.imaging.samples import eight_bit_on_white, unit_range_on_white
+
+DEFAULT_MAX_SIZE = 480
+
+Source = str | os.PathLike | bytes | np.ndarray
+
+# By EXIF orientation: whether to swap the axes, then the step through the rows and through the columns.
+_UPRIGHT = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+
+
+class UnreadableImage(InputError):
+    """`reason` is the cause alone, for lists that name the file themselves."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.args[0]}: {self.reason}."
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Pixels as uint8, or float32 in [0, 1] for deep data; (h, w) if grey and (h, w, 3) if RGB.
+
+    `width` and `height` are those of the upright original, before any shrinking.
+    """
+
+    pixels: np.ndarray
+    width: int
+    height: int
+
+    def array(self, colour: bool = False, min_size: int | None = None) -> np.ndarray:
+        """Return new float32 pixels in [0, 1], grey or RGB, with a longest side of at least `min_size`."""
+        pixels = self.pixels
+        if pixels.ndim == 3 and not colour:
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        image = pixels.astype(np.float32, order="C")
+        if pixels.dtype == np.uint8:
+            image /= 255
+        if min_size is not None and max(image.shape[:2]) < min_size:
+            size = _scaled((image.shape[1], image.shape[0]), min_size)
+            image = cv2.resize(image, size, interpolation=cv2.INTER_CUBIC).clip(0, 1)
+        elif pixels.dtype != np.uint8:  # The weights of grey can round to a sum above 1.
+            image.clip(0, 1, out=image)
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if colour and image.ndim == 2 else image
+
+
+def read_image(source: Source, *, colour: bool = False, max_size: int | None = None) -> np.ndarray:
+    """Read a path, a file's bytes or an array as float32 in [0, 1]: (h, w) grey, or (h, w, 3) RGB.
+
+    The picture is turned upright, laid on white, and shrunk until its longest side is at most `max_size`.
+    """
+    return decode(source, max_size).array(colour)
+
+
+def decode(source: Source, max_size: int | None = None) -> Picture:
+    """Decode the first frame, shrunk until its longest side is at most `max_size`."""
+    if max_size is not None:
+        check_range("max_size", max_size, 1)
+    try:
+        if isinstance(source, str | os.PathLike):
+            with Path(source).open("rb") as file:
+                return _decode_file(file, max_size)
+        if isinstance(source, bytes | bytearray | memoryview):
+            return _decode_file(io.BytesIO(source), max_size)
+        return _decode_array(source, max_size)
+    except MemoryError:
+        raise
+    except Exception as error:  # A decoder can raise anything on a damaged file.
+        raise unreadable(source, error) from error
+
+
+def unreadable(source: Source, error: Exception) -> UnreadableImage:
+    """Put into a user's words why reading `source` failed."""
+    if isinstance(error, Undecodable):
+        reason = str(error)
+    elif isinstance(error, OSError) and error.strerror:
+        reason = error.strerror.lower()
+    elif "truncated" in str(error).lower():
+        reason = "the file is cut short; copy or download it again"
+    else:
+        reason = f"the file is damaged or of an unsupported kind ({' '.join(str(error).split())})"
+    named = isinstance(source, str | os.PathLike)
+    return UnreadableImage(str(source) if named else f"the given {type(source).__name__}", reason)
+
+
+def _decode_file(file: BinaryIO, max_size: int | None) -> Picture:
+    image = open_header(file)
+    if image is None:
+        return _shrink_deep(unit_range_on_white(deep_samples(file)), max_size)
+    if image.format == "JPEG":
+        size = image.size
+        target = _shrunk(size, max_size)
+        # The decoder drops high frequencies to halve the size up to three times, and says what area is left.
+        drafted = image.draft(None, target) if target != size else None
+        pixels = _resized(eight_bit_on_white(image), target, drafted[1] if drafted else None)
+        picture = Picture(pixels, *size)
+    elif image.mode.startswith(("I", "F")):
+        samples = np.asarray(image)
+        hidden = samples == image.info["transparency"] if "transparency" in image.info else None
+        picture = _shrink_deep(unit_range_on_white(samples, hidden), max_size)
+    elif _lost_in_eight_bits(image):
+        picture = _shrink_deep(unit_range_on_white(deep_samples(file)), max_size)
+    else:
+        picture = _shrink(eight_bit_on_white(image), max_size)
+    return _upright(picture, _orientation(image))
+
+
+def _lost_in_eight_bits(image: ImageFile.ImageFile) -> bool:
+    """Pillow keeps the high byte of 16-bit colour, which holds little of what a 12-bit camera wrote."""
+    if image.mode != "RGB" or not any("RGB;16" in str(tile.args) for tile in image.tile):
+        return False
+    return bool(np.max(image.getextrema()) < 64)
+
+
+def _decode_array(array: np.ndarray, max_size: int | None) -> Picture:
+    if isinstance(array, Image.Image):
+        return _shrink(eight_bit_on_white(array), max_size)
+    if not isinstance(array, np.ndarray):
+        raise Undecodable("an image must be a path, the bytes of a file or a NumPy array")
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.size == 0 or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)):
+        raise Undecodable(f"its shape is {array.shape}; give (h, w), (h, w, 3) or (h, w, 4) with h, w ≥ 1")
+    if array.dtype.kind not in "buif":
+        raise Undecodable(f"it holds {array.dtype}; give integers, floats or booleans")
+    if array.dtype in (np.uint8, np.bool_):
+        return _shrink(eight_bit_on_white(Image.fromarray(array)), max_size)
+    if not np.isfinite(array).all():
+        raise Undecodable("it holds NaN or infinity; replace those values first")
+    return _shrink_deep(unit_range_on_white(array), max_size)
+
+
+def _shrink(image: Image.Image, max_size: int | None) -> Picture:
+    return Picture(_resized(image, _shrunk(image.size, max_size)), *image.size)
+
+
+def _shrink_deep(pixels: np.ndarray, max_size: int | None) -> Picture:
+    size = pixels.shape[1], pixels.shape[0]
+    target = _shrunk(size, max_size)
+    if target != size:
+        planes = [_resized(Image.fromarray(plane), target) for plane in cv2.split(pixels)]
+        pixels = cv2.merge(planes).clip(0, 1)
+    return Picture(pixels, *size)
+
+
+def _resized(
+    image: Image.Image, size: tuple[int, int], area: tuple[float, float, float, float] | None = None
+) -> np.ndarray:
+    if size != image.size:
+        image = image.resize(size, Image.Resampling.BICUBIC, area, reducing_gap=3)
+    return np.asarray(image)
+
+
+def _shrunk(size: tuple[int, int], max_size: int | None) -> tuple[int, int]:
+    return size if max_size is None or max(size) <= max_size else _scaled(size, max_size)
+
+
+def _scaled(size: tuple[int, int], longest: int) -> tuple[int, int]:
+    factor = longest / max(size)
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
+
+
+def _orientation(image: Image.Image) -> object:
+    # Pillow turns a TIFF as it loads it. Most files have no metadata, and looking costs as much as opening.
+    if image.format == "TIFF" or image.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif")):
+        return None
+    try:
+        return image.getexif().get(ExifTags.Base.Orientation)
+    except Exception:  # A viewer shows a picture whose metadata is damaged.
+        return None
+
+
+def _upright(picture: Picture, orientation: object) -> Picture:
+    if not isinstance(orientation, int) or orientation not in _UPRIGHT:
+        return picture
+    swap, row_step, column_step = _UPRIGHT[orientation]
+    if swap:
+        picture = Picture(picture.pixels.swapaxes(0, 1), picture.height, picture.width)
+    pixels = np.ascontiguousarray(picture.pixels[::row_step, ::column_step])
+    return Picture(pixels, picture.width, picture.height)
