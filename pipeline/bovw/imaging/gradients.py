@@ -1,0 +1,151 @@
+"""First and second derivatives. x runs right and y runs down; slopes are in intensity per pixel."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bovw import simd
+from bovw.errors import InputError
+from bovw.imaging.arrays import as_image, as_pixels, check_finite
+from bovw.imaging.borders import DEFAULT_BORDER, border_code
+from bovw.imaging.correlation import correlate
+from bovw.imaging.separable import separable
+from bovw.imaging.smoothing import SIGMA, gaussian_weights
+from bovw.jit import inlined, kernel
+
+LOG_SIGMA = 2.0
+
+#: The share of a difference that is taken from each of the two neighbouring rows, or columns.
+CENTRAL, SOBEL = 0.0, 0.25
+
+_LAPLACIAN = np.array([[0, 1, 0], [1, -4, 1], [0, 1, 0]], np.float32)
+_TURN = np.float32(2 * math.pi)
+
+
+def central_difference(image: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return (dx, dy), each (f[+1] − f[−1]) / 2. Edge pixels repeat beyond the border."""
+    return _gradient(image, CENTRAL)
+
+
+def sobel(image: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return (dx, dy) by Sobel's kernels over 8, so that a ramp gives its true slope."""
+    return _gradient(image, SOBEL)
+
+
+def derivative_of_gaussian(
+    image: ArrayLike, sigma: float = SIGMA, border: str = DEFAULT_BORDER
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return (dx, dy) of the image blurred by σ."""
+    return _gaussian_derivatives(image, sigma, 1, border)
+
+
+def laplacian(image: ArrayLike, border: str = DEFAULT_BORDER) -> np.ndarray:
+    """∇²f: the sum of the four neighbours, less four times the pixel."""
+    return correlate(image, _LAPLACIAN, border)
+
+
+def laplacian_of_gaussian(
+    image: ArrayLike, sigma: float = LOG_SIGMA, border: str = DEFAULT_BORDER
+) -> np.ndarray:
+    """∇²(G ∗ f), which is negative in a bright blob."""
+    dxx, dyy = _gaussian_derivatives(image, sigma, 2, border)
+    dxx += dyy
+    return dxx
+
+
+def polar(dx: ArrayLike, dy: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return a gradient's magnitude, and its direction in [0, 2π) from the x axis towards the y axis."""
+    dx, dy = as_image(dx, "dx"), as_image(dy, "dy")
+    if dx.shape != dy.shape:
+        raise InputError(f"dx has shape {dx.shape} and dy has {dy.shape}. Take both from one image.")
+    magnitudes, directions = np.empty_like(dx), np.empty_like(dx)
+    _polar(dx.ravel(), dy.ravel(), magnitudes.ravel(), directions.ravel())
+    return magnitudes, directions
+
+
+def _gaussian_derivatives(
+    image: ArrayLike, sigma: float, order: int, border: str
+) -> tuple[np.ndarray, np.ndarray]:
+    pixels, code = as_pixels(image), border_code(border)
+    derive, smooth = gaussian_weights(float(sigma), order), gaussian_weights(float(sigma))
+    return separable(pixels, smooth, derive, code), separable(pixels, derive, smooth, code)
+
+
+def _gradient(image: ArrayLike, side: float) -> tuple[np.ndarray, np.ndarray]:
+    pixels = as_pixels(image)
+    dx, dy = np.empty_like(pixels), np.empty_like(pixels)
+    check_finite(_gradient_rows(pixels, side, dx, dy))
+    return dx, dy
+
+
+@kernel
+def _gradient_rows(image: np.ndarray, side: float, dx: np.ndarray, dy: np.ndarray) -> bool:
+    poison = np.float32(0)
+    for y in range(len(image)):
+        poison += gradient_row(image, y, side, dx[y], dy[y])
+    return poison == 0
+
+
+@kernel
+def gradient_row(image: np.ndarray, y: int, side: float, dx: np.ndarray, dy: np.ndarray) -> np.float32:
+    """Write the gradient of row y; `side` is CENTRAL or SOBEL. Return 0, or NaN if it is not finite."""
+    height, width = image.shape
+    rows = image[max(y - 1, 0)], image[y], image[min(y + 1, height - 1)]
+    outer, inner = np.float32(side / 2), np.float32(0.5 - side)
+    last = width - 1
+    dx[0], dy[0] = _gradient_at(rows, 0, 0, min(1, last), outer, inner)
+    dx[last], dy[last] = _gradient_at(rows, max(last - 1, 0), last, last, outer, inner)
+    poison = dx[0] * np.float32(0) + dx[last] * np.float32(0)
+    for x in range(width - 2):
+        across, dy[x + 1] = _gradient_at(rows, x, x + 1, x + 2, outer, inner)
+        dx[x + 1] = across
+        poison += across * np.float32(0)
+    return poison
+
+
+@inlined
+def _gradient_at(
+    rows: tuple[np.ndarray, ...], left: int, x: int, right: int, outer: np.float32, inner: np.float32
+) -> tuple[np.float32, np.float32]:
+    above, here, below = rows
+    falling, rising = below[right] - above[left], above[right] - below[left]
+    return (
+        outer * (falling + rising) + inner * (here[right] - here[left]),
+        outer * (falling - rising) + inner * (below[x] - above[x]),
+    )
+
+
+@inlined
+def central_lanes(image: np.ndarray, at: int, width: int) -> tuple[simd.Lanes, simd.Lanes]:
+    """Twice the central difference of the eight inner pixels from flat index `at`."""
+    return (
+        simd.load(image, at + 1) - simd.load(image, at - 1),
+        simd.load(image, at + width) - simd.load(image, at - width),
+    )
+
+
+@kernel
+def _polar(dx: np.ndarray, dy: np.ndarray, magnitudes: np.ndarray, directions: np.ndarray) -> None:
+    for i in range(len(dx)):
+        magnitudes[i] = np.sqrt(dx[i] * dx[i] + dy[i] * dy[i])
+        directions[i] = direction(dy[i], dx[i])
+
+
+@inlined
+def direction(dy: np.float32, dx: np.float32) -> np.float32:
+    """atan2 in [0, 2π), within 2e-5, and 0 for no gradient. It has no branch, so its loop vectorises."""
+    run, rise = abs(dx), abs(dy)
+    steep = rise > run
+    larger, smaller = (rise if steep else run), (run if steep else rise)
+    tangent = smaller / (larger if larger > np.float32(1e-30) else np.float32(1e-30))
+    square = tangent * tangent
+    # Hastings's polynomial for the arctangent on [0, 1].
+    angle = np.float32(-0.0851563) + square * np.float32(0.0208451)
+    angle = np.float32(0.1801593) + square * angle
+    angle = np.float32(-0.3303048) + square * angle
+    angle = tangent * (np.float32(0.9998663) + square * angle)
+    angle = np.float32(math.pi / 2) - angle if steep else angle
+    angle = np.float32(math.pi) - angle if dx < 0 else angle
+    angle = _TURN - angle if dy < 0 else angle
+    return angle if angle < _TURN else np.float32(0)

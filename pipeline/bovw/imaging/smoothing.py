@@ -1,0 +1,47 @@
+"""Box and Gaussian filters."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bovw.errors import InputError, check_range
+from bovw.imaging.arrays import as_pixels, check_count
+from bovw.imaging.borders import DEFAULT_BORDER, border_code
+from bovw.imaging.separable import separable
+
+SIGMA = 1.0
+MAX_SIGMA = 1000
+BOX_SIZE = 3
+_RADIUS_IN_SIGMAS = 4
+
+
+def gaussian(image: ArrayLike, sigma: float = SIGMA, border: str = DEFAULT_BORDER) -> np.ndarray:
+    """Blur with weights ∝ exp(−(u² + v²) / 2σ²) that reach 4σ and sum to 1. σ = 0 copies the image."""
+    weights = gaussian_weights(float(sigma))
+    return separable(as_pixels(image), weights, weights, border_code(border))
+
+
+def box(image: ArrayLike, size: int = BOX_SIZE, border: str = DEFAULT_BORDER) -> np.ndarray:
+    """Replace each pixel by the mean of the size × size square around it."""
+    check_count("size", size, 1, 2 * MAX_SIGMA + 1)
+    if size % 2 == 0:
+        raise InputError(f"size must be odd, so that the box has a centre. Use {size - 1} or {size + 1}.")
+    weights = np.full(size, 1 / size, np.float32)
+    return separable(as_pixels(image), weights, weights, border_code(border))
+
+
+@lru_cache(maxsize=256)
+def gaussian_weights(sigma: float, order: int = 0) -> np.ndarray:
+    """The kernel whose correlation gives the Gaussian blur (order 0), or its first or second derivative.
+
+    Callers share the array, and must not change it.
+    """
+    check_range("sigma", sigma, 0.25 if order else 0, MAX_SIGMA)
+    radius = int(_RADIUS_IN_SIGMAS * sigma + 0.5)
+    if radius == 0:
+        return np.ones(1, np.float32)
+    u = np.arange(-radius, radius + 1) / sigma
+    bell = np.exp(-u * u / 2)
+    factor = (1, u / sigma, (u * u - 1) / sigma**2)[order]
+    return (factor * bell / bell.sum()).astype(np.float32)
