@@ -1,0 +1,171 @@
+"""Unpacking a zip or tar once, into a folder named after its content.
+
+Only plain files are ever written, so no member can lead a later one out of the folder.
+"""
+
+import errno
+import hashlib
+import lzma
+import shutil
+import tarfile
+import uuid
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+from bovw.errors import InputError
+from bovw.files import PARTIAL_PREFIX
+
+MAX_UNPACKED_BYTES = 20 * 2**30
+MAX_MEMBERS = 1_000_000
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+
+# RuntimeError covers passwords and unknown compression; gzip and bz2 report damage as OSError.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    OverflowError,
+    KeyError,
+)
+_ZIP_UTF8_FLAG = 0x800
+
+
+@dataclass(frozen=True)
+class _Member:
+    name: str
+    size: int
+    open: Callable[[], IO[bytes] | None] | None  # None for a folder.
+
+
+def unpack(archive: Path, unpack_dir: Path) -> Path:
+    """Return the folder under `unpack_dir` that holds the archive's files, making it if it is not there."""
+    folder = unpack_dir / content_key(archive)
+    if folder.is_dir():
+        return folder
+    try:
+        with _members(archive) as members, atomic_folder(folder) as partial_folder:
+            for member, parts in _checked(archive, members):
+                _extract(member, partial_folder.joinpath(*parts))
+    except InputError:
+        raise
+    except (OSError, *_DAMAGE) as error:
+        if isinstance(error, OSError) and error.errno and not _is_the_archives_fault(error):
+            raise
+        cause = (
+            error.strerror if isinstance(error, OSError) and error.strerror else str(error).split(":\n")[0]
+        )
+        raise InputError(
+            f"Cannot unpack {archive}: it is damaged, locked or not a zip or tar ({cause}). "
+            "Fetch it again, or unpack it yourself and give the folder."
+        ) from error
+    return folder
+
+
+def content_key(*files: Path) -> str:
+    """Return a short name that stands for the bytes of `files`."""
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:24]
+
+
+@contextmanager
+def atomic_folder(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder that becomes `folder` once the block has succeeded. The first writer wins."""
+    partial_folder = folder.with_name(PARTIAL_PREFIX + uuid.uuid4().hex)
+    partial_folder.mkdir(parents=True)
+    try:
+        yield partial_folder
+        try:
+            partial_folder.rename(folder)
+        except OSError:
+            if not folder.is_dir():
+                raise
+    finally:
+        shutil.rmtree(partial_folder, ignore_errors=True)
+
+
+def _is_the_archives_fault(error: OSError) -> bool:
+    """Tell names and offsets that make no sense from a full or read-only disk."""
+    return error.errno in (errno.EINVAL, errno.ENAMETOOLONG, errno.EEXIST, errno.EISDIR, errno.ENOTDIR)
+
+
+@contextmanager
+def _members(archive: Path) -> Iterator[Iterator[_Member]]:
+    with archive.open("rb") as file:
+        is_zip = file.read(2) == b"PK" and zipfile.is_zipfile(file)
+    if is_zip:
+        with zipfile.ZipFile(archive) as zipped:
+            yield _zip_members(zipped)
+    else:
+        with tarfile.open(archive) as tar:
+            yield _tar_members(archive, tar)
+
+
+def _zip_members(zipped: zipfile.ZipFile) -> Iterator[_Member]:
+    for info in zipped.infolist():
+        name = info.filename
+        if not info.flag_bits & _ZIP_UTF8_FLAG:
+            with suppress(UnicodeError):  # macOS and Linux write UTF-8 without saying so.
+                name = name.encode("cp437").decode()
+        yield _Member(
+            name, info.file_size, None if name.endswith(("/", "\\")) else partial(zipped.open, info)
+        )
+
+
+def _tar_members(archive: Path, tar: tarfile.TarFile) -> Iterator[_Member]:
+    files: dict[str, tarfile.TarInfo] = {}
+    for info in tar:
+        if info.isdir():
+            yield _Member(info.name, 0, None)
+            continue
+        content = files.get(info.linkname) if info.islnk() else info
+        if content is None or not content.isfile():
+            raise InputError(
+                f"{archive} holds {info.name!r}, which is a link or a device. "
+                "Pack the files themselves (tar --dereference), or unpack it and give the folder."
+            )
+        files[info.name] = content
+        yield _Member(info.name, content.size, partial(tar.extractfile, content))
+    if tar.fileobj:
+        tar.fileobj.read(2**20)  # The compressor checks its sum only on reaching the end.
+
+
+def _checked(archive: Path, members: Iterator[_Member]) -> list[tuple[_Member, list[str]]]:
+    """Check every name and the declared sizes, which neither reader exceeds, before anything is written."""
+    checked: list[tuple[_Member, list[str]]] = []
+    total = 0
+    for member in members:
+        parts = member.name.replace("\\", "/").split("/")
+        if ".." in parts or PureWindowsPath(member.name).anchor or any(Path(part).drive for part in parts):
+            raise InputError(
+                f"{archive} holds {member.name!r}, which would be written outside its folder. "
+                "Pack it again with relative paths."
+            )
+        total += max(member.size, 0)
+        if total > MAX_UNPACKED_BYTES or len(checked) >= MAX_MEMBERS:
+            raise InputError(
+                f"{archive} unpacks past the limit of {MAX_UNPACKED_BYTES >> 30} GB and {MAX_MEMBERS:,} "
+                "files. If you trust it, unpack it yourself and give the folder."
+            )
+        checked.append((member, parts))
+    return checked
+
+
+def _extract(member: _Member, path: Path) -> None:
+    source = member.open() if member.open else None
+    (path.parent if source else path).mkdir(parents=True, exist_ok=True)
+    if source:
+        with source, path.open("wb") as target:
+            shutil.copyfileobj(source, target)
