@@ -11,7 +11,7 @@ from bovw.imaging.borders import DEFAULT_BORDER, border_code
 from bovw.imaging.separable import separable
 
 SIGMA = 1.0
-MAX_SIGMA = 1000
+MIN_DERIVATIVE_SIGMA, MAX_SIGMA = 0.25, 1000
 BOX_SIZE = 3
 _RADIUS_IN_SIGMAS = 4
 
@@ -37,7 +37,7 @@ def gaussian_weights(sigma: float, order: int = 0) -> np.ndarray:
 
     Callers share the array, and must not change it.
     """
-    check_range("sigma", sigma, 0.25 if order else 0, MAX_SIGMA)
+    check_range("sigma", sigma, MIN_DERIVATIVE_SIGMA if order else 0, MAX_SIGMA)
     radius = int(_RADIUS_IN_SIGMAS * sigma + 0.5)
     if radius == 0:
         return np.ones(1, np.float32)

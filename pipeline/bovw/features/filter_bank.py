@@ -1,0 +1,55 @@
+"""Filter responses on a grid. The words that are learnt from them are called textons."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bovw.errors import InputError, check_range
+from bovw.features.extractor import Extractor, Features
+from bovw.imaging.arrays import as_image, check_count
+from bovw.imaging.borders import REFLECT
+from bovw.imaging.separable import separable
+from bovw.imaging.smoothing import MAX_SIGMA, MIN_DERIVATIVE_SIGMA, gaussian_weights
+
+# A response of this length is halfway to saturation in Weber's law.
+_WEBER = 0.03
+# Brightness varies far more than its derivatives do, and would otherwise decide every word.
+_BLUR_WEIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class FilterBank(Extractor):
+    """For each σ: the Gaussian, σ · ∂/∂x, σ · ∂/∂y and σ² · ∇² of it, at every `step`-th pixel.
+
+    The image is first given mean 0 and deviation 1. A descriptor's length L then becomes log(1 + L / 0.03).
+    """
+
+    sigmas: tuple[float, ...] = (1.0, 2.0, 4.0, 8.0)
+    step: int = 4
+
+    def __post_init__(self) -> None:
+        if not self.sigmas:
+            raise InputError("sigmas is empty. Give at least one, such as [1, 2, 4].")
+        for sigma in self.sigmas:
+            check_range("Each of sigmas", sigma, MIN_DERIVATIVE_SIGMA, MAX_SIGMA)
+        check_count("step", self.step, 1)
+
+    def __call__(self, image: np.ndarray) -> Features:
+        pixels = as_image(image)
+        pixels = pixels - np.float32(pixels.mean(dtype=np.float64))
+        pixels /= pixels.std() or 1
+        maps = np.stack([one for sigma in self.sigmas for one in self._responses(pixels, sigma)], axis=-1)
+        descriptors = maps.reshape(-1, maps.shape[2])
+        lengths = np.sqrt(np.einsum("ij,ij->i", descriptors, descriptors))[:, None]
+        descriptors *= np.log1p(lengths / _WEBER) / np.maximum(lengths, 1e-20)
+        xy = np.indices(maps.shape[:2], np.float32)[::-1].reshape(2, -1).T * self.step
+        scale = np.full(len(xy), max(self.sigmas) / 3, np.float32)
+        return Features(descriptors, np.ascontiguousarray(xy), scale, np.zeros_like(scale))
+
+    def _responses(self, pixels: np.ndarray, sigma: float) -> list[np.ndarray]:
+        smooth, slope, bend = (
+            gaussian_weights(sigma, order) * np.float32(sigma**order) for order in range(3)
+        )
+        pairs = (smooth, smooth), (smooth, slope), (slope, smooth), (smooth, bend), (bend, smooth)
+        blur, dx, dy, dxx, dyy = (separable(pixels, *pair, REFLECT, step=self.step) for pair in pairs)
+        return [_BLUR_WEIGHT * blur, dx, dy, dxx + dyy]

@@ -1,0 +1,55 @@
+"""Statistics of an image's straight lines."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from bovw.features.extractor import Extractor, Features
+from bovw.features.whole_image import one_row
+from bovw.imaging.arrays import check_count
+from bovw.imaging.edges import CANNY_HIGH, CANNY_LOW, canny, check_canny_settings
+from bovw.imaging.lines import hough_lines
+from bovw.imaging.smoothing import SIGMA
+
+
+@dataclass(frozen=True)
+class HoughLines(Extractor):
+    """The lines among Canny's edges, counted by direction × offset, then by direction × length.
+
+    The offset is the signed distance from the image's centre. The length is the line's votes.
+    """
+
+    sigma: float = SIGMA
+    low: float = CANNY_LOW
+    high: float = CANNY_HIGH
+    max_lines: int = 200
+    directions: int = 12
+    offsets: int = 4
+    lengths: int = 6
+
+    whole_image: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_canny_settings(self.sigma, self.low, self.high)
+        check_count("max_lines", self.max_lines, 1)
+        for name in ("directions", "offsets", "lengths"):
+            check_count(name, getattr(self, name), 1, 180)
+
+    def __call__(self, image: np.ndarray) -> Features:
+        edges = canny(image, self.sigma, self.low, self.high)
+        rho, theta, votes = hough_lines(edges, threshold=0)[: self.max_lines].T
+        height, width = edges.shape
+        across, down = np.cos(theta) * (width - 1), np.sin(theta) * (height - 1)
+        offset = (rho - (across + down) / 2) / np.maximum(np.abs(across) + np.abs(down), 1)
+        # Bins are centred on θ = 0, so that upright lines share one. Past the last bin, ρ changes sign.
+        wraps, direction = np.divmod(np.rint(theta * self.directions / math.pi).astype(int), self.directions)
+        offset = np.where(wraps, -offset, offset) + 0.5
+        by_offset = self._count(direction, offset, self.offsets)
+        by_length = self._count(direction, votes / max(height, width), self.lengths)
+        return one_row(np.concatenate([by_offset, by_length]), edges.shape)
+
+    def _count(self, direction: np.ndarray, fractions: np.ndarray, bins: int) -> np.ndarray:
+        cells = direction * bins + np.clip(fractions * bins, 0, bins - 1).astype(int)
+        return np.bincount(cells, minlength=self.directions * bins)

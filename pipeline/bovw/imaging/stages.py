@@ -1,0 +1,193 @@
+"""Image to image steps with named settings: what `preprocess` lists and `bovw apply` chains."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bovw.errors import InputError, check_choice
+from bovw.imaging import corners, correlation, edges, fourier, gradients, intensity, pyramids, smoothing
+from bovw.imaging.arrays import check_count
+from bovw.imaging.borders import DEFAULT_BORDER
+
+
+class Stage:
+    """The base of frozen dataclasses that turn a grey image into a float32 one, of any range and size."""
+
+    def __post_init__(self) -> None:
+        # Each function checks its own settings, so a run on one pixel checks them all.
+        self(np.zeros((1, 1), np.float32))
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Equalize(Stage):
+    levels: int = intensity.LEVELS
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return intensity.equalize(image, self.levels)
+
+
+@dataclass(frozen=True)
+class Blur(Stage):
+    sigma: float = smoothing.SIGMA
+    border: str = DEFAULT_BORDER
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return smoothing.gaussian(image, self.sigma, self.border)
+
+
+@dataclass(frozen=True)
+class Box(Stage):
+    size: int = smoothing.BOX_SIZE
+    border: str = DEFAULT_BORDER
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return smoothing.box(image, self.size, self.border)
+
+
+@dataclass(frozen=True)
+class Correlate(Stage):
+    #: Spaces part the numbers and slashes the rows. The default sharpens.
+    kernel: str = "0 -1 0/-1 5 -1/0 -1 0"
+    border: str = correlation.KERNEL_BORDER
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return correlation.correlate(image, self.weights(), self.border)
+
+    def weights(self) -> np.ndarray:
+        try:
+            return np.array([row.split() for row in self.kernel.split("/")], float)
+        except ValueError:
+            raise InputError(
+                f"Cannot read the kernel {self.kernel!r}. Write rows of equal length, as in '1 0 -1/2 0 -2'."
+            ) from None
+
+
+@dataclass(frozen=True)
+class Convolve(Correlate):
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return correlation.convolve(image, self.weights(), self.border)
+
+
+@dataclass(frozen=True)
+class Gradient(Stage):
+    part: str = "magnitude"
+    operator: str = "sobel"
+    #: The σ of the `gaussian` operator. The others have none.
+    sigma: float | None = None
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        check_choice("part", self.part, ("magnitude", "direction", "x", "y"))
+        check_choice("operator", self.operator, ("sobel", "central", "gaussian"))
+        if self.operator == "gaussian":
+            dx, dy = gradients.derivative_of_gaussian(
+                image, smoothing.SIGMA if self.sigma is None else self.sigma
+            )
+        elif self.sigma is not None:
+            raise InputError(f"The {self.operator} operator has no sigma. Add operator=gaussian.")
+        else:
+            dx, dy = (gradients.sobel if self.operator == "sobel" else gradients.central_difference)(image)
+        if self.part in ("x", "y"):
+            return dx if self.part == "x" else dy
+        return gradients.polar(dx, dy)[self.part == "direction"]
+
+
+@dataclass(frozen=True)
+class Laplacian(Stage):
+    border: str = DEFAULT_BORDER
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return gradients.laplacian(image, self.border)
+
+
+@dataclass(frozen=True)
+class LaplacianOfGaussian(Stage):
+    """σ²∇²(G ∗ f). The factor keeps the contrast that later thresholds expect, whatever σ is."""
+
+    sigma: float = gradients.LOG_SIGMA
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return gradients.laplacian_of_gaussian(image, self.sigma) * np.float32(self.sigma**2)
+
+
+@dataclass(frozen=True)
+class ZeroCrossings(Stage):
+    sigma: float = gradients.LOG_SIGMA
+    threshold: float = edges.CROSSING_THRESHOLD
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return edges.zero_crossings(image, self.sigma, self.threshold).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Canny(Stage):
+    sigma: float = smoothing.SIGMA
+    low: float = edges.CANNY_LOW
+    high: float = edges.CANNY_HIGH
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return edges.canny(image, self.sigma, self.low, self.high).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Pyramid(Stage):
+    """One level of the Gaussian pyramid, or of the Laplacian one. Level 0 has the image's size."""
+
+    level: int = 1
+    laplacian: bool = False
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        check_count("level", self.level, 0, 16)
+        level = pyramids.gaussian_pyramid(image, self.level + 1, min_size=1)[-1]
+        return pyramids.detail(level, pyramids.halve(level)) if self.laplacian else level
+
+
+@dataclass(frozen=True)
+class LowPass(Stage):
+    cutoff: float = fourier.CUTOFF
+    order: int = fourier.ORDER
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return fourier.low_pass(image, self.cutoff, self.order)
+
+
+@dataclass(frozen=True)
+class HighPass(LowPass):
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return fourier.high_pass(image, self.cutoff, self.order)
+
+
+@dataclass(frozen=True)
+class Spectrum(Stage):
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return fourier.spectrum(image)
+
+
+@dataclass(frozen=True)
+class HarrisResponse(Stage):
+    sigma: float = smoothing.SIGMA
+    k: float = corners.K
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return corners.harris_response(image, self.sigma, self.k)
+
+
+STAGES: dict[str, type[Stage]] = {
+    "equalize": Equalize,
+    "blur": Blur,
+    "box": Box,
+    "correlate": Correlate,
+    "convolve": Convolve,
+    "gradient": Gradient,
+    "laplacian": Laplacian,
+    "log": LaplacianOfGaussian,
+    "zero_crossings": ZeroCrossings,
+    "canny": Canny,
+    "pyramid": Pyramid,
+    "low_pass": LowPass,
+    "high_pass": HighPass,
+    "spectrum": Spectrum,
+    "harris_response": HarrisResponse,
+}
