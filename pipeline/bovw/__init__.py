@@ -5,12 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bovw.errors import InputError as InputError
+    from bovw.features.matching import locate as locate
+    from bovw.features.matching import match as match
+    from bovw.features.sift import sift as sift
+    from bovw.features.sift import sift_at as sift_at
     from bovw.imaging.reading import read_image as read_image
+    from bovw.learning.estimators.ridge import Ridge as Ridge
 
 # Names load on first use, so that `bovw --help` and `bovw.load` pay only for what they need.
 _HOMES = {
     "InputError": "bovw.errors",
+    "locate": "bovw.features.matching",
+    "match": "bovw.features.matching",
+    "sift": "bovw.features.sift",
+    "sift_at": "bovw.features.sift",
     "read_image": "bovw.imaging.reading",
+    "Ridge": "bovw.learning.estimators.ridge",
 }
 
 
