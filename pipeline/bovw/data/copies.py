@@ -1,8 +1,12 @@
 """Finding resized and recompressed copies of one picture.
 
 A fingerprint is a thumbnail: 16×16 means of brightness and 4×4 means of two colour differences. Resizing
-and recompression hardly move such means, while two photographs of one thing differ in them.
+and recompression hardly move such means, while two photographs of one thing differ in them. All tolerances
+are in grey levels out of 255.
 """
+
+from collections.abc import Iterator
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -11,36 +15,127 @@ from bovw.data.clusters import Clusters
 from bovw.imaging.reading import Picture
 
 _SIDE = 16
-_COLOUR_SIDE = 4
 _CELLS = _SIDE**2
-_NEUTRAL = np.full(2 * _COLOUR_SIDE**2, 128, np.uint8)
-_LEAF_ROWS = 256
+_COLOUR_SIDE = 4
+_NO_COLOUR = np.full(2 * _COLOUR_SIDE**2, 128, np.uint8)
+
+# The root mean square by which two thumbnails may differ. Compression disturbs the means of a small picture
+# more, since each is of fewer pixels; resampling shifts the picture by a part of a pixel.
+_ROUNDING_ERROR = 1.0
+_COMPRESSION_ERROR_PER_SIDE = 50.0
+_MAX_COMPRESSION_ERROR = 2.0
+_RESAMPLING_SHIFT = 0.7
+_MAX_ERROR = 5.0
+# Pictures of a fine texture all have nearly flat thumbnails, so what little detail they have must agree.
+_MAX_ERROR_PER_DETAIL = 0.35
+# No single cell may be further off than this many times the allowed mean error.
+_CELL_FACTOR = 5.0
+_COLOUR_FACTOR = 4.0
+
+_BLOCK_ROWS = 256
+_FREQUENCIES = 6
+_OVERLAP_WIDTH = 40.0
 _MAX_OVERLAP = 0.1
 _ROUNDS = 8
-_MAX_ERROR = 2.0
 
 
 def fingerprint(picture: Picture) -> np.ndarray:
-    """Return 288 bytes that stand for the picture, whatever its size and format."""
-    means = cv2.resize(picture.pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-    if means.dtype != np.uint8:
-        means = cv2.convertScaleAbs(means, alpha=255)
-    if means.ndim == 2:
-        return np.concatenate([means.ravel(), _NEUTRAL])
-    means = cv2.cvtColor(means, cv2.COLOR_RGB2YCrCb)
+    """Return 288 bytes that stand for a picture of under 8 megapixels, whatever its size and format."""
+    sums = cv2.integral(picture.pixels)
+    (rows, down), (columns, across) = map(_cell_edges, picture.pixels.shape[:2])
+    corners = sums.take(rows, axis=0).take(columns, axis=1)
+    scale = 1 if picture.pixels.dtype == np.uint8 else 255
+    if corners.ndim == 2:
+        means = cv2.convertScaleAbs(down @ corners @ across.T, alpha=scale)
+        return np.concatenate([means.ravel(), _NO_COLOUR])
+    rgb = cv2.convertScaleAbs((across @ corners.T @ down.T).T, alpha=scale)
+    means = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)
     colour = cv2.resize(means, (_COLOUR_SIDE, _COLOUR_SIDE), interpolation=cv2.INTER_AREA)
     return np.concatenate([means[..., 0].ravel(), colour[..., 1:].ravel()])
 
 
 def find_copies(fingerprints: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return a cluster id for each row: the lowest row that shows the same picture."""
+    """Return for each row the lowest row that shows the same picture. `sizes` are (n, 2) width and height."""
     clusters = Clusters(len(fingerprints))
-    brightness = fingerprints[:, :_CELLS].astype(np.float32)
-    order = np.argsort(brightness.sum(axis=1))
-    for shift in range(1, 16):
-        first, second = order[:-shift], order[shift:]
-        error = np.sqrt(np.square(brightness[first] - brightness[second]).mean(axis=1))
-        same = error < np.minimum(1, 0.05 * brightness[first].std(axis=1))
-        for pair in zip(first[same], second[same], strict=True):
-            clusters.join(*pair)
+    detail, coarse = _describe(fingerprints)
+    for rows in _blocks(coarse, np.flatnonzero(detail > 0)):
+        # Whole numbers this small keep float32 exact, so the result does not depend on the BLAS.
+        cells = fingerprints[rows, :_CELLS].astype(np.float32) - 128
+        products = cells @ cells.T
+        distances = products.diagonal() + products.diagonal()[:, None] - 2 * products
+        reach = _CELLS * np.minimum(_MAX_ERROR, _MAX_ERROR_PER_DETAIL * detail[rows]) ** 2
+        untried = distances <= np.minimum(reach, reach[:, None])
+        # Each row tries its nearest outside its cluster: a thousand copies need no million comparisons.
+        for _ in range(_ROUNDS):
+            ids = clusters.ids(rows)
+            untried &= ids != ids[:, None]
+            seekers = np.flatnonzero(untried.any(axis=1))
+            if not len(seekers):
+                break
+            nearest = np.where(untried[seekers], distances[seekers], np.inf).argmin(axis=1)
+            untried[seekers, nearest] = untried[nearest, seekers] = False
+            pairs = rows[np.array([seekers, nearest])]
+            for first, second in pairs.T[_same_picture(fingerprints[pairs], sizes[pairs], detail[pairs])]:
+                clusters.join(first, second)
     return clusters.ids(np.arange(len(fingerprints)))
+
+
+@lru_cache(1024)
+def _cell_edges(length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return which running sums to take along an axis, and the matrix that turns them into cell means.
+
+    Interpolating the running sum at an edge that falls inside a pixel gives the exact area mean, four times
+    as fast as OpenCV's area resizing does.
+    """
+    edges = np.linspace(0, length, _SIDE + 1)
+    below = np.minimum(edges.astype(np.intp), length - 1)
+    at_edges = np.hstack([np.diag(1 - (edges - below)), np.diag(edges - below)])
+    return np.concatenate([below, below + 1]), np.diff(at_edges, axis=0) * _SIDE / length
+
+
+def _describe(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each thumbnail's detail (the spread of its steps between cells) and lowest DCT coefficients."""
+    waves = cv2.dct(np.eye(_SIDE, dtype=np.float32), flags=cv2.DCT_ROWS)[:, :_FREQUENCIES]
+    basis = np.kron(waves, waves)
+    detail = np.empty(len(fingerprints), np.float32)
+    coarse = np.empty((len(fingerprints), _FREQUENCIES**2), np.float32)
+    for start in range(0, len(fingerprints), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        cells = fingerprints[block, :_CELLS].astype(np.float32)
+        grid = cells.reshape(-1, _SIDE, _SIDE)
+        detail[block] = np.sqrt(sum(np.diff(grid, axis=axis).var(axis=(1, 2)) for axis in (1, 2)) / 2)
+        coarse[block] = cells @ basis
+    return detail, coarse
+
+
+def _blocks(coarse: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Halve the rows along their widest coefficient until they are few enough to compare all with all.
+
+    The halves overlap, so that a close pair is not parted. The cap on that bounds the work by n^1.36.
+    """
+    if len(rows) <= _BLOCK_ROWS:
+        yield rows
+        return
+    values = coarse[rows, coarse[rows].var(axis=0).argmax()]
+    order = np.argsort(values, kind="stable")
+    middle = len(rows) // 2
+    overlap = np.count_nonzero(values[order[middle:]] <= values[order[middle - 1]] + _OVERLAP_WIDTH)
+    yield from _blocks(coarse, rows[order[: middle + min(int(overlap), int(_MAX_OVERLAP * len(rows)))]])
+    yield from _blocks(coarse, rows[order[middle:]])
+
+
+def _same_picture(fingerprints: np.ndarray, sizes: np.ndarray, detail: np.ndarray) -> np.ndarray:
+    """Judge pairs. The first axis of each argument holds the two pictures."""
+    side = sizes.min(axis=(0, 2))
+    allowed = _ROUNDING_ERROR + np.minimum(_COMPRESSION_ERROR_PER_SIDE / side, _MAX_COMPRESSION_ERROR)
+    resized = (sizes[0] != sizes[1]).any(axis=1)
+    allowed = np.minimum(
+        allowed + resized * _RESAMPLING_SHIFT * _SIDE / side * detail.min(axis=0), _MAX_ERROR
+    )
+    difference = np.abs(fingerprints[0].astype(np.float32) - fingerprints[1])
+    brightness, colour = difference[:, :_CELLS], difference[:, _CELLS:]
+    return (
+        (np.square(brightness).mean(axis=1) <= allowed**2)
+        & (brightness.max(axis=1) <= _CELL_FACTOR * allowed)
+        & (colour.max(axis=1) <= _COLOUR_FACTOR * allowed)
+    )

@@ -15,6 +15,8 @@ from bovw.files import cell_text
 MAX_TABLE_BYTES = 256 * 2**20
 MAX_TITLE_ROWS = 50
 _SEPARATORS = ",;\t|"
+# The reader closes an open quote at the end of the text in silence. This last line then lands inside a cell.
+_END = "\0"
 _SAVE_AS = 'Save it as "CSV UTF-8".'
 
 
@@ -61,7 +63,7 @@ def read_table(path: Path, required: Sequence[Sequence[str]]) -> Table:
     """
     text = _read_text(path)
     separator, header_line = _find_header(path, text, [set(map(plain, names)) for names in required])
-    records = (record for record in _records(path, text, separator) if record[0] >= header_line)
+    records = (record for record in _records(path, f"{text}\n{_END}", separator) if record[0] >= header_line)
     _, header = next(records)
     rows, lines = [], []
     for line, cells in records:
@@ -108,6 +110,10 @@ def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[
     line = 1
     try:
         for record in reader:
+            if record == [_END]:
+                return
+            if record and record[-1].endswith(_END):
+                raise csv.Error("a cell runs on to the end of the file")
             cells = [cell_text(cell.strip()) for cell in record]
             while cells and not cells[-1]:
                 cells.pop()

@@ -134,7 +134,7 @@ def _decode_file(file: BinaryIO, max_size: int | None) -> Picture:
 
 def _lost_in_eight_bits(image: ImageFile.ImageFile) -> bool:
     """Pillow keeps the high byte of 16-bit colour, which holds little of what a 12-bit camera wrote."""
-    if image.mode != "RGB" or not any("RGB;16" in str(tile.args) for tile in image.tile):
+    if "transparency" in image.info or not any("RGB;16" in str(tile.args) for tile in image.tile):
         return False
     return bool(np.max(image.getextrema()) < 64)
 

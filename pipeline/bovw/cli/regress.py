@@ -1,0 +1,107 @@
+"""Fit least squares or ridge regression to a table, and plot the fit.
+
+    bovw regress houses.csv --target price
+    bovw regress houses.csv --target price --features area rooms --ridge auto
+
+The table may use commas, semicolons or tabs, decimal commas, and have a title above its header.
+"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bovw.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from bovw.data.numbers import Variables
+    from bovw.learning.regression import LinearFit
+
+MIN_ROWS = 3
+_MARKS = {"point": ".", "comma": ","}
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", type=Path, help="a CSV file with a header")
+    names: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
+    parser.add_argument("--target", **names, required=True, help="what to predict")
+    parser.add_argument("--features", **names, help="what from (default: the other columns of numbers)")
+    parser.add_argument(
+        "--ridge", type=_penalty, default=0.0, metavar="λ|auto", help="the penalty (default: none)"
+    )
+    parser.add_argument("--folds", type=int, help="how many folds to cross-validate on")
+    parser.add_argument("--seed", type=int, default=0, help="for drawing the folds")
+    parser.add_argument("--decimal", choices=_MARKS, help="the decimal mark, if the table leaves it in doubt")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="PNG, SVG or PDF (default: TABLE-fit.png)")
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from bovw.cli.regress_plot import plot_fit
+    from bovw.data.numbers import read_variables
+    from bovw.data.table import read_table
+    from bovw.learning.regression import DEFAULT_FOLDS, choose_penalty, cross_validate, ridge
+
+    plot = arguments.plot or Path(f"{arguments.table.stem}-fit.png")
+    if plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise InputError(f"Cannot draw into {plot}. End its name in one of {', '.join(_PLOT_SUFFIXES)}.")
+    features = arguments.features or []
+    table = read_table(arguments.table, [[name] for name in arguments.target + features])
+    data = read_variables(table, arguments.target, features, _MARKS.get(arguments.decimal))
+    if len(data.x) < MIN_ROWS:
+        raise InputError(
+            f"{table.path} has {len(data.x)} complete rows, and a checked fit needs {MIN_ROWS}. "
+            "Add rows, or name fewer columns with --features."
+        )
+    folds = min(DEFAULT_FOLDS if arguments.folds is None else arguments.folds, len(data.x))
+    penalty = arguments.ridge
+    held_out = cross_validate(data.x, data.y, penalty, folds=folds, seed=arguments.seed)
+    if penalty is None:
+        penalty = choose_penalty(data.x, data.y, folds=folds, seed=arguments.seed)
+    fit = ridge(data.x, data.y, penalty)
+
+    method = f"Ridge regression with λ = {penalty:.6g}" if arguments.ridge != 0 else "Least squares"
+    print(f"{method}{', chosen by cross-validation,' * (arguments.ridge is None)} on {len(data.x)} rows.")
+    for note in data.notes + _collinearity(fit):
+        print(note)
+    _print_fit(data, fit, held_out, folds)
+    plot_fit(plot, data, fit, held_out)
+    print(f"\nPlot: {plot}")
+
+
+def _penalty(text: str) -> float | None:
+    try:
+        return None if text.lower() == "auto" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give a number such as 0.5, or auto, not {text!r}") from None
+
+
+def _collinearity(fit: "LinearFit") -> list[str]:
+    if fit.rank == len(fit.coefficients):
+        return []
+    outcome = "the penalty shares the effect among them" if fit.penalty else "this is the minimum-norm fit"
+    return [f"The columns are collinear or constant (rank {fit.rank} of {len(fit.coefficients)}): {outcome}."]
+
+
+def _print_fit(data: "Variables", fit: "LinearFit", held_out: "np.ndarray", folds: int) -> None:
+    import numpy as np
+
+    from bovw.learning.regression import r_squared
+
+    def scores(prefix: str, predicted: np.ndarray) -> list[tuple[str, np.ndarray]]:
+        return [
+            (f"{prefix}R²", np.array(list(map(r_squared, data.y.T, predicted.T)))),
+            (f"{prefix}RMSE", np.sqrt(np.square(data.y - predicted).mean(axis=0))),
+        ]
+
+    coefficients = [("intercept", fit.intercept), *zip(data.x_names, fit.coefficients, strict=True)]
+    quality = scores("", fit.predict(data.x)) + scores(f"{folds}-fold cross-validated ", held_out)
+    left = max(len(name) for name, _ in coefficients + quality)
+    width = max(12, *map(len, data.y_names)) + 2
+    print("\n" + " " * left + "".join(name.rjust(width) for name in data.y_names), end="")
+    for block in (coefficients, quality):
+        print()
+        for name, values in block:
+            cells = ("undefined" if np.isnan(value) else f"{value:.6g}" for value in values)
+            print(name.ljust(left) + "".join(cell.rjust(width) for cell in cells))
