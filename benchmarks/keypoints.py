@@ -58,7 +58,7 @@ def _speed(name: str, images: list[np.ndarray]) -> Comparison:
 
 
 def _score(extract: Callable[[np.ndarray], Features], data: Path) -> tuple[float, str]:
-    """Match each sequence's first view to the others by the ratio test alone. Return seconds and a summary."""
+    """Match each first view to the others by the ratio test alone. Return the seconds and a summary."""
     start, correct, total = time.perf_counter(), 0, 0
     for first_path in sorted((data / "oxford").glob("*/img1.png")):
         first = extract(bovw.read_image(first_path))

@@ -4,6 +4,7 @@ OpenCV gets float32 for the linear filters and Harris, and the 8 bits that it ne
 """
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -130,8 +131,5 @@ def _opencv_pyramid(image: np.ndarray, levels: int) -> list[np.ndarray]:
 
 
 def _opencv_details(pyramid: list[np.ndarray]) -> list[np.ndarray]:
-    expanded = [
-        cv2.pyrUp(coarse, dstsize=fine.shape[::-1])
-        for fine, coarse in zip(pyramid, pyramid[1:], strict=False)
-    ]
+    expanded = [cv2.pyrUp(coarse, dstsize=fine.shape[::-1]) for fine, coarse in pairwise(pyramid)]
     return [cv2.subtract(fine, blurred, blurred) for fine, blurred in zip(pyramid, expanded, strict=False)]

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bovw.imaging.arrays import as_image, as_numbers
-from bovw.imaging.borders import border_code, pad
+from bovw.imaging.arrays import as_image, as_numbers, as_pixels, check_finite
+from bovw.imaging.borders import border_code, border_sources, fill_margins, pad
 from bovw.imaging.separable import separable, weighted_sum
 from bovw.jit import kernel as compiled
 
@@ -12,6 +12,7 @@ KERNEL_BORDER = "zero"
 
 # A pixel costs about as much through the FFT as this many weights do directly.
 _FFT_FROM_WEIGHTS = 400
+_ROUNDING = 4e-7
 
 
 def correlate(image: ArrayLike, kernel: ArrayLike, border: str = KERNEL_BORDER) -> np.ndarray:
@@ -24,13 +25,15 @@ def correlate(image: ArrayLike, kernel: ArrayLike, border: str = KERNEL_BORDER) 
     """
     code, weights = border_code(border), _centred(kernel)
     values = as_numbers(image, "The image")
-    pixels = as_image(values[None] if values.ndim == 1 else values)
-    if factors := _factors(weights):
-        result = separable(pixels, *factors, code)
+    pixels = as_pixels(values[None] if values.ndim == 1 else values)
+    down, across = np.empty(len(weights), np.float32), np.empty(weights.shape[1], np.float32)
+    if _factorise(weights, down, across):
+        result = separable(pixels, down, across, code)
+    elif np.count_nonzero(weights) >= _FFT_FROM_WEIGHTS:
+        result = _through_fft(pixels, weights, code)
     else:
-        padded = pad(pixels, len(weights) // 2, weights.shape[1] // 2, code)
-        route = _through_fft if np.count_nonzero(weights) >= _FFT_FROM_WEIGHTS else _directly
-        result = route(padded, weights, pixels.shape)
+        result = np.empty_like(pixels)
+        check_finite(_directly(pixels, weights, code, result))
     return result.reshape(values.shape)
 
 
@@ -48,32 +51,51 @@ def _centred(kernel: ArrayLike) -> np.ndarray:
     return centred
 
 
-def _factors(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """The column and the row whose outer product is the kernel, if there are such."""
-    y, x = divmod(int(np.abs(weights).argmax()), weights.shape[1])
-    down, across = weights[:, x] / (weights[y, x] or 1), weights[y]
-    exact = np.abs(down[:, None] * across - weights) <= 4e-7 * np.abs(weights)
-    return (down, across) if exact.all() else None
-
-
-def _directly(padded: np.ndarray, weights: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    rows, columns = np.nonzero(weights)
-    out = np.empty(shape, np.float32)
-    _sum_shifts(padded, rows * padded.shape[1] + columns, weights[rows, columns], out)
-    return out
+@compiled
+def _factorise(weights: np.ndarray, down: np.ndarray, across: np.ndarray) -> bool:
+    """Say whether the kernel is the outer product of a column and a row, and if so write them."""
+    top = left = 0
+    for y, x in np.ndindex(weights.shape):
+        if abs(weights[y, x]) > abs(weights[top, left]):
+            top, left = y, x
+    for y, x in np.ndindex(weights.shape):
+        down[y], across[x] = weights[y, left] / weights[top, left], weights[top, x]
+        if not abs(down[y] * across[x] - weights[y, x]) <= _ROUNDING * abs(weights[y, x]):
+            return False
+    return True
 
 
 @compiled
-def _sum_shifts(padded: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    for y in range(len(out)):
-        weighted_sum(padded[y:], starts, weights, out, y * out.shape[1], out.shape[1])
+def _directly(image: np.ndarray, weights: np.ndarray, border: int, out: np.ndarray) -> bool:
+    """Fill `out`, and say whether the image was finite. Only the padded rows under the kernel are kept."""
+    (height, width), (tall, wide) = image.shape, weights.shape
+    rows, columns = border_sources(height, tall // 2, border), border_sources(width, wide // 2, border)
+    ring = np.empty((tall, len(columns)), np.float32)
+    starts, taps = np.empty(weights.size, np.intp), np.empty(weights.size, np.float32)
+    poison = np.float32(0)
+    for newest in range(len(rows)):
+        line = ring[newest % tall]
+        starts[0], taps[0] = max(rows[newest], 0) * width, rows[newest] >= 0
+        poison += weighted_sum(image, starts, taps[:1], line, wide // 2, width)
+        fill_margins(line, columns, wide // 2)
+        y, count = newest - tall + 1, 0
+        if y < 0:
+            continue
+        for u in range(tall):
+            start = (y + u) % tall * len(columns)
+            for v in range(wide):
+                starts[count], taps[count] = start + v, weights[u, v]
+                count += weights[u, v] != 0
+        weighted_sum(ring, starts, taps[:count], out, y * width, width)
+    return poison == 0
 
 
-def _through_fft(padded: np.ndarray, weights: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _through_fft(image: np.ndarray, weights: np.ndarray, border: int) -> np.ndarray:
     from scipy import fft
 
+    padded = pad(as_image(image), len(weights) // 2, weights.shape[1] // 2, border)
     size = [fft.next_fast_len(side, real=True) for side in padded.shape]
     spectrum = fft.rfft2(padded, size)
     # Transforming the kernel's few rows first skips all the rows of zeros.
     spectrum *= fft.fft(fft.rfft(weights, size[1]), size[0], axis=0).conj()
-    return fft.irfft2(spectrum, size, overwrite_x=True)[: shape[0], : shape[1]].copy()
+    return fft.irfft2(spectrum, size, overwrite_x=True)[: len(image), : image.shape[1]].copy()

@@ -110,7 +110,7 @@ def _follow_chains(ridges: np.ndarray, queue: np.ndarray) -> None:
                 count += marks[at] == _STRONG
     while count:
         count -= 1
-        at = np.intp(queue[count])
+        at = int(queue[count])
         for offset in (-width - 1, -width, 1 - width, -1, 1, width - 1, width, width + 1):
             if marks[at + offset] == _WEAK:
                 marks[at + offset] = _STRONG

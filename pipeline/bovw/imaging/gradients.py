@@ -74,55 +74,75 @@ def _gaussian_derivatives(
 
 def _gradient(image: ArrayLike, side: float) -> tuple[np.ndarray, np.ndarray]:
     pixels = as_pixels(image)
-    dx, dy = np.empty_like(pixels), np.empty_like(pixels)
-    check_finite(_gradient_rows(pixels, side, dx, dy))
-    return dx, dy
+    slopes = np.empty((2, *pixels.shape), np.float32)
+    check_finite(_gradient_rows(pixels, side, slopes))
+    return slopes[0], slopes[1]
 
 
 @kernel
-def _gradient_rows(image: np.ndarray, side: float, dx: np.ndarray, dy: np.ndarray) -> bool:
+def _gradient_rows(image: np.ndarray, side: float, slopes: np.ndarray) -> bool:
     poison = np.float32(0)
     for y in range(len(image)):
-        poison += gradient_row(image, y, side, dx[y], dy[y])
+        poison += gradient_row(image, y, side, slopes[0, y], slopes[1, y])
     return poison == 0
 
 
-@kernel
+@inlined
 def gradient_row(image: np.ndarray, y: int, side: float, dx: np.ndarray, dy: np.ndarray) -> np.float32:
     """Write the gradient of row y; `side` is CENTRAL or SOBEL. Return 0, or NaN if it is not finite."""
     height, width = image.shape
-    rows = image[max(y - 1, 0)], image[y], image[min(y + 1, height - 1)]
-    outer, inner = np.float32(side / 2), np.float32(0.5 - side)
-    last = width - 1
-    dx[0], dy[0] = _gradient_at(rows, 0, 0, min(1, last), outer, inner)
-    dx[last], dy[last] = _gradient_at(rows, max(last - 1, 0), last, last, outer, inner)
-    poison = dx[0] * np.float32(0) + dx[last] * np.float32(0)
-    for x in range(width - 2):
-        across, dy[x + 1] = _gradient_at(rows, x, x + 1, x + 2, outer, inner)
-        dx[x + 1] = across
-        poison += across * np.float32(0)
-    return poison
+    rows = max(y - 1, 0) * width, y * width, min(y + 1, height - 1) * width
+    outer, inner = simd.splat(side / 2), simd.splat(0.5 - side)
+    zero = poison = simd.splat(0)
+    last = width - 1 - simd.WIDTH
+    aligned = -np.intp(dx.ctypes.data // 4 % simd.WIDTH)  # A store across two cache lines costs double.
+    for start in range(aligned, width - 1 if last >= 1 else aligned, simd.WIDTH):
+        x = min(max(start, 1), last)
+        across, down = _gradient_at(image, rows, (x - 1, x, x + 1), outer, inner, True)
+        simd.store(dx, x, across)
+        simd.store(dy, x, down)
+        poison = simd.fma(across, zero, poison)
+    # The first and the last pixel, or all of a row that is too short for a vector.
+    for i in range(2 if last >= 1 else width):
+        x = i * (width - 1) if last >= 1 else i
+        across, down = _gradient_at(
+            image, rows, (max(x - 1, 0), x, min(x + 1, width - 1)), outer, inner, False
+        )
+        dx[x], dy[x] = simd.highest(across), simd.highest(down)
+        poison = simd.fma(across, zero, poison)
+    return simd.total(poison)
 
 
 @inlined
 def _gradient_at(
-    rows: tuple[np.ndarray, ...], left: int, x: int, right: int, outer: np.float32, inner: np.float32
-) -> tuple[np.float32, np.float32]:
-    above, here, below = rows
-    falling, rising = below[right] - above[left], above[right] - below[left]
-    return (
-        outer * (falling + rising) + inner * (here[right] - here[left]),
-        outer * (falling - rising) + inner * (below[x] - above[x]),
+    image: np.ndarray,
+    rows: tuple[int, ...],
+    columns: tuple[int, ...],
+    outer: simd.Lanes,
+    inner: simd.Lanes,
+    run: bool,
+) -> tuple[simd.Lanes, simd.Lanes]:
+    """The gradient of a `run` of eight pixels, or else of one."""
+    (above, here, below), (left, x, right) = rows, columns
+    falling, rising = (
+        _minus(image, below + right, above + left, run),
+        _minus(image, above + right, below + left, run),
     )
+    return (
+        simd.fma(outer, falling + rising, inner * _minus(image, here + right, here + left, run)),
+        simd.fma(outer, falling - rising, inner * _minus(image, below + x, above + x, run)),
+    )
+
+
+@inlined
+def _minus(image: np.ndarray, a: int, b: int, run: bool) -> simd.Lanes:
+    return simd.load(image, a) - simd.load(image, b) if run else simd.spread(image, a) - simd.spread(image, b)
 
 
 @inlined
 def central_lanes(image: np.ndarray, at: int, width: int) -> tuple[simd.Lanes, simd.Lanes]:
     """Twice the central difference of the eight inner pixels from flat index `at`."""
-    return (
-        simd.load(image, at + 1) - simd.load(image, at - 1),
-        simd.load(image, at + width) - simd.load(image, at - width),
-    )
+    return _minus(image, at + 1, at - 1, True), _minus(image, at + width, at - width, True)
 
 
 @kernel

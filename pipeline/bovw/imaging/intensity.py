@@ -35,7 +35,10 @@ def _count_levels(image: ArrayLike, levels: int) -> tuple[np.ndarray, np.ndarray
     """Return each pixel's grey level, and how many pixels each level has."""
     check_count("levels", levels, 2, 2**16)
     pixels = as_pixels(as_fractions(image))
-    greys, counts = np.empty(pixels.shape, np.uint16), np.empty(levels, np.int64)
+    greys, counts = (
+        np.empty(pixels.shape, np.uint8 if levels <= 256 else np.uint16),
+        np.empty(levels, np.int64),
+    )
     if not _quantise(pixels.ravel(), greys.ravel(), counts):
         _quantise(into_unit_range(as_image(pixels)).ravel(), greys.ravel(), counts)
     return greys, counts

@@ -29,7 +29,9 @@ def gaussian_pyramid(
         check_count("levels", levels, 1)
     check_count("min_size", min_size, 1)
     pyramid = [as_pixels(image)]
-    while len(pyramid) != levels and pyramid[-1].size > 1 and (min(pyramid[-1].shape) + 1) // 2 >= min_size:
+    shorter, longer = sorted(pyramid[0].shape)
+    while len(pyramid) != levels and longer > 1 and (shorter := (shorter + 1) // 2) >= min_size:
+        longer = (longer + 1) // 2
         pyramid.append(halve(pyramid[-1]))
     return pyramid if len(pyramid) > 1 else [as_image(pyramid[0])]
 
@@ -74,29 +76,35 @@ def double(image: np.ndarray, out: np.ndarray) -> np.ndarray:
 @kernel
 def _expand(coarse: np.ndarray, side: float, sign: float, base: np.ndarray, out: np.ndarray) -> np.ndarray:
     """out = base + sign · (coarse at twice the size). A `base` of one row serves for every row."""
-    height, width = coarse.shape
-    outer, inner = np.float32(side), np.float32(1 - 2 * side)
-    line, wide = np.empty(width + 2, np.float32), np.empty(2 * width, np.float32)
+    height = len(coarse)
+    outer, inner, half = np.float32(sign * side), np.float32(sign * (1 - 2 * side)), np.float32(sign / 2)
+    # Rows are widened first, while there are few of them, since interleaving is the slow part.
+    ring = np.empty((3, 2 * coarse.shape[1]), np.float32)
+    _widen(coarse[0], np.float32(side), ring[0])
     for y in range(len(out)):
-        above, here, below = (
-            coarse[_within(y // 2 - 1, height)],
-            coarse[y // 2],
-            coarse[_within(y // 2 + 1, height)],
-        )
+        row = y // 2
+        if y % 2 == 0 and row + 1 < height:
+            _widen(coarse[row + 1], np.float32(side), ring[(row + 1) % 3])
+        above, here, below = _within(row - 1, height) % 3, row % 3, _within(row + 1, height) % 3
+        under = min(y, len(base) - 1)
         if y % 2:
-            for x in range(width):
-                line[x + 1] = np.float32(sign / 2) * (here[x] + below[x])
+            for x in range(out.shape[1]):
+                out[y, x] = base[under, x] + half * (ring[here, x] + ring[below, x])
         else:
-            for x in range(width):
-                line[x + 1] = np.float32(sign) * (inner * here[x] + outer * (above[x] + below[x]))
-        line[0], line[width + 1] = line[1 + _within(-1, width)], line[width]
-        for x in range(width):
-            wide[2 * x] = inner * line[x + 1] + outer * (line[x] + line[x + 2])
-            wide[2 * x + 1] = np.float32(0.5) * (line[x + 1] + line[x + 2])
-        source, target = base[y % len(base)], out[y]
-        for x in range(len(target)):
-            target[x] = source[x] + wide[x]
+            for x in range(out.shape[1]):
+                out[y, x] = base[under, x] + inner * ring[here, x] + outer * (ring[above, x] + ring[below, x])
     return out
+
+
+@inlined
+def _widen(row: np.ndarray, outer: np.float32, wide: np.ndarray) -> None:
+    size, inner, half = len(row), np.float32(1) - outer - outer, np.float32(0.5)
+    for x in range(size - 2):
+        wide[2 * x + 2] = inner * row[x + 1] + outer * (row[x] + row[x + 2])
+        wide[2 * x + 3] = half * (row[x + 1] + row[x + 2])
+    for x in (0, size - 1):
+        before, after = row[_within(x - 1, size)], row[_within(x + 1, size)]
+        wide[2 * x], wide[2 * x + 1] = inner * row[x] + outer * (before + after), half * (row[x] + after)
 
 
 @inlined

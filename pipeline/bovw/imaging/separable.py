@@ -12,6 +12,7 @@ from bovw.imaging.borders import border_sources, fill_margins
 from bovw.jit import inlined, kernel
 
 _BLOCK = 8 * simd.WIDTH
+_Four = tuple[simd.Lanes, simd.Lanes, simd.Lanes, simd.Lanes]
 
 
 def separable(
@@ -40,9 +41,14 @@ def _filter_rows(
     radius = len(across) // 2
     rows = border_sources(height, len(down) // 2, border)
     columns = border_sources(width, radius, border)
-    shifts = np.arange(len(across))
     starts, weights = np.empty(len(down), np.intp), np.empty(len(down), np.float32)
-    line, full_row = np.empty(len(columns), np.float32), np.empty((1, width), np.float32)
+    # With a step, the line is dealt into `step` phases, in which the pixels that a weight meets are adjacent.
+    length = -(-len(columns) // step)
+    line = np.zeros(step * length, np.float32)
+    phases = line if step == 1 else np.empty_like(line)
+    shifts = np.empty(len(across), np.intp)
+    for tap in range(len(across)):
+        shifts[tap] = tap % step * length + tap // step
     poison = np.float32(0)
     for y in range(len(out)):
         for tap in range(len(down)):
@@ -51,18 +57,19 @@ def _filter_rows(
             weights[tap] = down[tap] if row >= 0 else 0
         poison += weighted_sum(image, starts, weights, line, radius, width)
         fill_margins(line, columns, radius)
-        weighted_sum(line, shifts, across, out if step == 1 else full_row, y * width * (step == 1), width)
         if step == 2:  # A constant stride vectorises.
-            _subsample(full_row[0], 2, out[y])
+            _deal(line, 2, length, phases)
         elif step > 2:
-            _subsample(full_row[0], step, out[y])
+            _deal(line, step, length, phases)
+        weighted_sum(phases, shifts, across, out, y * out.shape[1], out.shape[1])
     return poison == 0
 
 
 @inlined
-def _subsample(row: np.ndarray, step: int, out: np.ndarray) -> None:
-    for x in range(len(out)):
-        out[x] = row[np.uintp(x * step)]
+def _deal(line: np.ndarray, step: int, length: int, phases: np.ndarray) -> None:
+    for x in range(length):
+        for phase in range(step):
+            phases[np.uintp(phase * length + x)] = line[np.uintp(x * step + phase)]
 
 
 @inlined
@@ -71,46 +78,50 @@ def weighted_sum(
 ) -> np.float32:
     """Set out[at + x] = Σ weights[k] · source[starts[k] + x] for x < count, with flat indices.
 
-    Return 0, or NaN if a sum was not finite. The last block overlaps the one before it, so no tail is left.
+    Return 0, or NaN if a sum was not finite. The last vectors overlap earlier ones, so no tail is left.
     """
     zero = poison = simd.splat(0)
-    if count >= _BLOCK:
-        for block in range(0, count, _BLOCK):
-            x = min(block, count - _BLOCK)
-            # Eight sums in registers hide the latency of a multiply-add.
-            a = b = c = d = e = f = g = h = zero
-            for k in range(len(weights)):
-                weight, start = simd.spread(weights, k), starts[k] + x
-                a = simd.fma(weight, simd.load(source, start), a)
-                b = simd.fma(weight, simd.load(source, start + 8), b)
-                c = simd.fma(weight, simd.load(source, start + 16), c)
-                d = simd.fma(weight, simd.load(source, start + 24), d)
-                e = simd.fma(weight, simd.load(source, start + 32), e)
-                f = simd.fma(weight, simd.load(source, start + 40), f)
-                g = simd.fma(weight, simd.load(source, start + 48), g)
-                h = simd.fma(weight, simd.load(source, start + 56), h)
-            _store_four(out, at + x, a, b, c, d)
-            _store_four(out, at + x + 32, e, f, g, h)
-            poison = simd.fma(((a + b) + (c + d)) + ((e + f) + (g + h)), zero, poison)
-        return simd.total(poison)
-    stride = simd.WIDTH if count >= simd.WIDTH else 1
-    for block in range(0, count, stride):
-        x = min(block, count - stride)
-        a = zero
+    done = count - count % _BLOCK
+    for x in range(0, done, _BLOCK):
+        # Eight sums in registers hide the latency of a multiply-add.
+        low = high = (zero, zero, zero, zero)
         for k in range(len(weights)):
-            values = simd.load(source, starts[k] + x) if stride > 1 else simd.spread(source, starts[k] + x)
-            a = simd.fma(simd.spread(weights, k), values, a)
-        if stride > 1:
-            simd.store(out, at + x, a)
-        else:
-            out.flat[at + x] = simd.highest(a)
-        poison = simd.fma(a, zero, poison)
+            low = _add_four(source, starts[k] + x, (0, 8, 16, 24), simd.spread(weights, k), low)
+            high = _add_four(source, starts[k] + x, (32, 40, 48, 56), simd.spread(weights, k), high)
+        poison += _store_four(out, at + x, (0, 8, 16, 24), low) + _store_four(
+            out, at + x, (32, 40, 48, 56), high
+        )
+    last = count - simd.WIDTH
+    for x in range(done, count if last >= 0 else 0, _BLOCK // 2):
+        places = min(x, last), min(x + 8, last), min(x + 16, last), min(x + 24, last)
+        sums = (zero, zero, zero, zero)
+        for k in range(len(weights)):
+            sums = _add_four(source, starts[k], places, simd.spread(weights, k), sums)
+        poison += _store_four(out, at, places, sums)
+    for x in range(count if last < 0 else 0):
+        value = zero
+        for k in range(len(weights)):
+            value = simd.fma(simd.spread(weights, k), simd.spread(source, starts[k] + x), value)
+        out.flat[at + x] = simd.highest(value)
+        poison += value * zero
     return simd.total(poison)
 
 
 @inlined
-def _store_four(out: np.ndarray, at: int, a: simd.Lanes, b: simd.Lanes, c: simd.Lanes, d: simd.Lanes) -> None:
-    simd.store(out, at, a)
-    simd.store(out, at + 8, b)
-    simd.store(out, at + 16, c)
-    simd.store(out, at + 24, d)
+def _add_four(
+    source: np.ndarray, start: int, places: tuple[int, ...], weight: simd.Lanes, sums: _Four
+) -> _Four:
+    return (
+        simd.fma(weight, simd.load(source, start + places[0]), sums[0]),
+        simd.fma(weight, simd.load(source, start + places[1]), sums[1]),
+        simd.fma(weight, simd.load(source, start + places[2]), sums[2]),
+        simd.fma(weight, simd.load(source, start + places[3]), sums[3]),
+    )
+
+
+@inlined
+def _store_four(out: np.ndarray, at: int, places: tuple[int, ...], sums: _Four) -> simd.Lanes:
+    """Store the sums, and return zeros if they are finite."""
+    for i in range(4):
+        simd.store(out, at + places[i], sums[i])
+    return (sums[0] + sums[1] + (sums[2] + sums[3])) * simd.splat(0)

@@ -20,6 +20,10 @@ class Stage:
     def __call__(self, image: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    def keeps_greys(self) -> bool:
+        """Whether 0 is still black and 1 white afterwards. If not, a picture of the result is stretched."""
+        return False
+
 
 @dataclass(frozen=True)
 class Equalize(Stage):
@@ -37,6 +41,9 @@ class Blur(Stage):
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return smoothing.gaussian(image, self.sigma, self.border)
 
+    def keeps_greys(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True)
 class Box(Stage):
@@ -45,6 +52,9 @@ class Box(Stage):
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return smoothing.box(image, self.size, self.border)
+
+    def keeps_greys(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,9 @@ class Correlate(Stage):
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return correlation.correlate(image, self.weights(), self.border)
+
+    def keeps_greys(self) -> bool:
+        return bool(abs(self.weights().sum() - 1) < 0.05)
 
     def weights(self) -> np.ndarray:
         try:
@@ -143,6 +156,9 @@ class Pyramid(Stage):
         level = pyramids.gaussian_pyramid(image, self.level + 1, min_size=1)[-1]
         return pyramids.detail(level, pyramids.halve(level)) if self.laplacian else level
 
+    def keeps_greys(self) -> bool:
+        return not self.laplacian
+
 
 @dataclass(frozen=True)
 class LowPass(Stage):
@@ -152,11 +168,17 @@ class LowPass(Stage):
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return fourier.low_pass(image, self.cutoff, self.order)
 
+    def keeps_greys(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True)
 class HighPass(LowPass):
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return fourier.high_pass(image, self.cutoff, self.order)
+
+    def keeps_greys(self) -> bool:
+        return False
 
 
 @dataclass(frozen=True)
