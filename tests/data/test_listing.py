@@ -63,6 +63,9 @@ def test_links_are_followed_but_loops_and_pipes_are_not(tmp_path):
 def test_an_accent_stored_two_ways_is_one_class(tmp_path):
     create(tmp_path, "train/Öl/1.png", unicodedata.normalize("NFD", "test/Öl/1.png"))
     assert {label for _, label, _ in listed(tmp_path)} == {"Öl"}
+    (tmp_path / "l.csv").write_bytes("path,label\ntrain/Öl/1.png,a b\ntest/Öl/1.png,a\xa0b\n".encode())
+    items = list_images(tmp_path / "l.csv", tmp_path).items
+    assert [(item.label, item.path.exists()) for item in items] == [("a b", True)] * 2
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from PIL import Image, ImageOps
 import bovw
 from bovw.imaging.reading import UnreadableImage, decode
 
+HEIC = Path(__file__).with_name("turned.heic")
 SMOOTH = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)
 COLOUR = np.asarray(Image.fromarray(SMOOTH).resize((96, 64), Image.Resampling.BICUBIC))
 GREY = np.asarray(Image.fromarray(COLOUR).convert("L"))
@@ -52,7 +53,7 @@ def test_every_format_is_read_whatever_its_name(kind, tmp_path):
 
 def test_heic_is_read_and_turned_once():
     """The file is 64×32, red on the left and blue on the right, and says to turn it a quarter clockwise."""
-    picture = decode(Path(__file__).with_name("turned.heic"))
+    picture = decode(HEIC)
     assert (picture.width, picture.height) == (32, 64)
     np.testing.assert_allclose(picture.pixels[[8, 56], 16], [[255, 0, 0], [0, 0, 255]], atol=12)
 
@@ -202,6 +203,7 @@ def test_any_array_gives_a_contiguous_unit_image(size, channels, dtype, max_size
         (b"some notes", "not a JPEG"),
         (encoded(COLOUR, "JPEG")[:1000], "cut short"),
         (encoded(COLOUR)[:3000], "cut short"),
+        (HEIC.read_bytes().replace(b"Exif", b"Ex\xebf", 1), "damaged"),
         (png(20000, 12501, 8, 0, b""), "20000×12501 it is over the limit of 250 megapixels"),
         ("no such file.png", "no such file"),
         (np.zeros((0, 4)), "shape"),

@@ -44,7 +44,8 @@ _ZIP_UTF8_FLAG = 0x800
 class _Member:
     name: str
     size: int
-    open: Callable[[], IO[bytes] | None] | None  # None for a folder.
+    open: Callable[[], IO[bytes] | None] | None = None
+    copy_of: str | None = None  # A member with neither is a folder.
 
 
 def unpack(archive: Path, unpack_dir: Path) -> Path:
@@ -54,8 +55,8 @@ def unpack(archive: Path, unpack_dir: Path) -> Path:
         return folder
     try:
         with _members(archive) as members, atomic_folder(folder) as partial_folder:
-            for member, parts in _checked(archive, members):
-                _extract(member, partial_folder.joinpath(*parts))
+            for member in _checked(archive, members):
+                _extract(member, partial_folder)
     except InputError:
         raise
     except (OSError, *_DAMAGE) as error:
@@ -125,29 +126,31 @@ def _zip_members(zipped: zipfile.ZipFile) -> Iterator[_Member]:
 
 
 def _tar_members(archive: Path, tar: tarfile.TarFile) -> Iterator[_Member]:
-    files: dict[str, tarfile.TarInfo] = {}
+    sizes: dict[str, int] = {}
     for info in tar:
         if info.isdir():
-            yield _Member(info.name, 0, None)
-            continue
-        content = files.get(info.linkname) if info.islnk() else info
-        if content is None or not content.isfile():
+            yield _Member(info.name, 0)
+        elif info.isfile():
+            sizes[info.name] = max(info.size, sizes.get(info.name, 0))
+            yield _Member(info.name, info.size, partial(tar.extractfile, info))
+        elif info.islnk() and info.linkname in sizes:
+            # Reading the first copy again would rewind the compressed stream for each link.
+            yield _Member(info.name, sizes[info.linkname], copy_of=info.linkname)
+        else:
             raise InputError(
                 f"{archive} holds {info.name!r}, which is a link or a device. "
                 "Pack the files themselves (tar --dereference), or unpack it and give the folder."
             )
-        files[info.name] = content
-        yield _Member(info.name, content.size, partial(tar.extractfile, content))
     if tar.fileobj:
         tar.fileobj.read(2**20)  # The compressor checks its sum only on reaching the end.
 
 
-def _checked(archive: Path, members: Iterator[_Member]) -> list[tuple[_Member, list[str]]]:
+def _checked(archive: Path, members: Iterator[_Member]) -> list[_Member]:
     """Check every name and the declared sizes, which neither reader exceeds, before anything is written."""
-    checked: list[tuple[_Member, list[str]]] = []
+    checked: list[_Member] = []
     total = 0
     for member in members:
-        parts = member.name.replace("\\", "/").split("/")
+        parts = _parts(member.name)
         if ".." in parts or PureWindowsPath(member.name).anchor or any(Path(part).drive for part in parts):
             raise InputError(
                 f"{archive} holds {member.name!r}, which would be written outside its folder. "
@@ -156,16 +159,24 @@ def _checked(archive: Path, members: Iterator[_Member]) -> list[tuple[_Member, l
         total += max(member.size, 0)
         if total > MAX_UNPACKED_BYTES or len(checked) >= MAX_MEMBERS:
             raise InputError(
-                f"{archive} unpacks past the limit of {MAX_UNPACKED_BYTES >> 30} GB and {MAX_MEMBERS:,} "
+                f"{archive} unpacks past the limit of {MAX_UNPACKED_BYTES >> 30} GB or {MAX_MEMBERS:,} "
                 "files. If you trust it, unpack it yourself and give the folder."
             )
-        checked.append((member, parts))
+        checked.append(member)
     return checked
 
 
-def _extract(member: _Member, path: Path) -> None:
+def _extract(member: _Member, folder: Path) -> None:
+    path = folder.joinpath(*_parts(member.name))
     source = member.open() if member.open else None
-    (path.parent if source else path).mkdir(parents=True, exist_ok=True)
+    (path.parent if source or member.copy_of else path).mkdir(parents=True, exist_ok=True)
     if source:
         with source, path.open("wb") as target:
             shutil.copyfileobj(source, target)
+    elif member.copy_of:
+        with suppress(shutil.SameFileError):  # tar links a file that is named twice to itself.
+            shutil.copyfile(folder.joinpath(*_parts(member.copy_of)), path)
+
+
+def _parts(name: str) -> list[str]:
+    return name.replace("\\", "/").split("/")

@@ -42,12 +42,13 @@ def walk(root: Path) -> Tree:
         tree.folders.append(route)
         for entry in _entries(folder):
             inner = (*route, entry.name)
+            broken = entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110  It never raises.
             if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
                 tree.ignored.append(inner)
-            elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+            elif not broken and entry.is_dir():
                 pending.append((entry.path, inner, (*above, real)))
             # A broken link stays, to be reported. A pipe would never finish being read.
-            elif entry.name.lower().endswith(IMAGE_SUFFIXES) and (entry.is_symlink() or entry.is_file()):
+            elif entry.name.lower().endswith(IMAGE_SUFFIXES) and (broken or entry.is_file()):
                 tree.images.append(inner)
             else:
                 tree.ignored.append(inner)

@@ -142,4 +142,5 @@ def _part(cell: str, where: str) -> str:
 
 
 def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    """Make text that looks the same equal: accents join their letters, and a no-break space is a space."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")

@@ -13,7 +13,7 @@ from bovw.errors import InputError
 MAX_MAGNITUDE = 1e100
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?", "."}
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
-_UNIT = re.compile(r"^([+-]?)[$€£¥₹]\s*|\s*[$€£¥₹%]$")
+_UNIT = re.compile(r"^([+-]?)[$€£¥₹]\s*|\s?[$€£¥₹%]$")
 _SPELLINGS = {
     mark: re.compile(
         rf"[+-]?(\d+|[1-9]\d{{0,2}}([{other}\s'’]\d{{2,3}})*[{other}\s'’]\d{{3}}|(?=[{mark}]\d))"

@@ -1,7 +1,7 @@
 """Which images train and which test. Copies of a picture, and the rows of a group, stay on one side."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -27,6 +27,7 @@ _SETTINGS = {
 }
 KINDS = ("auto", *_SETTINGS)
 _DRAWS = 20
+_NAMED = 20
 _NO_ROWS = np.empty(0, np.intp)
 
 
@@ -54,6 +55,8 @@ class Protocol:
             check_range("evaluation.max_test_per_class", self.max_test_per_class, 1)
         check_range("evaluation.repeats", self.repeats, 1, MAX_SPLITS)
         check_range("evaluation.folds", self.folds, 2, MAX_SPLITS)
+        if self.kind == "kfold":
+            check_range("evaluation.folds × evaluation.repeats", self.folds * self.repeats, 2, MAX_SPLITS)
         check_range("evaluation.inner_folds", self.inner_folds, 2, MAX_SPLITS)
 
 
@@ -229,6 +232,7 @@ def _unseen(split: Split, labels: np.ndarray) -> list[str]:
     return [note] if unseen else []
 
 
-def _counts(labels: np.ndarray, classes: Iterable[str]) -> str:
+def _counts(labels: np.ndarray, classes: Sequence[str]) -> str:
     counts = Counter(labels.tolist())
-    return ", ".join(f"{name!r} ({counts[name]} image{'s' * (counts[name] != 1)})" for name in classes)
+    named = [f"{name!r} ({counts[name]} image{'s' * (counts[name] != 1)})" for name in classes[:_NAMED]]
+    return ", ".join(named) + (f" and {len(classes) - _NAMED} more" if len(classes) > _NAMED else "")

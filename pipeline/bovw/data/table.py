@@ -12,7 +12,7 @@ from pathlib import Path
 from bovw.errors import InputError, nearest
 from bovw.files import cell_text
 
-MAX_TABLE_BYTES = 256 * 2**20
+MAX_TABLE_BYTES = 128 * 2**20
 MAX_TITLE_ROWS = 50
 _SEPARATORS = ",;\t|"
 # The reader closes an open quote at the end of the text in silence. This last line then lands inside a cell.
