@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 import bovw
+from bovw.imaging.formats import plain_jpeg
 from bovw.imaging.reading import UnreadableImage, decode
 
 HEIC = Path(__file__).with_name("turned.heic")
@@ -78,6 +79,14 @@ def test_every_orientation_is_turned_upright(kind, orientation):
     small = decode(file, 24)
     assert (small.width, small.height) == upright.size
     assert np.abs(small.pixels - np.asarray(upright.reduce(4), float)).mean() < 5
+
+
+@pytest.mark.parametrize("picture", [GREY, COLOUR], ids=["grey", "colour"])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"subsampling": 0, "comment": "text"}])
+def test_the_short_way_for_plain_jpegs_gives_pillows_pixels(picture, options):
+    file = encoded(picture, "JPEG", **options)
+    np.testing.assert_allclose(plain_jpeg(io.BytesIO(file), 96), Image.open(io.BytesIO(file)), atol=1)
+    assert plain_jpeg(io.BytesIO(file), 95) is None
 
 
 def test_damaged_metadata_does_not_lose_the_picture():

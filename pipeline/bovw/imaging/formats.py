@@ -1,6 +1,7 @@
 """Which decoder a file needs, told from its first bytes and never from its name."""
 
 import re
+import struct
 from functools import cache
 from importlib import import_module
 from typing import BinaryIO
@@ -30,13 +31,50 @@ _SIGNATURE_BYTES = 40
 # An "item info entry" box of version 2 or 3, up to its names.
 _HEIF_ITEM = re.compile(rb"infe(\x02.{7}|\x03.{9})(?P<kind>.{4})", re.DOTALL)
 
+_PLAIN_JPEG_BYTES = 2**17
+_PLAIN_JPEG_SIDE = 2048
+# A JPEG segment's marker and length, then what a frame header holds.
+_SEGMENT = struct.Struct(">HHBHHB")
+_FRAME_MARKERS = (0xFFC0, 0xFFC2)
+_SCAN_MARKER = 0xFFDA
+# Tables, restart intervals, comments and all metadata but 0xFFE1, whose EXIF or XMP can turn the picture.
+_HARMLESS_MARKERS = {0xFFC4, 0xFFDB, 0xFFDD, 0xFFFE, 0xFFE0, *range(0xFFE2, 0xFFF0)}
+
 
 class Undecodable(Exception):
     """The message is the reason, in a user's words."""
 
 
+def plain_jpeg(file: BinaryIO, max_size: int | None) -> np.ndarray | None:
+    """Decode a small, whole JPEG that needs no turning or shrinking, or return None.
+
+    Most benchmark images are such files. OpenCV decodes them to the same pixels as Pillow, whose Python code
+    would hold the GIL for a third of the time. It is trusted with no others: it pads a cut file in silence.
+    """
+    if file.read(2) != b"\xff\xd8":
+        return None
+    file.seek(0)
+    content = file.read(_PLAIN_JPEG_BYTES)
+    if not content.endswith(b"\xff\xd9") or file.read(1):
+        return None
+    position, fits = 2, False
+    while position + _SEGMENT.size <= len(content):
+        marker, length, bits, height, width, channels = _SEGMENT.unpack_from(content, position)
+        if marker in _FRAME_MARKERS:
+            small = max(width, height) <= min(max_size or _PLAIN_JPEG_SIDE, _PLAIN_JPEG_SIDE)
+            fits = small and bits == 8 and channels in (1, 3)
+        elif marker == _SCAN_MARKER and fits:
+            pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+            return pixels if pixels is None or pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+        elif marker not in _HARMLESS_MARKERS:
+            break
+        position += 2 + length
+    return None
+
+
 def open_header(file: BinaryIO) -> ImageFile.ImageFile | None:
     """Read the header and check the size. None stands for a TIFF that only `deep_samples` can decode."""
+    file.seek(0)
     start = file.read(_SIGNATURE_BYTES)
     file.seek(0)
     decoder = _decoder_for(start)

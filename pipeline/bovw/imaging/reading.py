@@ -6,7 +6,6 @@ Pillow decodes, because it reports damage and gives the size before the pixels. 
 import io
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import BinaryIO
 
 import cv2
@@ -14,7 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
 from bovw.errors import InputError, check_range
-from bovw.imaging.formats import Undecodable, deep_samples, open_header
+from bovw.imaging.formats import Undecodable, deep_samples, open_header, plain_jpeg
 from bovw.imaging.samples import eight_bit_on_white, unit_range_on_white
 
 DEFAULT_MAX_SIZE = 480
@@ -85,7 +84,7 @@ def decode(source: Source, max_size: int | None = None) -> Picture:
         check_range("max_size", max_size, 1)
     try:
         if isinstance(source, str | os.PathLike):
-            with Path(source).open("rb") as file:
+            with open(source, "rb") as file:  # noqa: PTH123  Making a Path takes longer than opening it.
                 return _decode_file(file, max_size)
         if isinstance(source, bytes | bytearray | memoryview):
             return _decode_file(io.BytesIO(source), max_size)
@@ -111,6 +110,8 @@ def unreadable(source: Source, error: Exception) -> UnreadableImage:
 
 
 def _decode_file(file: BinaryIO, max_size: int | None) -> Picture:
+    if (pixels := plain_jpeg(file, max_size)) is not None:
+        return Picture(pixels, pixels.shape[1], pixels.shape[0])
     image = open_header(file)
     if image is None:
         return _shrink_deep(unit_range_on_white(deep_samples(file)), max_size)
