@@ -26,6 +26,10 @@ class Location:
         mapped = np.asarray(xy) @ self.homography[:, :2].T + self.homography[:, 2]
         return mapped[:, :2] / mapped[:, 2:]
 
+    def growth(self, xy: np.ndarray) -> np.ndarray:
+        """The factor by which areas grow at these points: negative in a mirror, and beyond the horizon."""
+        return np.linalg.det(self.homography) / (xy @ self.homography[2, :2] + self.homography[2, 2]) ** 3
+
 
 def match(first: Features, second: Features, ratio: float = RATIO, mutual: bool = True) -> np.ndarray:
     """Return a row (i, j) for each descriptor i of `first` whose nearest in `second`, j, stands out.
@@ -72,10 +76,9 @@ def locate(
     )
     if homography is None:
         return None
+    guess = Location(homography, pairs)
     with np.errstate(all="ignore"):
-        fits = np.linalg.norm(Location(homography, pairs).project(here) - there, axis=1) <= tolerance
-        # The factor by which areas grow is negative in a mirror image, and beyond the horizon.
-        growth = np.linalg.det(homography) / (here @ homography[2, :2] + homography[2, 2]) ** 3
+        fits, growth = np.linalg.norm(guess.project(here) - there, axis=1) <= tolerance, guess.growth(here)
     fits &= (growth > _MAX_ZOOM**-2) & (growth < _MAX_ZOOM**2)
     places = min(len(np.unique(np.rint(xy[fits] / tolerance), axis=0)) for xy in (here, there))
     return Location(homography, pairs[fits]) if places >= min_inliers else None

@@ -1,0 +1,131 @@
+"""Run stages on an image, one after another, and write the picture.
+
+    bovw apply photo.jpg equalize blur:sigma=2 gradient
+    bovw apply photo.jpg canny:sigma=2 hough -o lines.png
+
+Stages and their settings, the same as in an experiment's `preprocess`:
+
+    equalize            levels
+    blur                sigma, border (zero, nearest, reflect, mirror or wrap)
+    box                 size, border
+    correlate           kernel (as in 'kernel=1 0 -1/2 0 -2/1 0 -1'), border
+    convolve            kernel, border
+    gradient            part (magnitude, direction, x or y), operator (sobel, central or gaussian), sigma
+    laplacian           border
+    log                 sigma
+    zero_crossings      sigma, threshold
+    canny               sigma, low, high
+    pyramid             level, laplacian
+    low_pass            cutoff, order
+    high_pass           cutoff, order
+    spectrum
+    harris_response     sigma, k
+
+One of these may come last. Those marked * also write a CSV table:
+
+    harris *            sigma, k, threshold, radius, levels
+    eigenvalues         sigma, threshold
+    hough *             angles, threshold, min_votes, radius, max_lines
+    hough_space         angles
+    sift *              contrast, edge_ratio, upsample, upright, root
+    histogram *         levels
+    gaussian_pyramid    levels, min_size
+    laplacian_pyramid   levels, min_size
+"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bovw.errors import InputError
+from bovw.files import atomic, write_csv
+from bovw.specs import build, parse_stage
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from bovw.cli.apply_views import View
+    from bovw.imaging.stages import Stage
+
+_VALUES_SUFFIX = ".npy"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("image", type=Path)
+    parser.add_argument("stages", nargs="+", metavar="stage", help="name, or name:key=value,key=value")
+    parser.add_argument(
+        "-o", "--output", type=Path, help="the picture, or .npy for the values (default: IMAGE-STAGES.png)"
+    )
+    parser.add_argument("--csv", type=Path, help="the table (default: beside the picture)")
+    parser.add_argument("--colour", "--color", action="store_true", help="filter each channel, not the grey")
+    parser.add_argument("--max-size", type=int, metavar="PIXELS", help="first shrink the longer side to this")
+
+
+def main(arguments: argparse.Namespace) -> None:
+    import numpy as np
+
+    from bovw.cli.pictures import PICTURE_SUFFIXES, check_targets, write_picture
+    from bovw.imaging.reading import read_image
+
+    stages, view = _read_chain(arguments.stages)
+    names = [parse_stage(text)["kind"] for text in arguments.stages]
+    output = arguments.output or Path("-".join([arguments.image.stem, *names]) + ".png")
+    suffixes = PICTURE_SUFFIXES if view else (*PICTURE_SUFFIXES, _VALUES_SUFFIX)
+    check_targets(output, arguments.csv, [arguments.image], suffixes)
+
+    original = read_image(arguments.image, colour=arguments.colour, max_size=arguments.max_size)
+    result = _run(stages, original)
+    sight = None
+    if view:
+        # Marks go on the original, unless a stage has changed its size.
+        backdrop = _picture([], original) if result.shape == original.shape else _picture(stages, result)
+        try:
+            sight = view.show(result if result.ndim == 2 else result.mean(axis=2), backdrop)
+        except InputError as error:
+            raise InputError(f"{names[-1]}: {error}") from None
+    if sight and sight.table:
+        table = arguments.csv or output.with_suffix(".csv")
+        check_targets(output, table, [arguments.image])
+        write_csv(table, list(sight.table), zip(*sight.table.values(), strict=True))
+        print(f"{len(next(iter(sight.table.values())))} {sight.noun}: {table}")
+    elif arguments.csv:
+        raise InputError(
+            f"{names[-1]} gives no table. End with harris, hough, sift or histogram, or drop --csv."
+        )
+    if output.suffix.lower() == _VALUES_SUFFIX:
+        with atomic(output) as partial, partial.open("wb") as file:
+            np.save(file, result)
+    else:
+        write_picture(output, sight.picture if sight else _picture(stages, result))
+    print(
+        f"Picture: {output}" if sight else f"Values from {result.min():.4g} to {result.max():.4g}: {output}"
+    )
+
+
+def _read_chain(texts: list[str]) -> tuple[list["Stage"], "View | None"]:
+    from bovw.cli.apply_views import VIEWS, View
+    from bovw.imaging.stages import STAGES
+
+    table: dict[str, type] = {**STAGES, **VIEWS}
+    specs = [parse_stage(text) for text in texts]
+    chain: list = [build(table, spec, spec["kind"] if spec["kind"] in table else "A stage") for spec in specs]
+    for spec, stage in zip(specs, chain[:-1], strict=False):
+        if isinstance(stage, View):
+            raise InputError(f"{spec['kind']} gives no image for the next stage. Put it last.")
+    return (chain[:-1], chain[-1]) if isinstance(chain[-1], View) else (chain, None)
+
+
+def _run(stages: list["Stage"], image: "np.ndarray") -> "np.ndarray":
+    import numpy as np
+
+    if image.ndim == 3:
+        return np.dstack([_run(stages, image[..., channel]) for channel in range(3)])
+    for stage in stages:
+        image = stage(image)
+    return image
+
+
+def _picture(stages: list["Stage"], result: "np.ndarray") -> "np.ndarray":
+    from bovw.imaging.drawing import stretch, to_picture
+
+    return to_picture(result if all(stage.keeps_greys() for stage in stages) else stretch(result))

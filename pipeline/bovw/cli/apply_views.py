@@ -1,0 +1,148 @@
+"""The stages that can only end `bovw apply`'s chain, since they give a drawing or a table and no image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bovw.errors import check_range
+from bovw.features.sift import Sift
+from bovw.imaging import corners, drawing, edges, intensity, lines, pyramids
+from bovw.imaging.arrays import check_count
+from bovw.imaging.smoothing import SIGMA
+
+_MARK_IN_SIGMAS = 3
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A picture, and the table of what is marked in it, by column."""
+
+    picture: np.ndarray
+    noun: str = ""
+    table: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+class View:
+    def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
+        """Examine a grey image. `backdrop` is a picture of the same size that may be drawn on."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Corners(View):
+    sigma: float = SIGMA
+    k: float = corners.K
+    threshold: float = corners.CORNER_THRESHOLD
+    radius: int = corners.CORNER_RADIUS
+    levels: int = 1
+
+    def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
+        found = corners.multiscale_harris(image, self.levels, self.sigma, self.k, self.threshold, self.radius)
+        drawing.draw_circles(backdrop, found[:, :2], _MARK_IN_SIGMAS * found[:, 2])
+        return Sight(backdrop, "corners", _table(("x", "y", "scale", "response"), found.T))
+
+
+@dataclass(frozen=True)
+class Eigenvalues(View):
+    """Edges in blue and corners in orange: one eigenvalue, or both, above `threshold` times the highest."""
+
+    sigma: float = SIGMA
+    threshold: float = 0.03
+
+    def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
+        check_range("threshold", self.threshold, 0, 1)
+        larger, smaller = corners.harris_eigenvalues(image, self.sigma)
+        backdrop[larger > self.threshold * larger.max()] = drawing.BLUE
+        backdrop[smaller > self.threshold * larger.max()] = drawing.ORANGE
+        return Sight(backdrop)
+
+
+@dataclass(frozen=True)
+class Lines(View):
+    angles: int = lines.ANGLES
+    threshold: float = lines.LINE_THRESHOLD
+    min_votes: int = lines.MIN_VOTES
+    radius: int = lines.LINE_RADIUS
+    max_lines: int = 50
+
+    def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
+        check_count("max_lines", self.max_lines, 1)
+        found = lines.hough_lines(_edge_map(image), self.angles, self.threshold, self.min_votes, self.radius)
+        rho, theta, votes = found[: self.max_lines].T
+        drawing.draw_lines(backdrop, found[: self.max_lines])
+        return Sight(backdrop, "lines", {"rho": rho, "theta": theta, "votes": votes.astype(int)})
+
+
+@dataclass(frozen=True)
+class HoughSpace(View):
+    angles: int = lines.ANGLES
+
+    def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
+        votes = lines.hough_accumulator(_edge_map(image), self.angles)[0]
+        return Sight(drawing.to_picture(votes / max(votes.max(), 1)))
+
+
+@dataclass(frozen=True)
+class Keypoints(Sift, View):
+    def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
+        found = self(image)
+        radii = 2 * found.scale
+        drawing.draw_circles(backdrop, found.xy, radii)
+        drawing.draw_segments(
+            backdrop, found.xy, found.xy + radii[:, None] * drawing.unit_vectors(found.angle)
+        )
+        columns = [*found.xy.T, found.scale, found.angle]
+        return Sight(backdrop, "keypoints", _table(("x", "y", "scale", "angle"), columns))
+
+
+@dataclass(frozen=True)
+class Histogram(View):
+    levels: int = intensity.LEVELS
+
+    def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
+        counts = intensity.histogram(image, self.levels)
+        return Sight(drawing.bar_chart(counts), "levels", {"level": np.arange(self.levels), "pixels": counts})
+
+
+@dataclass(frozen=True)
+class GaussianPyramid(View):
+    levels: int | None = None
+    min_size: int = pyramids.MIN_SIZE
+
+    def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
+        shown = drawing.stretch(image) if image.min() < 0 or image.max() > 1 else image
+        return Sight(drawing.pyramid_picture(pyramids.gaussian_pyramid(shown, self.levels, self.min_size)))
+
+
+@dataclass(frozen=True)
+class LaplacianPyramid(GaussianPyramid):
+    def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
+        *details, smallest = pyramids.laplacian_pyramid(image, self.levels, self.min_size)
+        return Sight(drawing.pyramid_picture([*map(drawing.stretch, details), smallest]))
+
+
+VIEWS: dict[str, type[View]] = {
+    "harris": Corners,
+    "eigenvalues": Eigenvalues,
+    "hough": Lines,
+    "hough_space": HoughSpace,
+    "sift": Keypoints,
+    "histogram": Histogram,
+    "gaussian_pyramid": GaussianPyramid,
+    "laplacian_pyramid": LaplacianPyramid,
+}
+
+
+def _table(names: Sequence[str], columns: Sequence[np.ndarray] | np.ndarray) -> dict[str, np.ndarray]:
+    return dict(zip(names, columns, strict=True))
+
+
+def _edge_map(image: np.ndarray) -> np.ndarray:
+    """Thin strokes of ones among zeros are an edge map already. Any other image goes through Canny."""
+    marks = image == 1
+    if (marks | (image == 0)).all():
+        solid = marks[:-2, 1:-1] & marks[2:, 1:-1] & marks[1:-1, :-2] & marks[1:-1, 2:]
+        if 2 * solid.sum() <= marks.sum():
+            return marks
+    return edges.canny(image)
