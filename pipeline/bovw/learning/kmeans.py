@@ -1,0 +1,172 @@
+"""k-means: start from k rows, assign each row to its nearest centre, move each centre to its rows' mean.
+
+Threads only share out the search, whose answer for a row is the same wherever it runs, and the sums are
+taken in row order. So the result is the same for any number of workers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bovw.errors import InputError, check_choice, check_range
+from bovw.jit import inlined, kernel
+from bovw.learning.centres import Centres
+from bovw.learning.panels import floats
+from bovw.threads import blocks
+
+STARTS = ("k-means++", "random")
+ALGORITHMS = ("auto", "lloyd", "minibatch")
+
+# Below this many multiplications a pass, Lloyd's iterations converge within about a second.
+_SMALL_PASS = 2e8
+# k-means++ reads all its rows once for each centre, so it draws from a subset that stays in the CPU's cache.
+_SEEDING_ROWS_A_CENTRE = 8
+_SEEDING_ROWS = (4096, 32768)
+_BATCH_ROWS_A_CENTRE = 8
+# The weight that a centre's past keeps from one mini-batch to the next. Low at first, so that centres move
+# freely; then rising, so that they settle on the mean of many batches.
+_MEMORY = (0.3, 1.0)
+
+
+@dataclass(frozen=True)
+class Clustering:
+    centres: Centres
+    iterations: int
+    converged: bool
+
+
+def kmeans(
+    rows: np.ndarray,
+    k: int,
+    rng: np.random.Generator,
+    *,
+    start: str = STARTS[0],
+    algorithm: str = ALGORITHMS[0],
+    max_iterations: int = 300,
+    passes: int = 5,
+    workers: int = 1,
+) -> Clustering:
+    """Cluster rows by Lloyd's iterations until no row changes its centre, or by `passes` of mini-batches."""
+    check_choice("start", start, STARTS)
+    check_choice("algorithm", algorithm, ALGORITHMS)
+    check_range("The number of clusters", k, 1)
+    rows = floats(rows)
+    means = _first_means(rows, k, start, rng)
+    if algorithm == "lloyd" or (algorithm == "auto" and rows.size * k <= _SMALL_PASS):
+        return lloyd(rows, means, max_iterations, workers)
+    return _minibatch(rows, means, passes, rng, workers)
+
+
+def lloyd(rows: np.ndarray, means: np.ndarray, max_iterations: int, workers: int) -> Clustering:
+    previous = None
+    for iteration in range(max_iterations):
+        words = Centres(means).nearest(rows, workers)
+        if previous is not None and np.array_equal(words, previous):
+            return Clustering(Centres(means), iteration + 1, converged=True)
+        sums, counts = np.zeros(means.shape), np.zeros(len(means))
+        _add_rows(rows, words, sums, counts)
+        means, previous = _moved(means, sums, counts, rows, words), words
+    return Clustering(Centres(means), max_iterations, converged=False)
+
+
+def _minibatch(
+    rows: np.ndarray, means: np.ndarray, passes: int, rng: np.random.Generator, workers: int
+) -> Clustering:
+    """Move the centres after each batch, to a mean of the rows seen so far in which older batches count less."""
+    batch_count = max(1, len(rows) // max(4096, _BATCH_ROWS_A_CENTRE * len(means)))
+    memories = iter(np.linspace(*_MEMORY, passes * batch_count))
+    sums, counts = np.zeros(means.shape), np.zeros(len(means))
+    for _ in range(passes):
+        for chosen in np.array_split(rng.permutation(len(rows)), batch_count):
+            batch = rows.take(chosen, axis=0)
+            words = Centres(means).nearest(batch, workers)
+            memory = next(memories)
+            sums *= memory
+            counts *= memory
+            _add_rows(batch, words, sums, counts)
+            means = _moved(means, sums, counts, batch, words)
+    return Clustering(Centres(means), passes, converged=False)
+
+
+def _moved(
+    means: np.ndarray, sums: np.ndarray, counts: np.ndarray, rows: np.ndarray, words: np.ndarray
+) -> np.ndarray:
+    """Return the new means. A centre with no rows starts again on one of the worst-served rows."""
+    moved = (sums / np.maximum(counts, 1e-9)[:, None]).astype(np.float32)
+    empty = np.flatnonzero(counts < 0.1)
+    if len(empty):
+        moved[empty] = means[empty]
+        worst = np.argsort(-squared_errors(rows, moved, words), kind="stable")
+        fresh = _distinct(rows, worst, len(empty))
+        moved[empty[: len(fresh)]] = rows[fresh]
+        sums[empty], counts[empty] = 0, 0
+    return moved
+
+
+def _first_means(rows: np.ndarray, k: int, start: str, rng: np.random.Generator) -> np.ndarray:
+    pool_size = (
+        k if start == "random" else max(2 * k, int(np.clip(_SEEDING_ROWS_A_CENTRE * k, *_SEEDING_ROWS)))
+    )
+    pool = rows[_distinct(rows, rng.permutation(len(rows)), pool_size)]
+    if len(pool) < k:
+        raise InputError(f"Cannot make {k} clusters from {len(pool)} distinct rows (n_samples={len(rows)}).")
+    return pool if start == "random" else pool[_spread_out(pool, rng.random(k))]
+
+
+def _distinct(rows: np.ndarray, order: np.ndarray, wanted: int) -> np.ndarray:
+    """Return the first `wanted` indices in `order` whose rows differ from all earlier ones."""
+    first: dict[bytes, int] = {}
+    for block in blocks(len(order), wanted):
+        # Adding zero turns −0 into 0.
+        for index, row in zip(order[block].tolist(), rows[order[block]] + 0, strict=True):
+            first.setdefault(row.tobytes(), index)
+        if len(first) >= wanted:
+            break
+    return np.fromiter(first.values(), np.intp)[:wanted]
+
+
+@inlined
+def _squared_distance(a: np.ndarray, b: np.ndarray) -> float:
+    total = np.float32(0)
+    for j in range(len(a)):
+        total += (a[j] - b[j]) * (a[j] - b[j])
+    return total
+
+
+@kernel
+def _spread_out(rows: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """k-means++: draw each next row with a chance that grows as its squared distance from those drawn."""
+    chosen = np.empty(len(draws), np.intp)
+    gaps = np.full(len(rows), np.inf, np.float32)
+    pick = int(draws[0] * len(rows))
+    for step in range(len(draws)):
+        chosen[step] = pick
+        total = 0.0
+        for i in range(len(rows)):
+            gaps[i] = min(gaps[i], _squared_distance(rows[i], rows[pick]))
+            total += gaps[i]
+        left = draws[(step + 1) % len(draws)] * total
+        for i in range(len(rows)):
+            if gaps[i] > 0:
+                pick = i
+                left -= gaps[i]
+                if left < 0:
+                    break
+    return chosen
+
+
+@kernel
+def squared_errors(rows: np.ndarray, means: np.ndarray, words: np.ndarray) -> np.ndarray:
+    errors = np.empty(len(rows))
+    for i in range(len(rows)):
+        errors[i] = _squared_distance(rows[i], means[words[i]])
+    return errors
+
+
+@kernel
+def _add_rows(rows: np.ndarray, words: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> None:
+    for i in range(len(rows)):
+        row, total = rows[i], sums[words[i]]
+        counts[words[i]] += 1
+        for j in range(len(row)):
+            total[j] += row[j]

@@ -1,0 +1,86 @@
+"""The soft-margin SVM, one class against the rest, by scikit-learn's LIBSVM.
+
+    minimise ½ ‖w‖² + C Σ sᵢ ξᵢ    with    yᵢ (w · xᵢ + b) ≥ 1 − ξᵢ  and  ξᵢ ≥ 0
+
+where the weights sᵢ make every class count alike.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from bovw.errors import check_range
+from bovw.learning.machines import Dual, Machine
+from bovw.threads import in_threads
+
+# In units of 1 / k(x, x). Many rows want less, and the linear solver is slow to converge with more.
+_C_VALUES, _C_VALUES_FOR_MANY = (1.0, 4.0, 16.0), (0.5, 2.0)
+# A bound on LIBSVM's steps keeps it from running for hours, deaf to Ctrl-C, on contradictory labels.
+_STEPS_A_ROW = 50
+
+
+@dataclass(frozen=True)
+class Svm(Machine):
+    parameter: ClassVar[str] = "C"
+
+    #: The values to choose from. By default a few that suit the kernel's scale.
+    C: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for value in self.C or ():
+            check_range("C", value, 0, 1e30, above=True)
+
+    def candidates(self, self_similarity: float, large: bool) -> Sequence[float]:
+        usual = _C_VALUES_FOR_MANY if large else _C_VALUES
+        return sorted(self.C or [float(f"{value / self_similarity:.2g}") for value in usual])
+
+    def solve(
+        self,
+        kernel: np.ndarray,
+        signs: np.ndarray,
+        weights: np.ndarray,
+        values: Sequence[float],
+        workers: int,
+    ) -> list[Dual]:
+        from sklearn.exceptions import ConvergenceWarning
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # The result records it.
+            paths = list(in_threads(lambda own: _path(kernel, own, weights, values), signs.T, workers))
+        return [
+            Dual(
+                np.column_stack([dual.coefficients for dual in duals]),
+                np.concatenate([dual.bias for dual in duals]),
+                all(dual.converged for dual in duals),
+            )
+            for duals in zip(*paths, strict=True)
+        ]
+
+    def dual_limits(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return np.zeros(len(weights)), value * weights, np.zeros(len(weights))
+
+
+def _path(kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, values: Sequence[float]) -> list[Dual]:
+    """Solve one class for rising values of C. Once no multiplier is at its bound, a larger C changes nothing."""
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
+    if signs.min() == signs.max():
+        return [Dual(np.zeros(len(signs)), signs[:1], True)] * len(values)
+    path: list[Dual] = []
+    for value in values:
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            machine = SVC(
+                kernel="precomputed", C=value, max_iter=_STEPS_A_ROW * len(signs) + 10_000, random_state=0
+            )
+            machine.fit(kernel, signs, sample_weight=weights)
+        coefficients = np.zeros(len(signs))
+        coefficients[machine.support_] = machine.dual_coef_[0]
+        path.append(Dual(coefficients, machine.intercept_, machine.fit_status_ == 0))
+        if (np.abs(coefficients) < 0.999 * value * weights).all():
+            break
+    return path + path[-1:] * (len(values) - len(path))
