@@ -99,3 +99,29 @@ def _scalar(value: Any, wanted: type) -> Any:
 def _field_types(schema: type) -> dict[str, Any]:
     hints = typing.get_type_hints(schema)
     return {field.name: hints[field.name] for field in dataclasses.fields(schema)}
+
+
+def section(plain: Mapping[str, Any], name: str, default_kind: str | None = None) -> Spec:
+    """Return one section of a config. A bare word there is its kind."""
+    value = plain.get(name) or {}
+    if isinstance(value, str) and default_kind:
+        return {"kind": value}
+    if not isinstance(value, Mapping):
+        raise InputError(f"{name} must hold keys with their values, not {value!r}.")
+    return {**value, "kind": value.get("kind") or default_kind} if default_kind else dict(value)
+
+
+def named_specs(
+    plain: Mapping[str, Any], name: str, table: Mapping[str, type], *defaults: str
+) -> dict[str, Spec]:
+    """Return a section that holds several stages by name. A stage with no `kind` is of the kind of its name."""
+    value = plain.get(name) or list(defaults)
+    if not isinstance(value, Mapping):
+        value = {str(kind): {} for kind in (value if isinstance(value, list | tuple) else [value])}
+    for key, settings in value.items():
+        if not isinstance(settings, Mapping | None):
+            places = [f"{name}.{kind}.{field}" for kind in table for field in _field_types(table[kind])]
+            present = [place for place in places if place.split(".")[1] in value] or places
+            exact = [place for place in present if place.endswith(f".{key}")]
+            raise InputError(f"There is no key {name}.{key}. {nearest(f'{name}.{key}', exact or present)}")
+    return {str(key): {"kind": key, **(settings or {})} for key, settings in value.items()}

@@ -1,0 +1,72 @@
+"""What every encoding takes and gives."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bovw.encoding.pooling import parse_grids
+from bovw.encoding.vocabulary import Codebook
+from bovw.errors import check_range
+
+MAX_LEVELS = 6
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The base of the dataclasses that `encoding=` names.
+
+    Encoding has two steps. `code` does the costly work, and its compact result is what the cache holds and
+    a cluster sends back. `vector` expands a code to the full vector, cell by cell and word by word.
+    """
+
+    #: Its vectors are dense and have negative values. If not, they are sparse counts.
+    signed: ClassVar[bool] = True
+    #: The kinds of vocabulary that it works with, the default first.
+    vocabularies: ClassVar[tuple[str, ...]] = ("kmeans", "gmm")
+    #: The defaults for `vocabulary.size` and `reduce.size`.
+    words: ClassVar[int] = 256
+    components: ClassVar[int] = 64
+
+    #: The pooling grids, as ROWSxCOLUMNS.
+    grids: tuple[str, ...] = ("1x1", "3x1")
+    #: If set, a spatial pyramid with this top level replaces `grids`: 2 is 1x1, 2x2 and 4x4.
+    levels: int | None = None
+    #: The weight with which position and scale are appended to each descriptor. 0 leaves them out.
+    position: float = 0.0
+    #: Choose each grid's and feature kind's share of the vector by cross-validation.
+    blend: bool = False
+
+    def __post_init__(self) -> None:
+        if self.levels is not None:
+            check_range("levels", self.levels, 0, MAX_LEVELS)
+        check_range("position", self.position, 0, 1000)
+        parse_grids(self.grids)
+
+    @property
+    def layout(self) -> np.ndarray:
+        """The (rows, columns) of each grid."""
+        if self.levels is None:
+            return parse_grids(self.grids)
+        return parse_grids(tuple(f"{2**level}x{2**level}" for level in range(self.levels + 1)))
+
+    @property
+    def cell_count(self) -> int:
+        return sum(rows * columns for rows, columns in self.layout.tolist())
+
+    def grid_shares(self) -> np.ndarray:
+        """Each grid's share of the similarity of two images."""
+        return np.full(len(self.layout), 1 / len(self.layout))
+
+    def values_a_word(self, descriptor_length: int) -> int:
+        raise NotImplementedError
+
+    def code_settings(self) -> dict[str, Any]:
+        """The settings that `code` depends on."""
+        raise NotImplementedError
+
+    def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
+        raise NotImplementedError
+
+    def vector(self, code: np.ndarray, words: int) -> np.ndarray:
+        raise NotImplementedError

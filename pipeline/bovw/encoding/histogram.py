@@ -1,0 +1,57 @@
+"""The bag of words: how often each word is the nearest, in each cell."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bovw.encoding.encoder import Encoder
+from bovw.encoding.pooling import cells_of, pool_shares
+from bovw.encoding.vocabulary import Codebook
+from bovw.errors import check_choice
+from bovw.learning.mixture import Shares
+
+NORMS = ("l1", "l2", "sqrt")
+
+
+@dataclass(frozen=True)
+class Histogram(Encoder):
+    """Its code is the word map, (x, y, word) for each descriptor, which serves any grids."""
+
+    signed: ClassVar[bool] = False
+    words: ClassVar[int] = 1024
+    components: ClassVar[int] = 48
+
+    grids: tuple[str, ...] = ("1x1", "2x2", "4x4")
+    #: For all classifiers but naive Bayes, which takes the counts.
+    tfidf: bool = False
+    norm: str = "l1"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("norm", self.norm, NORMS)
+
+    def grid_shares(self) -> np.ndarray:
+        """Lazebnik's ¼, ¼, ½ for three levels: in proportion to a grid's side, and 1×1 as much as 2×2."""
+        sides = np.maximum(np.sqrt(self.layout.prod(axis=1)), 2)
+        return sides / sides.sum()
+
+    def values_a_word(self, descriptor_length: int) -> int:
+        return 1
+
+    def shares(self, rows: np.ndarray, codebook: Codebook) -> Shares:
+        return Shares.hard(codebook.nearest(rows))
+
+    def code_settings(self) -> dict[str, Any]:
+        return {}
+
+    def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
+        code = np.empty((len(rows), 3), np.uint16)
+        code[:, :2], code[:, 2] = places, codebook.nearest(rows)
+        return code
+
+    def vector(self, code: np.ndarray, words: int) -> np.ndarray:
+        return self.pool(Shares.hard(code[:, 2].astype(np.int32)), code, words)
+
+    def pool(self, shares: Shares, places: np.ndarray, words: int) -> np.ndarray:
+        return pool_shares(*shares, cells_of(places, self.layout), self.cell_count, words)

@@ -1,0 +1,51 @@
+"""Soft assignment: weights ∝ exp(−β ‖x − μₖ‖²) over the nearest words, or a mixture's own posteriors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bovw.encoding.histogram import Histogram
+from bovw.encoding.vocabulary import Codebook
+from bovw.errors import check_range
+from bovw.learning.mixture import Mixture, Shares
+
+_ENTRY = np.dtype([("index", np.int32), ("weight", np.float32)])
+
+
+@dataclass(frozen=True)
+class SoftHistogram(Histogram):
+    """Its code is the vector's non-zero entries."""
+
+    neighbours: int = 5
+    beta: float = 30.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("neighbours", self.neighbours, 1, 256)
+        check_range("beta", self.beta, 0, 1e12)
+
+    def shares(self, rows: np.ndarray, codebook: Codebook) -> Shares:
+        if isinstance(codebook, Mixture):
+            return codebook.posteriors(rows)[0]
+        words, extra_distances = codebook.several_nearest(rows, self.neighbours)
+        weights = np.exp(-self.beta * extra_distances)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return Shares(
+            np.arange(len(rows), dtype=np.int32).repeat(words.shape[1]), words.ravel(), weights.ravel()
+        )
+
+    def code_settings(self) -> dict[str, Any]:
+        return {"grids": self.layout.tolist(), "neighbours": self.neighbours, "beta": self.beta}
+
+    def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
+        vector = self.pool(self.shares(rows, codebook), places, len(codebook.means))
+        used = np.flatnonzero(vector > 0)
+        code = np.empty(len(used), _ENTRY)
+        code["index"], code["weight"] = used, vector[used]
+        return code
+
+    def vector(self, code: np.ndarray, words: int) -> np.ndarray:
+        vector = np.zeros(self.cell_count * words, np.float32)
+        vector[code["index"]] = code["weight"]
+        return vector

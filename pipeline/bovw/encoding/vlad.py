@@ -1,0 +1,25 @@
+"""VLAD: for each word, Σ (x − μₖ) over the descriptors nearest to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bovw.encoding.residuals import ResidualEncoder
+from bovw.encoding.vocabulary import Codebook
+from bovw.learning.mixture import Shares
+from bovw.learning.moments import moments
+
+
+@dataclass(frozen=True)
+class Vlad(ResidualEncoder):
+    power: float = 1.0
+    intra: bool = True
+
+    def values_a_word(self, descriptor_length: int) -> int:
+        return descriptor_length
+
+    def residuals(self, rows: np.ndarray, cells: np.ndarray, codebook: Codebook) -> np.ndarray:
+        _, sums = moments(
+            rows, Shares.hard(codebook.nearest(rows)), codebook.means, 1, cells, self.cell_count
+        )
+        return sums.reshape(*sums.shape[:2], -1)

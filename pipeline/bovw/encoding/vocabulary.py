@@ -1,0 +1,114 @@
+"""The stages that `vocabulary=` names: a sample of descriptors to a codebook."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bovw.errors import check_choice, check_range
+from bovw.learning.centres import Centres
+from bovw.learning.em import COVARIANCES, fit_mixture
+from bovw.learning.kmeans import ALGORITHMS, STARTS, kmeans
+from bovw.learning.mixture import Mixture
+
+Codebook = Centres | Mixture
+
+#: Word maps hold 16-bit numbers.
+MAX_WORDS = 65_536
+MAX_SAMPLES = 20_000_000
+_LEAST_SAMPLES, _SAMPLES_A_WORD = 100_000, 32
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    #: The number of words. By default the encoding's own.
+    size: int | None = None
+    #: The descriptors to train on. By default 100,000, or 32 a word if that is more.
+    samples: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.size is not None:
+            check_range("size", self.size, 1, MAX_WORDS)
+        if self.samples is not None:
+            check_range("samples", self.samples, self.size or 1, MAX_SAMPLES)
+
+    @property
+    def words(self) -> int:
+        assert self.size is not None, "a recipe sets the size"
+        return self.size
+
+    @property
+    def sample_size(self) -> int:
+        return self.samples or max(_LEAST_SAMPLES, _SAMPLES_A_WORD * self.words)
+
+    def fit(
+        self, rows: np.ndarray, rng: np.random.Generator, workers: int
+    ) -> tuple[Codebook, dict[str, Any]]:
+        """Return the codebook, and how its training went."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class KMeansVocabulary(Vocabulary):
+    start: str = STARTS[0]
+    algorithm: str = "minibatch"
+    #: For mini-batches.
+    passes: int = 5
+    #: For Lloyd's algorithm.
+    max_iterations: int = 300
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("start", self.start, STARTS)
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_range("passes", self.passes, 1, 10_000)
+        check_range("max_iterations", self.max_iterations, 1)
+
+    def fit(
+        self, rows: np.ndarray, rng: np.random.Generator, workers: int
+    ) -> tuple[Codebook, dict[str, Any]]:
+        fitted = kmeans(
+            rows,
+            self.words,
+            rng,
+            start=self.start,
+            algorithm=self.algorithm,
+            max_iterations=self.max_iterations,
+            passes=self.passes,
+            workers=workers,
+        )
+        return fitted.centres, {"iterations": fitted.iterations, "converged": fitted.converged}
+
+
+@dataclass(frozen=True)
+class MixtureVocabulary(Vocabulary):
+    covariance: str = COVARIANCES[0]
+    max_iterations: int = 20
+    tolerance: float = 0.01
+    #: As a share of each column's variance.
+    variance_floor: float = 0.01
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("covariance", self.covariance, COVARIANCES)
+        check_range("max_iterations", self.max_iterations, 1)
+        check_range("tolerance", self.tolerance, 0)
+        check_range("variance_floor", self.variance_floor, 1e-9, 1)
+
+    def fit(
+        self, rows: np.ndarray, rng: np.random.Generator, workers: int
+    ) -> tuple[Codebook, dict[str, Any]]:
+        fitted = fit_mixture(
+            rows,
+            self.words,
+            rng,
+            covariance=self.covariance,
+            max_iterations=self.max_iterations,
+            tolerance=self.tolerance,
+            variance_floor=self.variance_floor,
+            workers=workers,
+        )
+        return fitted.mixture, {"log_likelihoods": fitted.log_likelihoods, "converged": fitted.converged}
+
+
+VOCABULARIES: dict[str, type[Vocabulary]] = {"kmeans": KMeansVocabulary, "gmm": MixtureVocabulary}

@@ -1,0 +1,98 @@
+"""From raw vectors to what the SVM and ridge see: TF-IDF, a norm for each block, and each block's share.
+
+A block is one grid of one feature kind. Every grid counts all of an image's descriptors, so its L1 norm
+divides by the image's total, not a cell's. Shares sum to 1, so the whole vector has unit norm too.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bovw.encoding.channel import AnyChannel, Channel
+from bovw.encoding.encoder import Encoder
+from bovw.encoding.histogram import NORMS, Histogram
+from bovw.jit import kernel
+from bovw.learning.matrices import Matrix, flat, presence, row_of, with_values
+
+_L1, _L2, _SQRT = (NORMS.index(name) for name in ("l1", "l2", "sqrt"))
+
+
+@dataclass(frozen=True)
+class Weighting:
+    #: Block b is columns edges[b] to edges[b + 1].
+    edges: np.ndarray
+    #: Each block's index into NORMS.
+    norms: np.ndarray
+    shares: np.ndarray
+    #: A factor for each column, or empty.
+    idf: np.ndarray
+
+    def __call__(self, rows: Matrix) -> Matrix:
+        values, columns, ends = flat(rows)
+        return with_values(rows, _weigh(values, columns, ends, self.edges, self.norms, self.shares, self.idf))
+
+
+def fit_weighting(encoder: Encoder, channels: Sequence[AnyChannel], training: Iterable[Matrix]) -> Weighting:
+    """Give each feature kind an equal share. `training`, the raw vectors, is read only for TF-IDF."""
+    lengths, norms, shares = [], [], []
+    for channel in channels:
+        local = isinstance(channel, Channel)
+        lengths += channel.block_lengths()
+        shares += list(encoder.grid_shares()) if local else [1.0]
+        # Beside signed vectors, counts are given unit length by their square root.
+        norm = NORMS.index(encoder.norm) if isinstance(encoder, Histogram) else _L2 if local else _SQRT
+        norms += [norm] * len(channel.block_lengths())
+    tfidf = isinstance(encoder, Histogram) and encoder.tfidf
+    idf = _inverse_frequencies(channels, training) if tfidf else np.empty(0, np.float32)
+    return Weighting(np.cumsum([0, *lengths]), np.array(norms), np.array(shares) / len(channels), idf)
+
+
+def _inverse_frequencies(channels: Sequence[AnyChannel], training: Iterable[Matrix]) -> np.ndarray:
+    """ln((1 + N) / (1 + nₖ)) + 1, where nₖ of the N images hold word k in any cell."""
+    from scipy.sparse import csr_array
+
+    words: list[np.ndarray] = []
+    for channel in channels:
+        length, first = sum(channel.block_lengths()), words[-1].max() + 1 if words else 0
+        words.append(first + np.arange(length) % (channel.words if isinstance(channel, Channel) else length))
+    word_of = np.concatenate(words)
+    gather = csr_array((np.ones(len(word_of), np.float32), word_of, np.arange(len(word_of) + 1)))
+    images, holders = 0, np.zeros(gather.shape[1])
+    for rows in training:
+        images += rows.shape[0]
+        holders += presence(rows @ gather).sum(axis=0)
+    return (np.log((1 + images) / (1 + holders)) + 1)[word_of].astype(np.float32)
+
+
+@kernel
+def _weigh(
+    data: np.ndarray,
+    indices: np.ndarray,
+    ends: np.ndarray,
+    edges: np.ndarray,
+    norms: np.ndarray,
+    shares: np.ndarray,
+    idf: np.ndarray,
+) -> np.ndarray:
+    weighted = data.copy()
+    for row in range(len(ends) - 1):
+        values, columns = row_of(weighted, indices, ends, row)
+        if len(idf):
+            for j in range(len(values)):
+                values[j] *= idf[columns[j]]
+        bounds = np.searchsorted(columns, edges)
+        for block in range(len(norms)):
+            _normalize(values[bounds[block] : bounds[block + 1]], norms[block], shares[block])
+    return weighted
+
+
+@kernel
+def _normalize(values: np.ndarray, norm: int, share: float) -> None:
+    total = 0.0
+    for j in range(len(values)):
+        total += values[j] * values[j] if norm == _L2 else values[j]
+    factor = share / total if total > 0 else 0.0
+    scale = np.float32(np.sqrt(factor) if norm == _L2 else factor)
+    for j in range(len(values)):
+        values[j] = np.sqrt(values[j] * scale) if norm == _SQRT else values[j] * scale

@@ -1,0 +1,183 @@
+"""`model.npz`: a model as arrays and JSON. docs/formats.md describes it. Loading runs no code from the file."""
+
+from collections.abc import Callable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bovw.bundles import DamagedBundle, load_bundle, save_bundle
+from bovw.encoding.channel import AnyChannel, Channel, WholeImageChannel
+from bovw.encoding.histogram import NORMS
+from bovw.encoding.vocabulary import MixtureVocabulary
+from bovw.errors import InputError
+from bovw.learning.gram import KERNELS
+from bovw.learning.mixture import Mixture
+from bovw.learning.scorer import LIFTS
+from bovw.model import parts
+from bovw.model.chain import Chain
+from bovw.model.describer import Sizes
+from bovw.model.model import Model
+from bovw.model.recipe import Recipe
+from bovw.specs import fill, values_of
+
+FORMAT = 1
+MAX_MODEL_BYTES = 16 * 2**30
+_PRODUCT = "bovw model"
+
+
+class _MissingPlugin(InputError):
+    pass
+
+
+def save(model: Model, path: Path) -> None:
+    recipe = model.chain.recipe
+    header = {
+        "product": _PRODUCT,
+        "format": FORMAT,
+        "classifier": model.name,
+        "classes": model.classes,
+        "sizes": values_of(recipe.sizes),
+        "recipe": recipe.plain(),
+    }
+    arrays = parts.within("scorer", parts.scorer_arrays(model.scorer))
+    if model.weighting:
+        arrays |= parts.within("weighting", parts.weighting_arrays(model.weighting))
+    for index, channel in enumerate(model.chain.channels.values()):
+        own = (
+            parts.channel_arrays(channel)
+            if isinstance(channel, Channel)
+            else {"length": np.array(channel.length)}
+        )
+        arrays |= parts.within(f"channel{index}", own)
+    save_bundle(path, header, arrays)
+
+
+def load(path: str | PathLike, plugins: Mapping[str, Callable[..., Any]] | None = None) -> Model:
+    """Open a `model.npz`, or the one in a run's folder.
+
+    A model only names the plug-ins that it was trained with: `plugins` must give each by that name.
+    """
+    path = Path(path).expanduser()
+    path = path / "model.npz" if path.is_dir() else path
+    try:
+        header, arrays = load_bundle(path, max_bytes=MAX_MODEL_BYTES)
+    except OSError as error:
+        raise InputError(f"Cannot open the model {path}: {error.strerror}.") from error
+    except DamagedBundle as error:
+        raise InputError(
+            f"{path} is damaged, or is not a bovw model ({error}). Copy model.npz again."
+        ) from error
+    if not isinstance(header, dict) or header.get("product") != _PRODUCT:
+        raise InputError(f"{path} is not a bovw model. Give the model.npz of a run.")
+    if header.get("format") != FORMAT:
+        raise InputError(
+            f"{path} has model format {header.get('format')}, and this bovw reads {FORMAT}. Upgrade bovw."
+        )
+
+    def supplied(name: str) -> Callable[..., Any]:
+        if name not in (plugins or {}):
+            raise _MissingPlugin(
+                f"{path} needs the plug-in {name!r}, and a model never imports code. If you trust that code, "
+                f"pass --plugin {name}, or plugins={{{name!r}: ...}} to bovw.load."
+            )
+        return (plugins or {})[name]
+
+    try:
+        return _assembled(header, arrays, supplied)
+    except _MissingPlugin:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        raise InputError(f"{path} is not a valid bovw model ({error}). Copy model.npz again.") from error
+
+
+def _assembled(header: dict[str, Any], arrays: parts.Arrays, supplied: Callable[[str], Any]) -> Model:
+    """Kernels trust their arrays, so every type and shape is checked here."""
+    for name, array in arrays.items():
+        _require(name == "scorer.lift" or (array.dtype.kind in "if" and np.isfinite(array).all()), name)
+    recipe = Recipe.of(fill(Sizes, header["sizes"], "sizes"), header["recipe"], supplied)
+    channels = {
+        name: _channel(recipe, name, parts.under(f"channel{index}", arrays))
+        for index, name in enumerate(recipe.features)
+    }
+    weighting = parts.under("weighting", arrays)
+    model = Model(
+        Chain(recipe, channels),
+        parts.weighting_from(weighting) if weighting else None,
+        parts.scorer_from(parts.under("scorer", arrays)),
+        tuple(header["classes"]),
+        str(header["classifier"]),
+    )
+    _require(len(model.classes) >= 2 and all(isinstance(name, str) for name in model.classes), "classes")
+    edges = np.cumsum([0, *(length for channel in channels.values() for length in channel.block_lengths())])
+    _check_weighting(model, edges)
+    _check_scorer(model, int(edges[-1]))
+    return model
+
+
+def _channel(recipe: Recipe, name: str, arrays: parts.Arrays) -> AnyChannel:
+    if recipe.features[name].whole_image:
+        _require(arrays["length"].tolist() == recipe.describers[name].length, name)
+        return WholeImageChannel(int(arrays["length"]))
+    channel = parts.channel_from(arrays, recipe.encoding)
+    codebook, projection, length = channel.codebook, channel.projection, recipe.describers[name].length
+    words, word_length = codebook.means.shape
+    kept = len(projection.axes) if projection else length
+    appended = recipe.word_length(name) - recipe.reduce.length(length)
+    _require((words, word_length) == (recipe.vocabulary.size, kept + appended), "the vocabulary")
+    if projection:
+        _require(
+            projection.mean.shape == (length,) and projection.axes.shape == (kept, length), "the projection"
+        )
+    _require(
+        isinstance(codebook, Mixture) == isinstance(recipe.vocabulary, MixtureVocabulary), "the vocabulary"
+    )
+    if isinstance(codebook, Mixture) and isinstance(recipe.vocabulary, MixtureVocabulary):
+        full = (word_length,) * (recipe.vocabulary.covariance == "full")
+        _require(
+            codebook.weights.shape == (words,) and codebook.covariances.shape == (words, word_length, *full),
+            "the mixture",
+        )
+        spreads = np.linalg.eigvalsh(codebook.covariances) if full else codebook.covariances
+        _require((codebook.weights > 0).all() and (spreads > 0).all(), "the mixture")
+    return channel
+
+
+def _check_weighting(model: Model, edges: np.ndarray) -> None:
+    if weighting := model.weighting:
+        _require(np.array_equal(weighting.edges, edges), "the blocks")
+        _require(weighting.norms.shape == weighting.shares.shape == (len(edges) - 1,), "the blocks")
+        _require(
+            np.isin(weighting.norms, range(len(NORMS))).all() and (weighting.shares >= 0).all(), "the norms"
+        )
+        _require(weighting.idf.shape in ((0,), (edges[-1],)) and (weighting.idf > 0).all(), "the IDF")
+        types = [array.dtype for array in values_of(weighting).values()]
+        _require(types == [np.int64, np.int64, np.float64, np.float32], "the weighting")
+
+
+def _check_scorer(model: Model, length: int) -> None:
+    scorer, support, signed = model.scorer, model.scorer.support, model.chain.recipe.encoding.signed
+    _require(scorer.sharpness > 0 and scorer.gamma >= 0, "the calibration")
+    _require(not signed or scorer.lift in ("linear", "rbf", "presence", "squares"), "the kernel")
+    if support is None:
+        inputs = LIFTS[scorer.lift](csr_array((1, length), dtype=np.float32)).shape[1]
+    else:
+        inputs = support.shape[0]
+        _require(scorer.lift in KERNELS and support.shape[1:] == (length,), "the support vectors")
+        _require(
+            support.dtype == np.float32 and isinstance(support, np.ndarray) == signed, "the support vectors"
+        )
+        if isinstance(support, csr_array):
+            support.check_format(full_check=True)
+            _require(support.has_canonical_format, "the support vectors")
+    _require(
+        scorer.weights.shape == (inputs, len(model.classes)) and scorer.bias.shape == (len(model.classes),),
+        "the weights",
+    )
+
+
+def _require(holds: bool | np.bool_, what: str) -> None:
+    if not holds:
+        raise ValueError(f"{what} does not fit the rest")

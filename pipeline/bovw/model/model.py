@@ -1,0 +1,96 @@
+"""A trained recogniser. It changes nothing as it predicts, so any number of threads may share it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+
+import numpy as np
+
+from bovw.encoding.weighting import Weighting
+from bovw.errors import InputError, check_range
+from bovw.imaging.reading import Picture, Source, UnreadableImage, decode
+from bovw.learning.calibration import probabilities
+from bovw.learning.matrices import Matrix
+from bovw.learning.scorer import Scorer
+from bovw.model.chain import Chain
+from bovw.threads import core_count, in_threads
+
+UNKNOWN = "unknown"
+_BATCH = 32
+
+Images = Source | Iterable[Source]
+
+
+@dataclass(frozen=True)
+class Model:
+    chain: Chain
+    #: None if the classifier takes raw vectors.
+    weighting: Weighting | None
+    scorer: Scorer
+    classes: tuple[str, ...]
+    #: The classifier's name in the run.
+    name: str
+
+    def predict(self, images: Images, threshold: float = 0.0) -> np.ndarray:
+        """Return one label an image, or "unknown" where the confidence is below `threshold`.
+
+        `images` is a list of paths, file bytes or arrays, or one of these, which counts as a list of one.
+        """
+        check_range("threshold", threshold, 0, 1)
+        scores = self.decision_function(images)
+        sure = self.calibrated(scores).max(axis=1) >= threshold
+        return np.where(sure, np.array(self.classes, object)[scores.argmax(axis=1)], UNKNOWN)
+
+    def predict_proba(self, images: Images) -> np.ndarray:
+        """Return calibrated probabilities, one column for each of `classes`."""
+        return self.calibrated(self.decision_function(images))
+
+    def decision_function(self, images: Images) -> np.ndarray:
+        """Return the classifier's own scores, one column for each of `classes`."""
+        rows = []
+        for outcome in self.outcomes(images):
+            if isinstance(outcome, UnreadableImage):
+                raise outcome
+            rows.append(outcome)
+        return np.array(rows).reshape(len(rows), len(self.classes))
+
+    def outcomes(self, images: Images, workers: int | None = None) -> Iterator[np.ndarray | UnreadableImage]:
+        """Yield each image's scores, or the error that reading it gave."""
+        sources = as_sources(images)
+        workers = 1 if len(sources) <= 1 else workers or core_count()
+        rest, size = iter(sources), min(_BATCH, -(-len(sources) // workers))
+        for batch in in_threads(self._outcomes, iter(lambda: list(islice(rest, size)), []), workers):
+            yield from batch
+
+    def read(self, source: Source) -> Picture:
+        return decode(source, self.chain.recipe.sizes.max_size)
+
+    def score_vectors(self, raw: Matrix) -> np.ndarray:
+        return self.scorer(self.weighting(raw) if self.weighting else raw)
+
+    def calibrated(self, scores: np.ndarray) -> np.ndarray:
+        return probabilities(scores, self.scorer.sharpness)
+
+    def _outcomes(self, sources: list[Source]) -> list[np.ndarray | UnreadableImage]:
+        coded: list[list[np.ndarray] | UnreadableImage] = []
+        for source in sources:
+            try:
+                coded.append(self.chain.codes(self.read(source)))
+            except UnreadableImage as error:
+                coded.append(error)
+        readable = [codes for codes in coded if isinstance(codes, list)]
+        scores = iter(self.score_vectors(self.chain.vectors(readable)) if readable else [])
+        return [next(scores) if isinstance(codes, list) else codes for codes in coded]
+
+
+def as_sources(images: Images) -> list[Source]:
+    """A 2-D array is one grey image, and a 3-D one with at most four planes at the end is one colour image."""
+    if isinstance(images, np.ndarray):
+        one = images.dtype.kind in "buif" and (images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4))
+        return [images] if one else list(images)
+    if isinstance(images, str | PathLike | bytes | bytearray) or hasattr(images, "getexif"):
+        return [images]  # type: ignore[list-item]
+    if not isinstance(images, Iterable):
+        raise InputError(f"Expected paths, file bytes or arrays, not {type(images).__name__}.")
+    return list(images)  # type: ignore[arg-type]

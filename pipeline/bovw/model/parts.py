@@ -1,0 +1,71 @@
+"""The fitted parts of a model as named arrays, and back. The model file and the cache both hold these."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bovw.encoding.channel import Channel
+from bovw.encoding.encoder import Encoder
+from bovw.encoding.reduction import Projection
+from bovw.encoding.weighting import Weighting
+from bovw.learning.centres import Centres
+from bovw.learning.mixture import Mixture
+from bovw.learning.scorer import Scorer
+from bovw.specs import values_of
+
+Arrays = dict[str, np.ndarray]
+
+
+def within(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """Undo `within`."""
+    return {
+        name.removeprefix(f"{prefix}."): array
+        for name, array in arrays.items()
+        if name.startswith(f"{prefix}.")
+    }
+
+
+def channel_arrays(channel: Channel) -> Arrays:
+    projection = values_of(channel.projection) if channel.projection else {}
+    return within("codebook", values_of(channel.codebook)) | within("projection", projection)
+
+
+def channel_from(arrays: Arrays, encoder: Encoder) -> Channel:
+    codebook, projection = under("codebook", arrays), under("projection", arrays)
+    return Channel(
+        encoder,
+        Projection(**projection) if projection else None,
+        Mixture(**codebook) if "covariances" in codebook else Centres(**codebook),
+    )
+
+
+def weighting_arrays(weighting: Weighting) -> Arrays:
+    return values_of(weighting)
+
+
+def weighting_from(arrays: Arrays) -> Weighting:
+    return Weighting(**arrays)
+
+
+def scorer_arrays(scorer: Scorer) -> Arrays:
+    arrays = {name: np.asarray(value) for name, value in values_of(scorer).items() if name != "support"}
+    support = scorer.support
+    if isinstance(support, csr_array):
+        parts = {"data": support.data, "indices": support.indices, "indptr": support.indptr}
+        return arrays | within("support", parts | {"shape": np.array(support.shape)})
+    return arrays if support is None else arrays | {"support": support}
+
+
+def scorer_from(arrays: Arrays) -> Scorer:
+    support = arrays.get("support")
+    if parts := under("support", arrays):
+        support = csr_array(
+            (parts["data"], parts["indices"], parts["indptr"]), shape=tuple(parts["shape"].tolist())
+        )
+    gamma, sharpness = float(arrays["gamma"]), float(arrays["sharpness"])
+    return Scorer(str(arrays["lift"]), arrays["weights"], arrays["bias"], support, gamma, sharpness)

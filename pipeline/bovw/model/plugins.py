@@ -1,0 +1,132 @@
+"""A user's own preprocessing stage or feature extractor, named `module.function` where a kind would stand."""
+
+import hashlib
+import inspect
+import json
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bovw.errors import InputError
+from bovw.features.extractor import Features
+from bovw.specs import Spec
+
+#: Gives the function or class that a plug-in's name stands for.
+Resolver = Callable[[str], Callable[..., Any]]
+
+
+def is_plugin(spec: Mapping[str, Any]) -> bool:
+    return "." in str(spec.get("kind", ""))
+
+
+def import_plugin(name: str) -> Callable[..., Any]:
+    """Import `module.function` from the installed packages or the working folder."""
+    module, _, attribute = name.rpartition(".")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        return getattr(import_module(module), attribute)
+    except Exception as error:  # The user's module can raise anything.
+        raise InputError(
+            f"Cannot load the plug-in {name}: {type(error).__name__}: {error}. "
+            f"It must be a function or class in {module}.py, in the working folder or an installed package."
+        ) from error
+
+
+@dataclass(frozen=True, eq=False)
+class Plugin:
+    """A function called as `target(image, **settings)`, or a class called as `target(**settings)(image)`."""
+
+    name: str
+    target: Callable[..., Any]
+    settings: Spec
+
+    @classmethod
+    def of(cls, spec: Mapping[str, Any], resolve: Resolver) -> "Plugin":
+        name = spec["kind"]
+        plugin = cls(
+            name, resolve(name), {key: _typed(value) for key, value in spec.items() if key != "kind"}
+        )
+        try:
+            image = () if inspect.isclass(plugin.target) else (None,)
+            inspect.signature(plugin.target).bind(*image, **plugin.settings)
+        except TypeError as error:
+            raise InputError(
+                f"The plug-in {name} cannot be called with an image and {plugin.settings}: {error}."
+            ) from None
+        return plugin
+
+    def spec(self) -> Spec:
+        return {"kind": self.name, **self.settings}
+
+    def version(self) -> str:
+        """A digest of the plug-in's file, so that editing it leaves no stale result in the cache."""
+        with suppress(TypeError, OSError):
+            return hashlib.sha256(Path(inspect.getfile(self.target)).read_bytes()).hexdigest()
+        return hashlib.sha256(np.random.default_rng().bytes(16)).hexdigest()
+
+    def __getattr__(self, name: str) -> bool:
+        if name in ("colour", "whole_image", "costly"):
+            return bool(getattr(self.target, name, False))
+        raise AttributeError(name)
+
+    def __call__(self, image: np.ndarray) -> Any:
+        try:
+            return self._bound(image)
+        except Exception as error:
+            raise InputError(f"The plug-in {self.name} failed: {type(error).__name__}: {error}") from error
+
+    def image(self, image: np.ndarray) -> np.ndarray:
+        """Run it as a preprocessing stage."""
+        return self._numbers(self(image), "a 2-D image")
+
+    def features(self, image: np.ndarray) -> Features:
+        """Run it as an extractor. Bare descriptors are taken to lie at the image's centre."""
+        found = self(image)
+        if not isinstance(found, Features):
+            rows = np.atleast_2d(found)
+            centre = np.tile((np.array(image.shape[1::-1]) - 1) / 2, (len(rows), 1))
+            found = Features(rows, centre, np.ones(len(rows)), np.zeros(len(rows)))
+        descriptors = self._numbers(found.descriptors, "one descriptor a row")
+        xy, scale = self._numbers(found.xy, "one (x, y) a row"), np.asarray(found.scale, np.float32)
+        if xy.shape != (len(descriptors), 2) or scale.shape != (len(descriptors),):
+            raise InputError(
+                f"The plug-in {self.name} must give one (x, y) and one scale for each descriptor."
+            )
+        if self.whole_image and (descriptors < 0).any():
+            raise InputError(
+                f"The plug-in {self.name} describes a whole image, so its values must not be negative."
+            )
+        return Features(descriptors, xy, scale, found.angle)
+
+    @cached_property
+    def _bound(self) -> Callable[[np.ndarray], Any]:
+        return (
+            self.target(**self.settings)
+            if inspect.isclass(self.target)
+            else partial(self.target, **self.settings)
+        )
+
+    def _numbers(self, result: Any, expected: str) -> np.ndarray:
+        array = np.asarray(result)
+        if array.ndim != 2 or array.dtype.kind not in "buif" or not np.isfinite(array).all():
+            raise InputError(
+                f"The plug-in {self.name} must give {expected} of finite numbers, "
+                f"not {array.dtype} of shape {array.shape}."
+            )
+        return np.require(array, np.float32, "CWE")
+
+
+def _typed(value: Any) -> Any:
+    """Settings written as `name:key=2` arrive as text, and a plug-in has no schema to convert them by."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return json.loads(value)
+    return value

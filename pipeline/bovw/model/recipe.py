@@ -1,0 +1,125 @@
+"""The settings of the chain from a picture to its vector, as typed stages and as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from bovw.encoding.channel import FRAME_LENGTH
+from bovw.encoding.encoder import Encoder
+from bovw.encoding.kinds import ENCODERS
+from bovw.encoding.reduction import REDUCTIONS, PcaReduction, Reduction
+from bovw.encoding.vocabulary import VOCABULARIES, MixtureVocabulary, Vocabulary
+from bovw.errors import InputError
+from bovw.features.extractor import Extractor
+from bovw.features.kinds import EXTRACTORS
+from bovw.imaging.stages import STAGES
+from bovw.model.describer import Describer, Sizes
+from bovw.model.plugins import Plugin, Resolver, import_plugin, is_plugin
+from bovw.specs import Spec, build, named_specs, parse_stage, section, spec_of
+
+Stage = TypeVar("Stage")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    sizes: Sizes
+    preprocess: tuple[Any, ...]
+    features: dict[str, Extractor | Plugin]
+    reduce: Reduction
+    vocabulary: Vocabulary
+    encoding: Encoder
+
+    @classmethod
+    def of(cls, sizes: Sizes, plain: Mapping[str, Any], resolve: Resolver = import_plugin) -> "Recipe":
+        """Check the five sections of `plain`, and fill in what they leave to the defaults."""
+        stages = plain.get("preprocess") or []
+        preprocess = tuple(
+            _stage(STAGES, _stage_spec(stage), f"preprocess.{index}", resolve)
+            for index, stage in enumerate(stages if isinstance(stages, list | tuple) else [stages])
+            if stage != "none"
+        )
+        features = {
+            name: _stage(EXTRACTORS, spec, f"features.{name}", resolve)
+            for name, spec in named_specs(plain, "features", EXTRACTORS, "dense_sift").items()
+        }
+        encoding = build(ENCODERS, section(plain, "encoding", "histogram"), "encoding")
+        reduce = build(REDUCTIONS, section(plain, "reduce", "pca"), "reduce")
+        if isinstance(reduce, PcaReduction) and reduce.size is None:
+            reduce = replace(reduce, size=encoding.components)
+        wanted = section(plain, "vocabulary", encoding.vocabularies[0])
+        if wanted.get("size") in (None, "auto"):
+            wanted["size"] = encoding.words
+        return cls(sizes, preprocess, features, reduce, build(VOCABULARIES, wanted, "vocabulary"), encoding)
+
+    def __post_init__(self) -> None:
+        encoding, vocabulary = (
+            spec_of(ENCODERS, self.encoding)["kind"],
+            spec_of(VOCABULARIES, self.vocabulary)["kind"],
+        )
+        if vocabulary not in self.encoding.vocabularies:
+            raise InputError(
+                f"encoding={encoding} cannot use vocabulary={vocabulary}. Set vocabulary={self.encoding.vocabularies[0]}."
+            )
+        if (
+            encoding == "fisher"
+            and isinstance(self.vocabulary, MixtureVocabulary)
+            and self.vocabulary.covariance != "diag"
+        ):
+            raise InputError(
+                "Fisher vectors need vocabulary.covariance=diag. Full ones suit encoding=soft or histogram."
+            )
+
+    def plain(self) -> Spec:
+        return {
+            "preprocess": [_spec(STAGES, stage) for stage in self.preprocess],
+            "features": {name: _spec(EXTRACTORS, extractor) for name, extractor in self.features.items()},
+            "reduce": spec_of(REDUCTIONS, self.reduce),
+            "vocabulary": spec_of(VOCABULARIES, self.vocabulary),
+            "encoding": spec_of(ENCODERS, self.encoding),
+        }
+
+    @cached_property
+    def describers(self) -> dict[str, Describer]:
+        return {
+            name: Describer(self.sizes, self.preprocess, extractor)
+            for name, extractor in self.features.items()
+        }
+
+    def word_length(self, name: str) -> int:
+        """The number of values in a word of one feature kind's vocabulary."""
+        return self.reduce.length(self.describers[name].length) + (
+            FRAME_LENGTH if self.encoding.position else 0
+        )
+
+    def vector_length(self) -> int:
+        words = self.vocabulary.words * self.encoding.cell_count
+        return sum(
+            describer.length
+            if describer.extractor.whole_image
+            else words * self.encoding.values_a_word(self.word_length(name))
+            for name, describer in self.describers.items()
+        )
+
+
+def _stage_spec(stage: Any) -> Spec:
+    """Take `blur:sigma=2`, `{kind: blur, sigma: 2}` or `{blur: {sigma: 2}}`."""
+    if isinstance(stage, str):
+        return parse_stage(stage)
+    if isinstance(stage, Mapping) and "kind" in stage:
+        return dict(stage)
+    if isinstance(stage, Mapping) and len(stage) == 1:
+        ((kind, settings),) = stage.items()
+        if isinstance(settings, Mapping | None):
+            return {"kind": kind, **(settings or {})}
+    raise InputError(
+        f"preprocess cannot hold {stage!r}. Write a list of stages, as in [equalize, 'blur:sigma=2']."
+    )
+
+
+def _stage(table: Mapping[str, type[Stage]], spec: Spec, where: str, resolve: Resolver) -> Stage | Plugin:
+    return Plugin.of(spec, resolve) if is_plugin(spec) else build(table, spec, where)
+
+
+def _spec(table: Mapping[str, type], stage: Any) -> Spec:
+    return stage.spec() if isinstance(stage, Plugin) else spec_of(table, stage)
