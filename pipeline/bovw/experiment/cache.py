@@ -1,0 +1,158 @@
+"""The stage cache: results on disk under a digest of everything that they depend on.
+
+Every entry is one checksummed file, written atomically, and a missing or damaged one is computed again.
+So processes share a cache without locks, and any of it may be deleted at any time.
+"""
+
+import hashlib
+import json
+import os
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bovw.bundles import DamagedBundle, load_bundle, save_bundle
+from bovw.errors import check_range
+from bovw.files import PARTIAL_PREFIX
+from bovw.locations import default_cache_dir
+
+#: Facts that fit in JSON, and arrays.
+Entry = tuple[Any, dict[str, np.ndarray]]
+
+_ABANDONED_AFTER_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class CacheSettings:
+    #: By default, the user's cache folder.
+    dir: str | None = None
+    #: After each run, the entries that were used longest ago are removed down to this size.
+    max_gb: float = 10.0
+
+    def __post_init__(self) -> None:
+        check_range("max_gb", self.max_gb, 0)
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.dir) if self.dir else default_cache_dir()
+
+    @contextmanager
+    def open(self) -> Iterator["Cache"]:
+        with suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+        if self.dir is None and not os.access(self.folder, os.W_OK):
+            with tempfile.TemporaryDirectory(prefix="bovw-") as folder:
+                yield Cache(Path(folder))
+            return
+        self.folder.mkdir(parents=True, exist_ok=True)
+        cache = Cache(self.folder)
+        yield cache
+        cache.prune(self.max_gb * 2**30)
+
+
+def key_of(*parts: Any) -> str:
+    text = json.dumps(parts, sort_keys=True, default=lambda array: array.tolist())
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.stages = folder / "stages"
+        #: Downloads and unpacked archives.
+        self.datasets = folder / "datasets"
+
+    def get(self, stage: str, key: str) -> Entry | None:
+        return _load(self.stages / stage / f"{key}.npz")
+
+    def put(self, stage: str, key: str, entry: Entry) -> None:
+        save_bundle(self.stages / stage / f"{key}.npz", *entry)
+
+    def remember(self, stage: str, key: str, compute: Callable[[], Entry]) -> Entry:
+        entry = self.get(stage, key)
+        if entry is None:
+            entry = compute()
+            self.put(stage, key, entry)
+        return entry
+
+    def remember_array(self, stage: str, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        return self.remember(stage, key, lambda: (None, {"array": compute()}))[1]["array"]
+
+    def per_image(self, stage: str, key: str) -> "ImageStore":
+        return ImageStore(self.stages / stage / key)
+
+    def usage(self) -> dict[str, tuple[int, int]]:
+        """Return the number of files and of bytes for each stage."""
+        sizes = defaultdict(list)
+        for path, status in self._files():
+            sizes[path.relative_to(self.stages).parts[0]].append(status.st_size)
+        return {stage: (len(files), sum(files)) for stage, files in sorted(sizes.items())}
+
+    def prune(self, max_bytes: float) -> int:
+        """Remove what was used longest ago until `max_bytes` are left. Return the number of bytes freed."""
+        files = sorted(self._files(), key=lambda file: file[1].st_mtime)
+        excess, freed = sum(status.st_size for _, status in files) - max_bytes, 0
+        for path, status in files:
+            partial = path.name.startswith(PARTIAL_PREFIX)
+            if time.time() - status.st_mtime > _ABANDONED_AFTER_SECONDS if partial else freed < excess:
+                with suppress(OSError):
+                    path.unlink()
+                    freed += status.st_size
+        return freed
+
+    def _files(self) -> Iterator[tuple[Path, os.stat_result]]:
+        # Only our own names, in case the cache was pointed at a folder that holds other things.
+        for path in self.stages.rglob(f"*{'[0-9a-f]' * 32}.npz"):
+            with suppress(FileNotFoundError):
+                yield path, path.stat()
+
+
+class ImageStore:
+    """One array for each image, by the digest of its content. Each batch is a file, and so a checkpoint."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._lock = folder, threading.Lock()
+        self._homes: dict[str, Path] = {}
+        for path in folder.glob("[0-9a-f]*.npz"):
+            with suppress(OSError, DamagedBundle):
+                self._homes |= dict.fromkeys(load_bundle(path, header_only=True)[0], path)
+
+    def get(self, digests: Sequence[str]) -> dict[str, np.ndarray]:
+        """Return the arrays of those images that are stored."""
+        wanted, found = set(digests), {}
+        for path in {self._homes[digest] for digest in wanted if digest in self._homes}:
+            if entry := _load(path):
+                held, arrays = entry
+                parts = np.split(arrays["values"], arrays["ends"][:-1])
+                found |= {digest: part for digest, part in zip(held, parts, strict=True) if digest in wanted}
+        return found
+
+    def put(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Store arrays that differ only in their length."""
+        if arrays:
+            path, parts = self._folder / f"{key_of(list(arrays))}.npz", list(arrays.values())
+            save_bundle(
+                path,
+                list(arrays),
+                {"values": np.concatenate(parts), "ends": np.cumsum(list(map(len, parts)))},
+            )
+            with self._lock:
+                self._homes |= dict.fromkeys(arrays, path)
+
+
+def _load(path: Path) -> Entry | None:
+    try:
+        entry = load_bundle(path)
+    except (OSError, DamagedBundle):
+        return None
+    with suppress(OSError):
+        os.utime(path)
+    return entry

@@ -1,0 +1,107 @@
+"""Fitting the chain to training images, and streaming any images through it. Labels play no part here."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_channel
+from bovw.experiment.cache import Entry, key_of
+from bovw.experiment.keys import Keys
+from bovw.experiment.tasks import Describe, Encode, ImageFile, Sample
+from bovw.experiment.workspace import BATCH, CachedTask, Workspace
+from bovw.learning.matrices import Matrix
+from bovw.model.chain import Chain
+from bovw.model.parts import channel_arrays, channel_from
+
+Result = TypeVar("Result")
+
+# With very many images, fewer are visited for the sample, rather than each for a descriptor or two.
+_LEAST_QUOTA = 16
+_DENSE_VALUES_A_BATCH = 8_000_000
+
+
+@dataclass(frozen=True)
+class FittedChain:
+    chain: Chain
+    keys: Keys
+    #: Stands for the training images in the keys of all that follows.
+    training_key: str
+    #: How each vocabulary's training went.
+    facts: dict[str, Any]
+    space: Workspace
+
+    def map_vectors(
+        self, title: str, function: Callable[[Matrix], Result], files: Sequence[ImageFile]
+    ) -> Iterator[Result]:
+        """Apply a function to the raw vectors of each batch, in the worker that made them."""
+        tasks, recipe = self._encoders, self.chain.recipe
+
+        def work(batch: list[ImageFile]) -> Result:
+            return function(self.chain.vectors(zip(*(task(batch) for task in tasks), strict=True)))
+
+        return self.space.over_batches(
+            title, work, files, batch_size(recipe.encoding.signed, recipe.vector_length())
+        )
+
+    @cached_property
+    def _encoders(self) -> list[CachedTask]:
+        tasks = []
+        for name, channel in self.chain.channels.items():
+            key = key_of(self.keys.codes(name), isinstance(channel, WholeImageChannel) or self.training_key)
+            tasks.append(
+                self.space.cached("codes", key, Encode(_describe(self.keys, name, self.space), channel))
+            )
+        return tasks
+
+
+def batch_size(dense: bool, vector_length: int) -> int:
+    return max(1, min(BATCH // 2, _DENSE_VALUES_A_BATCH // vector_length)) if dense else BATCH
+
+
+def fit_chain(keys: Keys, files: Sequence[ImageFile], space: Workspace) -> FittedChain:
+    """`files` are sorted by digest, so that names and labels cannot change the vocabulary."""
+    recipe, training_key = keys.recipe, key_of([file.digest for file in files])
+    channels: dict[str, AnyChannel] = {}
+    facts = {}
+    for name, describer in recipe.describers.items():
+        if describer.extractor.whole_image:
+            channels[name] = WholeImageChannel(describer.length)
+            continue
+
+        def fit(name: str = name) -> Entry:
+            with space.timed("sample"):
+                sample = _sample(keys, name, files, space)
+            channel, facts = fit_channel(
+                sample, recipe.reduce, recipe.vocabulary, recipe.encoding, keys.seed, space.workers.threads
+            )
+            return facts, channel_arrays(channel)
+
+        with space.timed("vocabulary"):
+            facts[name], arrays = space.cache.remember(
+                "vocabulary", key_of(keys.vocabulary(name), training_key), fit
+            )
+        channels[name] = channel_from(arrays, recipe.encoding)
+    return FittedChain(Chain(recipe, channels), keys, training_key, facts, space)
+
+
+def _sample(keys: Keys, name: str, files: Sequence[ImageFile], space: Workspace) -> Described:
+    """Draw as many descriptors from each image. An order by digest is a random one."""
+    wanted = keys.recipe.vocabulary.sample_size
+    quota = max(_LEAST_QUOTA, math.ceil(wanted / len(files)))
+    task = space.cached(
+        "sample", key_of(keys.sample(name), quota), Sample(_describe(keys, name, space), quota, keys.seed)
+    )
+    batches = space.over_batches("Sampling", task, files[: math.ceil(wanted / quota)])
+    return Described.unpack(np.concatenate([sample for batch in batches for sample in batch]))
+
+
+def _describe(keys: Keys, name: str, space: Workspace) -> Describe:
+    describer = keys.recipe.describers[name]
+    store = (
+        space.cache.per_image("descriptors", keys.descriptors(name)) if describer.extractor.costly else None
+    )
+    return Describe(space.pictures, describer, store)

@@ -1,0 +1,107 @@
+"""The folder of a run or a sweep. It belongs to one config, and to one process at a time."""
+
+import itertools
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from bovw.errors import InputError
+from bovw.experiment.config import INCIDENTAL
+from bovw.files import PARTIAL_PREFIX, write_text
+
+_LOCK = ".lock"
+_OUTPUTS = "outputs"
+
+
+def config_text(plain: Mapping[str, Any]) -> str:
+    """`${` is escaped, since OmegaConf would read it as a reference."""
+
+    def escaped(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: escaped(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(escaped, value))
+        return value.replace("${", r"\${") if isinstance(value, str) else value
+
+    return yaml.safe_dump(escaped(plain), sort_keys=False, allow_unicode=True)
+
+
+@contextmanager
+def claimed(output: Path | None, plain: Mapping[str, Any], record: str = "config.yaml") -> Iterator[Path]:
+    """Yield a folder whose `record` holds these settings: `output`, or a new one under outputs/.
+
+    If bad input ends the work before anything else is written, the folder is left free for the next try.
+    """
+    folder = output or _new_folder()
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"The output {folder} is a file. Name a folder.")
+    _require_own(folder, plain, record)
+    made = output is None or not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another run is working in {folder}. Wait for it, or set another output.") from None
+    try:
+        _require_own(folder, plain, record)
+        for partial in folder.glob(f"{PARTIAL_PREFIX}*"):
+            partial.unlink()
+        write_text(folder / record, config_text(plain))
+        try:
+            yield folder
+        except InputError:
+            if _contents(folder) == [record]:
+                (folder / record).unlink()
+            raise
+    finally:
+        with suppress(OSError):
+            (folder / _LOCK).unlink()
+        lock.release()
+        if made:
+            with suppress(OSError):
+                folder.rmdir()  # Only if it is empty.
+
+
+def _new_folder() -> Path:
+    stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
+    for attempt in itertools.count(1):
+        folder = Path(_OUTPUTS, stamp if attempt == 1 else f"{stamp}_{attempt}").absolute()
+        folder.parent.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder
+
+
+def _contents(folder: Path) -> list[str]:
+    names = (path.name for path in folder.glob("*"))
+    return sorted(
+        name for name in names if name not in (_LOCK, ".DS_Store") and not name.startswith(PARTIAL_PREFIX)
+    )
+
+
+def _require_own(folder: Path, plain: Mapping[str, Any], record: str) -> None:
+    contents = _contents(folder)
+    if not contents:
+        return
+    stored = None
+    with suppress(OSError, ValueError, yaml.YAMLError):
+        stored = yaml.safe_load((folder / record).read_text(encoding="utf-8"))
+    if not isinstance(stored, dict):
+        raise InputError(
+            f"The output {folder} already holds other files, such as {contents[0]}. Set another output."
+        )
+    wanted = yaml.safe_load(config_text(plain))
+    if differing := [
+        key for key in wanted | stored if key not in INCIDENTAL and wanted.get(key) != stored.get(key)
+    ]:
+        raise InputError(
+            f"The output {folder} holds another experiment, which differs in: {', '.join(map(str, differing))}. "
+            "Set another output, or delete that folder."
+        )

@@ -1,0 +1,66 @@
+"""A data set's place on disk to its audit: hash every file, decode those not seen before, find the copies."""
+
+from pathlib import Path
+
+import numpy as np
+
+from bovw.data.audit import Audit, ImageFacts, audit, digest_file
+from bovw.data.copies import find_copies
+from bovw.data.listing import Listing, list_images
+from bovw.data.named import fetch
+from bovw.experiment.cache import key_of
+from bovw.experiment.config import Dataset
+from bovw.experiment.keys import code_version
+from bovw.experiment.tasks import ImageFile, Inspect
+from bovw.experiment.workspace import Workspace
+from bovw.imaging.reading import UnreadableImage
+
+
+def list_dataset(dataset: Dataset, space: Workspace) -> Listing:
+    if dataset.path is not None:
+        return list_images(Path(dataset.path), space.cache.datasets)
+    archive = Path(dataset.archive) if dataset.archive else None
+    return list_images(fetch(str(dataset.name), space.cache.datasets, archive), space.cache.datasets)
+
+
+def inspect(listing: Listing, space: Workspace) -> Audit:
+    failures: dict[Path, str] = {}
+
+    def digest(path: Path) -> str | None:
+        try:
+            return digest_file(path)
+        except UnreadableImage as error:
+            failures[path] = error.reason
+            return None
+
+    paths = [item.path for item in listing.items]
+    digests = [
+        found
+        for batch in space.over_batches("Reading", lambda some: list(map(digest, some)), paths)
+        for found in batch
+    ]
+    files = [
+        ImageFile(path, found)
+        for found, path in sorted(dict(zip(digests, paths, strict=True)).items(), key=str)
+        if found
+    ]
+    if files:
+        space.workers.check_access(files[0].path)
+    version = code_version("imaging", "data", "experiment/tasks")
+    task = space.cached("audit", version, Inspect(space.pictures))
+    facts = {}
+    outcomes = (
+        outcome for batch in space.over_batches("Checking", task, files, largest=256) for outcome in batch
+    )
+    for file, outcome in zip(files, outcomes, strict=True):
+        if isinstance(outcome, str):
+            failures[file.path] = outcome
+        else:
+            facts[file.digest] = ImageFacts(outcome[8:], *np.frombuffer(outcome[:8], "<u4").tolist())
+
+    def find(fingerprints: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        return space.cache.remember_array(
+            "copies", key_of(version, list(facts)), lambda: find_copies(fingerprints, sizes)
+        )
+
+    return audit(listing, digests, facts, failures, find)

@@ -1,0 +1,193 @@
+"""Scores to a run's figures and tables. docs/formats.md describes the files."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bovw.data.audit import Audit
+from bovw.files import write_csv
+from bovw.learning.calibration import probabilities
+from bovw.learning.statistics import Sample, calibration_error, confusion_matrix, per_class, verdict
+from bovw.report.stored import RESULT_FORMAT
+
+_MISTAKES = 24
+_TOP = 5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one classifier did on one split. Rows are indices into the audit, and predictions into `classes`."""
+
+    classes: tuple[str, ...]
+    sharpness: float
+    facts: dict[str, Any]
+    validation_rows: np.ndarray
+    validation_predictions: np.ndarray
+    test_rows: np.ndarray
+    test_scores: np.ndarray
+    #: To tune, train and score, when that was first done.
+    seconds: float
+
+    @property
+    def test_predictions(self) -> np.ndarray:
+        return self.test_scores.argmax(axis=1)
+
+    @property
+    def test_confidences(self) -> np.ndarray:
+        return probabilities(self.test_scores, self.sharpness).max(axis=1)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Every classifier's answers for the same images. Classes are numbered as in `classes`."""
+
+    classes: list[str]
+    names: list[str]
+    sample: Sample
+    answers: dict[str, np.ndarray]
+
+    def right(self, classifier: str) -> np.ndarray:
+        return self.answers[classifier] == self.sample.labels
+
+    def write(self, path: Path, with_split: bool) -> None:
+        named = np.array(self.classes, object)
+        columns = [self.names, *(named[numbers] for numbers in (self.sample.labels, *self.answers.values()))]
+        rows = sorted(zip(self.sample.splits.tolist(), *columns, strict=True))
+        header = ["path", "label", *self.answers]
+        write_csv(path, header + ["split"] * with_split, (row[1:] + row[:1] * with_split for row in rows))
+
+
+class Results:
+    """Gathers the outcomes of each split, given as one mapping from classifier names."""
+
+    def __init__(self, audit: Audit, splits: Sequence[Mapping[str, Outcome]]) -> None:
+        self.audit, self.splits = audit, splits
+        known = {name for outcomes in splits for outcome in outcomes.values() for name in outcome.classes}
+        self.classes = sorted(known | {item.label for item in audit.items})
+        self._numbers = {name: number for number, name in enumerate(self.classes)}
+        self.validation = self._predictions("validation_rows", "validation_predictions")
+        self.test = self._predictions("test_rows", "test_predictions")
+
+    def summary(self) -> dict[str, Any]:
+        figures = {name: self._figures(name) for name in self.splits[0]}
+        # On a tie the later classifier wins: the SVM, by default.
+        best = max(reversed(figures), key=lambda name: figures[name]["validation_accuracy"] or 0)
+        return {
+            "format": RESULT_FORMAT,
+            "best": best,
+            "classifiers": figures,
+            "comparisons": [self._comparison(*pair) for pair in combinations(figures, 2) if self.test.names],
+            "classes": self.classes,
+        }
+
+    def baseline(self, training_labels: Sequence[Sequence[str]]) -> dict[str, Any] | None:
+        """What always answering the largest training class scores."""
+        if not self.test.names:
+            return None
+        answers = [max(sorted(counts), key=counts.__getitem__) for counts in map(Counter, training_labels)]
+        sample = self.test.sample
+        right = np.array([self._numbers[answer] for answer in answers])[sample.splits] == sample.labels
+        return {"label": answers[0], **_accuracies(sample, right)}
+
+    def _predictions(self, rows_field: str, answers_field: str) -> Predictions:
+        by_split = [getattr(next(iter(outcomes.values())), rows_field) for outcomes in self.splits]
+        rows = np.concatenate(by_split)
+        items = [self.audit.items[row] for row in rows.tolist()]
+        sample = Sample(
+            np.array([self._numbers[item.label] for item in items], np.intp),
+            self.audit.units[rows],
+            np.repeat(np.arange(len(by_split)), list(map(len, by_split))),
+        )
+        answers = {
+            name: np.concatenate(
+                [self._renumbered(split[name])[getattr(split[name], answers_field)] for split in self.splits]
+            )
+            for name in self.splits[0]
+        }
+        return Predictions(self.classes, [item.name for item in items], sample, answers)
+
+    def _renumbered(self, outcome: Outcome) -> np.ndarray:
+        return np.array([self._numbers[name] for name in outcome.classes])
+
+    def _figures(self, name: str) -> dict[str, Any]:
+        outcomes = [split[name] for split in self.splits]
+        by_split = [
+            self._split_figures(name, index) | {"fit": outcome.facts}
+            for index, outcome in enumerate(outcomes)
+        ]
+        figures: dict[str, Any] = {
+            "seconds": sum(outcome.seconds for outcome in outcomes),
+            "spread": {},
+            "intervals": {},
+        }
+        for key in ("accuracy", "mean_class_accuracy", "validation_accuracy"):
+            values = [split[key] for split in by_split if split[key] is not None]
+            figures[key] = float(np.mean(values)) if values else None
+            figures["spread"][key] = float(np.std(values, ddof=1)) if len(values) > 1 else None
+        if self.validation.names:
+            figures["intervals"]["validation_accuracy"] = self.validation.sample.interval(
+                self.validation.right(name), True
+            )
+        if self.test.names:
+            for key, by_class in (("accuracy", False), ("mean_class_accuracy", True)):
+                figures["intervals"][key] = self.test.sample.interval(self.test.right(name), by_class)
+            figures |= self._test_details(name, outcomes)
+        return figures | {"splits": by_split}
+
+    def _split_figures(self, name: str, split: int) -> dict[str, float | None]:
+        def on(predictions: Predictions) -> dict[str, float]:
+            own, sample = predictions.sample.splits == split, predictions.sample
+            part = Sample(sample.labels[own], sample.units[own], sample.splits[own])
+            return _accuracies(part, predictions.right(name)[own]) if own.any() else {}
+
+        test = on(self.test)
+        return {
+            "accuracy": test.get("accuracy"),
+            "mean_class_accuracy": test.get("mean_class_accuracy"),
+            "validation_accuracy": on(self.validation).get("mean_class_accuracy"),
+        }
+
+    def _test_details(self, name: str, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+        test, right = self.test, self.test.right(name)
+        labels, answers = test.sample.labels, test.answers[name]
+        confidences = np.concatenate([outcome.test_confidences for outcome in outcomes])
+        top = [
+            self._renumbered(outcome)[np.argsort(-outcome.test_scores, kind="stable")[:, :_TOP]]
+            for outcome in outcomes
+        ]
+        in_top = [
+            (own == labels[test.sample.splits == split, None]).any(axis=1) for split, own in enumerate(top)
+        ]
+        confusion = confusion_matrix(labels, answers, len(self.classes))
+        mistakes: dict[str, dict[str, Any]] = {}
+        for row in sorted(np.flatnonzero(~right).tolist(), key=lambda row: -confidences[row]):
+            if len(mistakes) < _MISTAKES:
+                said = {"label": self.classes[labels[row]], "predicted": self.classes[answers[row]]}
+                mistakes.setdefault(
+                    test.names[row], {"path": test.names[row], **said, "confidence": float(confidences[row])}
+                )
+        return {
+            "top5_accuracy": test.sample.mean(np.concatenate(in_top), by_class=False),
+            "calibration_error": calibration_error(confidences, right),
+            "per_class": per_class(confusion),
+            "confusion": confusion.tolist(),
+            "mistakes": list(mistakes.values()),
+        }
+
+    def _comparison(self, first: str, second: str) -> dict[str, Any]:
+        sample, one, other = self.test.sample, self.test.right(first), self.test.right(second)
+        difference, p_value = sample.mean(one, True) - sample.mean(other, True), sample.p_value(one, other)
+        figures = {"first": first, "second": second, "difference": difference, "p_value": p_value}
+        return figures | {"verdict": verdict(first, second, difference, p_value)}
+
+
+def _accuracies(sample: Sample, right: np.ndarray) -> dict[str, float]:
+    return {
+        "accuracy": sample.mean(right, by_class=False),
+        "mean_class_accuracy": sample.mean(right, by_class=True),
+    }

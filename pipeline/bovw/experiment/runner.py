@@ -1,0 +1,180 @@
+"""One experiment, from its config to its folder of results."""
+
+import json
+import os
+import platform
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bovw.data.audit import Audit
+from bovw.data.listing import Listing
+from bovw.data.splits import Split, make_splits, save_splits
+from bovw.errors import InputError
+from bovw.experiment.cache import key_of
+from bovw.experiment.config import Config
+from bovw.experiment.feasibility import check_feasible
+from bovw.experiment.folder import claimed
+from bovw.experiment.inspection import inspect, list_dataset
+from bovw.experiment.keys import library_versions
+from bovw.experiment.results import Results
+from bovw.experiment.training import SplitRun
+from bovw.experiment.workspace import Workspace
+from bovw.files import write_text
+from bovw.model.file import save
+from bovw.model.model import Model
+from bovw.report.run import write_pictures, write_report
+from bovw.report.stored import read_result
+
+_EXAMPLES = 120
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    #: What `result.json` holds.
+    result: dict[str, Any]
+
+
+def run_config(config: Config, space: Workspace | None = None, publish: bool = True) -> Run:
+    """Run an experiment, or finish the one that its output folder holds.
+
+    Trials of a sweep may share a `space`. Without `publish` there is no model, picture or report.
+    """
+    with claimed(config.output, config.plain()) as folder:
+        if space:
+            return _run(config, folder, space, publish)
+        with Workspace.open(config.cache, config.compute) as own:
+            return _run(config, folder, own, publish)
+
+
+def _run(config: Config, folder: Path, space: Workspace, publish: bool) -> Run:
+    start = time.perf_counter()
+    space.seconds.clear()
+    with space.timed("audit"):
+        listing = list_dataset(config.dataset, space)
+        audit = inspect(listing, space)
+        splits = make_splits(audit, config.evaluation, config.seed)
+    data = describe_data(listing, audit, splits)
+    wanted = ["model.npz", *["report.html"] * config.report] if publish else []
+    stored = _finished(folder, data["digest"])
+    if stored and all((folder / name).exists() for name in wanted):
+        return Run(folder, stored)
+
+    result, models = _compute(config, audit, splits, space, None if stored else folder)
+    result |= {"data": data, "seed": config.seed, "versions": versions()}
+    if stored:
+        result = _confirmed(stored, result, folder)
+    model = models[result["best"]]
+    if publish:
+        with space.timed("model"):
+            save(model, folder / "model.npz")
+    if not stored:
+        result["seconds"] = dict(space.seconds) | {"total": time.perf_counter() - start}
+        write_result(folder, result)
+    if publish:
+        write_pictures(folder, result)
+        if config.report:
+            write_report(folder, result, model)
+    return Run(folder, result)
+
+
+def _compute(
+    config: Config, audit: Audit, splits: list[Split], space: Workspace, folder: Path | None
+) -> tuple[dict[str, Any], dict[str, Model]]:
+    """Return the figures and the first split's models, and write the tables to `folder`."""
+    training_labels = [[audit.items[row].label for row in split.train.tolist()] for split in splits]
+    first = splits[0]
+    check_feasible(
+        config, len(set(training_labels[0])), len(first.train) + len(first.validation), len(first.test), space
+    )
+    outcomes, kept = [], {}
+    for split in splits:
+        run = SplitRun(config, audit, split, space)
+        models, own = run.finish()
+        outcomes.append(own)
+        if split is first:
+            kept, shares = (
+                models,
+                next((model.weighting.shares.tolist() for model in models.values() if model.weighting), None),
+            )
+            vectors = {
+                "length": config.recipe.vector_length(),
+                "vocabularies": run.fitted.facts,
+                "shares": shares,
+            }
+    results = Results(audit, outcomes)
+    if folder:
+        save_splits(folder / "splits.json", audit, splits)
+        results.test.write(folder / "predictions.csv", with_split=len(splits) > 1)
+        results.validation.write(folder / "validation.csv", with_split=len(splits) > 1)
+    summary = results.summary()
+    notes = [*dict.fromkeys(note for split in splits for note in split.notes), *_unconverged(summary)]
+    return summary | {"baseline": results.baseline(training_labels), "vectors": vectors, "notes": notes}, kept
+
+
+def describe_data(listing: Listing, audit: Audit, splits: list[Split]) -> dict[str, Any]:
+    contents = sorted(
+        zip(
+            audit.digests,
+            ((item.label, item.part or "", item.group or "") for item in audit.items),
+            strict=True,
+        )
+    )
+    sides = ("train", "validation", "test", "left_out")
+    shown = np.random.default_rng(0).permutation(splits[0].train)[:_EXAMPLES]
+    return {
+        "root": str(listing.root),
+        "digest": key_of(contents),
+        **audit.summary(),
+        "splits": [{side: len(getattr(split, side)) for side in sides} for split in splits],
+        "left_out": [audit.items[row].name for row in splits[0].left_out.tolist()],
+        "examples": [audit.items[row].name for row in shown.tolist()],
+    }
+
+
+def versions() -> dict[str, Any]:
+    return library_versions() | {"python": platform.python_version(), "cores": os.cpu_count()}
+
+
+def write_result(folder: Path, result: dict[str, Any]) -> None:
+    """This is written after the tables, so a folder that has it holds a finished run."""
+    write_text(
+        folder / "result.json", json.dumps(result, ensure_ascii=False, indent=1, allow_nan=False) + "\n"
+    )
+
+
+def _finished(folder: Path, data_digest: str) -> dict[str, Any] | None:
+    if not (folder / "result.json").exists():
+        return None
+    stored = read_result(folder)
+    if stored["data"]["digest"] != data_digest:
+        raise InputError(
+            f"The output {folder} holds a finished run, and the images or labels have changed since. "
+            "Set another output, or delete that folder."
+        )
+    return stored
+
+
+def _confirmed(stored: dict[str, Any], again: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A model that is made after its run must be the one that the run's figures describe."""
+    for name, figures in stored["classifiers"].items():
+        if any(
+            figures[key] != again["classifiers"][name][key] for key in ("accuracy", "validation_accuracy")
+        ):
+            raise InputError(
+                f"The run in {folder} was made with other versions or on another CPU, and gives other figures here. "
+                f"Run it anew: bovw run {folder / 'config.yaml'}"
+            )
+    return stored
+
+
+def _unconverged(summary: dict[str, Any]) -> list[str]:
+    return [
+        f"{name} stopped before it converged. Stronger regularisation, such as a smaller C, would help it."
+        for name, figures in summary["classifiers"].items()
+        if any(split["fit"].get("converged") is False for split in figures["splits"])
+    ]

@@ -1,0 +1,111 @@
+"""The work that is done for each image. The same objects run in local threads and on a cluster's workers."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bovw.data.copies import fingerprint
+from bovw.encoding.channel import AnyChannel, Described
+from bovw.experiment.cache import ImageStore
+from bovw.imaging.reading import DEFAULT_MAX_SIZE, Picture, UnreadableImage, decode
+from bovw.model.describer import Describer
+
+
+class ImageFile(NamedTuple):
+    path: Path
+    digest: str
+
+
+class Pictures:
+    """Decodes images, and keeps as many as fit a budget, since a run visits each up to three times."""
+
+    def __init__(self, budget: int = 0) -> None:
+        self._room, self._lock = budget, threading.Lock()
+        self._held: dict[tuple[str, int], Picture] = {}
+
+    def __call__(self, file: ImageFile, max_size: int) -> Picture:
+        picture = self._held.get((file.digest, max_size))
+        if picture is None:
+            picture = decode(file.path, max_size)
+            # Python's own record of a picture counts too, when pictures are tiny.
+            cost = picture.pixels.nbytes + 1024
+            with self._lock:
+                if cost <= self._room:
+                    self._room -= cost
+                    self._held[file.digest, max_size] = picture
+        return picture
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Pictures, ()
+
+
+@dataclass(frozen=True)
+class Inspect:
+    """Gives an image's size as eight bytes and then its fingerprint, or the reason why it cannot be read."""
+
+    pictures: Pictures
+
+    def __call__(self, files: list[ImageFile]) -> list[np.ndarray | str]:
+        return [self._inspect(file) for file in files]
+
+    def _inspect(self, file: ImageFile) -> np.ndarray | str:
+        try:
+            picture = self.pictures(file, DEFAULT_MAX_SIZE)
+        except UnreadableImage as error:
+            return error.reason
+        size = np.array([picture.width, picture.height], "<u4")
+        return np.concatenate([size.view(np.uint8), fingerprint(picture)])
+
+
+@dataclass(frozen=True)
+class Describe:
+    pictures: Pictures
+    describer: Describer
+    #: Where costly descriptors are kept. It stays behind when a task is sent to a cluster.
+    store: ImageStore | None
+
+    def __call__(self, files: Sequence[ImageFile]) -> Iterator[Described]:
+        """Yield one image's descriptors at a time: dense ones for a whole batch would fill the CPU's cache."""
+        if self.store is None:
+            yield from map(self._describe, files)
+            return
+        known = self.store.get([file.digest for file in files])
+        fresh = {file.digest: self._describe(file).packed() for file in files if file.digest not in known}
+        self.store.put(fresh)
+        known |= fresh
+        yield from (Described.unpack(known[file.digest]) for file in files)
+
+    def _describe(self, file: ImageFile) -> Described:
+        return self.describer(self.pictures(file, self.describer.sizes.max_size))
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Describe, (self.pictures, self.describer, None)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Gives up to `quota` of an image's descriptors, drawn by the seed and the image's content alone."""
+
+    describe: Describe
+    quota: int
+    seed: int
+
+    def __call__(self, files: list[ImageFile]) -> list[np.ndarray]:
+        samples = []
+        for file, described in zip(files, self.describe(files), strict=True):
+            rng, count = np.random.default_rng([self.seed, int(file.digest, 16)]), len(described.descriptors)
+            samples.append(described.packed(rng.choice(count, min(self.quota, count), replace=False)))
+        return samples
+
+
+@dataclass(frozen=True)
+class Encode:
+    describe: Describe
+    channel: AnyChannel
+
+    def __call__(self, files: list[ImageFile]) -> list[np.ndarray]:
+        return [self.channel.code(described) for described in self.describe(files)]

@@ -1,0 +1,208 @@
+"""One split from images to scores: fit the chain, tune each classifier, score the test images."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import pairwise
+
+import numpy as np
+
+from bovw.data.audit import Audit
+from bovw.data.splits import Split, inner_folds
+from bovw.encoding.weighting import Weighting, fit_weighting
+from bovw.experiment.cache import Entry, key_of
+from bovw.experiment.config import Config
+from bovw.experiment.fitting import fit_chain
+from bovw.experiment.keys import Keys
+from bovw.experiment.results import Outcome
+from bovw.experiment.scratch import size_of, stack
+from bovw.experiment.tasks import ImageFile
+from bovw.experiment.workspace import MEMORY_SHARE, Workspace
+from bovw.learning.blend import choose_shares
+from bovw.learning.gram import gram
+from bovw.learning.matrices import Matrix
+from bovw.learning.tuning import Classifier, Training, tune
+from bovw.model import parts
+from bovw.model.model import Model
+
+# Enough rows to weigh a few blocks against each other.
+_BLEND_ROWS = 1500
+
+
+class SplitRun:
+    def __init__(self, config: Config, audit: Audit, split: Split, space: Workspace) -> None:
+        self.config, self.audit, self.space = config, audit, space
+        self.keys = Keys(config.recipe, config.seed)
+        train, validation, self.test = (
+            self._by_content(rows) for rows in (split.train, split.validation, split.test)
+        )
+        self.classes = tuple(sorted({audit.items[row].label for row in train}))
+        numbers = {name: number for number, name in enumerate(self.classes)}
+        validation = np.array([row for row in validation if audit.items[row].label in numbers], np.intp)
+        self.rows = np.concatenate([train, validation])
+        self.labels = np.array([numbers[audit.items[row].label] for row in self.rows])
+        self.final = np.arange(len(self.rows)) < len(train)
+        self.folds = self._folds()
+        self.fitted = fit_chain(self.keys, self._files(train), space)
+        self._rows_key = key_of(self.fitted.training_key, [audit.digests[row] for row in validation])
+        self._labels_key = key_of(self._rows_key, self.labels, self.folds)
+        self._held: list[Matrix] | None = None
+
+    def finish(self) -> tuple[dict[str, Model], dict[str, Outcome]]:
+        entries = {
+            name: self._tuned(name, classifier) for name, classifier in self.config.classifiers.items()
+        }
+        self._held = None
+        models = {name: self._model(name, arrays) for name, (_, arrays) in entries.items()}
+        with self.space.timed("test"):
+            scored = self._test_scores(models)
+        held = np.concatenate([np.flatnonzero(self.folds == fold) for fold in range(self.folds.max() + 1)])
+        return models, {
+            name: Outcome(
+                self.classes,
+                models[name].scorer.sharpness,
+                {key: value for key, value in facts.items() if key != "seconds"},
+                self.rows[held],
+                arrays["held_predictions"],
+                self.test,
+                scored[name][1]["scores"],
+                facts["seconds"] + scored[name][0],
+            )
+            for name, (facts, arrays) in entries.items()
+        }
+
+    def _by_content(self, rows: np.ndarray) -> np.ndarray:
+        audit = self.audit
+        return np.array(
+            sorted(rows.tolist(), key=lambda row: (audit.digests[row], audit.items[row].label)), np.intp
+        )
+
+    def _files(self, rows: np.ndarray) -> list[ImageFile]:
+        return [ImageFile(self.audit.items[row].path, self.audit.digests[row]) for row in rows.tolist()]
+
+    def _folds(self) -> np.ndarray:
+        if not self.final.all():
+            return np.where(self.final, -1, 0)
+        config = self.config
+        folds = inner_folds(
+            self.labels, self.audit.units[self.rows], config.evaluation.inner_folds, config.seed
+        )
+        # One fold of very many rows is enough to choose by.
+        return np.where(folds == 0, 0, -1) if len(folds) > config.compute.gram_rows else folds
+
+    def _classifier_key(self, classifier: Classifier) -> str:
+        return key_of(
+            self.keys.classifier(classifier),
+            self._labels_key,
+            min(self.config.compute.gram_rows, len(self.rows)),
+        )
+
+    def _tuned(self, name: str, classifier: Classifier) -> Entry:
+        def fit() -> Entry:
+            training = self._training(classifier.raw)
+            before = self.space.seconds[name]
+            with self.space.timed(name):
+                tuned = tune(classifier, training)
+            arrays = parts.within("scorer", parts.scorer_arrays(tuned.scorer))
+            return tuned.facts | {"seconds": self.space.seconds[name] - before}, arrays | {
+                "held_predictions": tuned.held_predictions
+            }
+
+        return self.space.cache.remember("classifier", self._classifier_key(classifier), fit)
+
+    def _training(self, raw: bool) -> Training:
+        weighting = None if raw else self.weighting
+        key = key_of(self.keys.vectors(raw), self._rows_key, weighting and weighting.shares)
+        return Training(
+            blocks=lambda: map(weighting, self._raw_blocks()) if weighting else self._raw_blocks(),
+            labels=self.labels,
+            class_count=len(self.classes),
+            folds=self.folds,
+            final=self.final,
+            signed=self.config.recipe.encoding.signed,
+            stack=partial(stack, budget=self._budget, folder=self.space.cache.folder),
+            remember=lambda name, compute: self.space.cache.remember_array(
+                "gram", key_of(key, name), compute
+            ),
+            gram_rows=self.config.compute.gram_rows,
+            seed=self.config.seed,
+            workers=self.space.workers.threads,
+        )
+
+    @property
+    def _budget(self) -> int:
+        return int(self.config.compute.memory * MEMORY_SHARE)
+
+    def _raw_blocks(self) -> Iterator[Matrix]:
+        """Yield the training vectors, from memory if they all fitted there the last time."""
+        if self._held is not None:
+            yield from self._held
+            return
+        held, size = [], 0
+        with self.space.timed("encode"):
+            for block in self.fitted.map_vectors("Encoding", lambda rows: rows, self._files(self.rows)):
+                size += size_of(block)
+                held = [*held, block] if size <= self._budget // 2 else []
+                yield block
+        self._held = held or None
+
+    @cached_property
+    def weighting(self) -> Weighting:
+        encoder = self.config.recipe.encoding
+
+        def fit() -> Entry:
+            train = self._files(self.rows[self.final])
+            vectors = self.fitted.map_vectors("Counting words", lambda rows: rows, train)
+            weighting = fit_weighting(encoder, list(self.fitted.chain.channels.values()), vectors)
+            if encoder.blend:
+                weighting = replace(weighting, shares=self._blended_shares(weighting))
+            return None, parts.weighting_arrays(weighting)
+
+        key = key_of(self.keys.vectors(raw=False), self._labels_key if encoder.blend else self._rows_key)
+        with self.space.timed("weighting"):
+            return parts.weighting_from(self.space.cache.remember("weighting", key, fit)[1])
+
+    def _blended_shares(self, weighting: Weighting) -> np.ndarray:
+        chosen = np.flatnonzero(self.final)[:_BLEND_ROWS]
+        unit = replace(weighting, shares=np.ones(len(weighting.shares)))
+        blocks = self.fitted.map_vectors("Blending", unit, self._files(self.rows[chosen]))
+        rows, workers = stack(blocks, self._budget, self.space.cache.folder), self.space.workers.threads
+        kind = "hellinger" if getattr(self.config.recipe.encoding, "norm", None) == "l1" else "linear"
+        columns = (rows[:, start:end] for start, end in pairwise(weighting.edges.tolist()))
+        kernels = np.array([gram(block, block, kind, workers=workers) for block in columns])
+        folds = inner_folds(self.labels[chosen], self.audit.units[self.rows[chosen]], 3, self.config.seed)
+        return choose_shares(kernels, weighting.shares, self.labels[chosen], folds, workers)
+
+    def _model(self, name: str, arrays: parts.Arrays) -> Model:
+        weighting = None if self.config.classifiers[name].raw else self.weighting
+        return Model(
+            self.fitted.chain, weighting, parts.scorer_from(parts.under("scorer", arrays)), self.classes, name
+        )
+
+    def _test_scores(self, models: Mapping[str, Model]) -> dict[str, Entry]:
+        """Stream the test images once past all the classifiers whose scores are not stored."""
+        files, cache = self._files(self.test), self.space.cache
+        test_key = key_of([file.digest for file in files])
+        keys = {
+            name: key_of(self._classifier_key(self.config.classifiers[name]), test_key) for name in models
+        }
+        known = {name: entry for name, key in keys.items() if (entry := cache.get("scores", key))}
+        if missing := [models[name] for name in models if name not in known]:
+            batches = list(self.fitted.map_vectors("Testing", partial(_timed_scores, missing), files))
+            for index, model in enumerate(missing):
+                scores = np.concatenate(
+                    [np.empty((0, len(self.classes))), *(batch[index][0] for batch in batches)]
+                )
+                seconds = sum(batch[index][1] for batch in batches) / self.space.workers.threads
+                known[model.name] = seconds, {"scores": scores}
+                cache.put("scores", keys[model.name], known[model.name])
+        return known
+
+
+def _timed_scores(models: Sequence[Model], rows: Matrix) -> list[tuple[np.ndarray, float]]:
+    results = []
+    for model in models:
+        start = time.perf_counter()
+        results.append((model.score_vectors(rows), time.perf_counter() - start))
+    return results
