@@ -33,7 +33,7 @@ def test_the_filter_bank_against_scipy():
     image = (NOISE - NOISE.mean()) / NOISE.std()
     blur, dx, dy = (ndimage.gaussian_filter(image, 2, order) for order in (0, (0, 1), (1, 0)))
     x, y = found.xy.T.astype(int)
-    expected = np.dstack([0.1 * blur, 2 * dx, 2 * dy, 4 * ndimage.gaussian_laplace(image, 2)])[y, x]
+    expected = np.dstack([0.03 * blur, 2 * dx, 2 * dy, 4 * ndimage.gaussian_laplace(image, 2)])[y, x]
     lengths = np.linalg.norm(expected, axis=1, keepdims=True)
     assert len(found) == 17 * 21
     assert_allclose(found.descriptors, expected * np.log1p(lengths / 0.03) / lengths, atol=1e-4)

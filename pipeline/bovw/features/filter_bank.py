@@ -14,7 +14,7 @@ from bovw.imaging.smoothing import MAX_SIGMA, MIN_DERIVATIVE_SIGMA, gaussian_wei
 # A response of this length is halfway to saturation in Weber's law.
 _WEBER = 0.03
 # Brightness varies far more than its derivatives do, and would otherwise decide every word.
-_BLUR_WEIGHT = 0.1
+_BLUR_WEIGHT = 0.03
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class FilterBank(Extractor):
     The image is first given mean 0 and deviation 1. A descriptor's length L then becomes log(1 + L / 0.03).
     """
 
-    sigmas: tuple[float, ...] = (1.0, 2.0, 4.0, 8.0)
+    sigmas: tuple[float, ...] = (0.7, 1.4, 2.8)
     step: int = 4
 
     def __post_init__(self) -> None:

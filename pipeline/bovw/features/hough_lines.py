@@ -24,7 +24,7 @@ class HoughLines(Extractor):
     sigma: float = SIGMA
     low: float = CANNY_LOW
     high: float = CANNY_HIGH
-    max_lines: int = 200
+    max_lines: int = 50
     directions: int = 12
     offsets: int = 4
     lengths: int = 6
