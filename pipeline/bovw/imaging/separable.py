@@ -24,7 +24,10 @@ def separable(
     step: int = 1,
     out: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Correlate with the outer product of two float32 kernels of odd length, at every `step`-th pixel."""
+    """Correlate with the outer product of two float32 kernels of odd length, at every `step`-th pixel.
+
+    NaN or infinity in a pixel that the kernel meets raises InputError.
+    """
     if out is None:
         height, width = image.shape
         out = np.empty((-(-height // step), -(-width // step)), np.float32)
@@ -36,7 +39,7 @@ def separable(
 def _filter_rows(
     image: np.ndarray, down: np.ndarray, across: np.ndarray, border: int, step: int, out: np.ndarray
 ) -> bool:
-    """Fill `out`, and say whether the image was finite."""
+    """Fill `out`, and say whether all of it is finite."""
     height, width = image.shape
     radius = len(across) // 2
     rows = border_sources(height, len(down) // 2, border)
@@ -55,13 +58,13 @@ def _filter_rows(
             row = rows[y * step + tap]
             starts[tap] = max(row, 0) * width
             weights[tap] = down[tap] if row >= 0 else 0
-        poison += weighted_sum(image, starts, weights, line, radius, width)
+        weighted_sum(image, starts, weights, line, radius, width)
         fill_margins(line, columns, radius)
         if step == 2:  # A constant stride vectorises.
             _deal(line, 2, length, phases)
         elif step > 2:
             _deal(line, step, length, phases)
-        weighted_sum(phases, shifts, across, out, y * out.shape[1], out.shape[1])
+        poison += weighted_sum(phases, shifts, across, out, y * out.shape[1], out.shape[1])
     return poison == 0
 
 
