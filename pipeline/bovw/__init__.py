@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bovw.errors import InputError as InputError
+    from bovw.experiment.compose import run as run
     from bovw.features.matching import locate as locate
     from bovw.features.matching import match as match
     from bovw.features.sift import sift as sift
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that `bovw --help` and `bovw.load` pay only for what they need.
 _HOMES = {
     "InputError": "bovw.errors",
+    "run": "bovw.experiment.compose",
     "locate": "bovw.features.matching",
     "match": "bovw.features.matching",
     "sift": "bovw.features.sift",

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from bovw.errors import InputError
 from bovw.experiment.config import INCIDENTAL
+from bovw.experiment.interpolation import escaped
 from bovw.files import PARTIAL_PREFIX, write_text
 
 _LOCK = ".lock"
@@ -19,16 +20,7 @@ _OUTPUTS = "outputs"
 
 
 def config_text(plain: Mapping[str, Any]) -> str:
-    """`${` is escaped, since OmegaConf would read it as a reference."""
-
-    def escaped(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {key: escaped(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(escaped, value))
-        return value.replace("${", r"\${") if isinstance(value, str) else value
-
-    return yaml.safe_dump(escaped(plain), sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump(escaped(dict(plain)), sort_keys=False, allow_unicode=True)
 
 
 @contextmanager

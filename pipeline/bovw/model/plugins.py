@@ -125,8 +125,12 @@ class Plugin:
 
 
 def _typed(value: Any) -> Any:
-    """Settings written as `name:key=2` arrive as text, and a plug-in has no schema to convert them by."""
+    """Settings arrive as text, and a plug-in has no schema to convert them by."""
+    if isinstance(value, list):
+        return list(map(_typed, value))
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
     if isinstance(value, str):
         with suppress(ValueError):
-            return json.loads(value)
+            return json.loads(value.lower() if value in ("True", "False") else value)
     return value

@@ -1,0 +1,3 @@
+# Naive Bayes, with its smoothing chosen on validation.
+naive_bayes:
+  kind: naive_bayes

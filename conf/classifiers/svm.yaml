@@ -1,0 +1,3 @@
+# A one-against-rest SVM, with C chosen on validation.
+svm:
+  kind: svm

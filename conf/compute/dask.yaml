@@ -1,0 +1,2 @@
+# Per-image work on Dask workers: a new local cluster, or the one at compute.address.
+kind: dask

@@ -1,0 +1,2 @@
+# Threads on this machine.
+kind: local

@@ -1,0 +1,2 @@
+# Fisher vectors: first and second moments about each Gaussian.
+kind: fisher

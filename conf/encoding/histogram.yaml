@@ -1,0 +1,2 @@
+# Count each descriptor's nearest word, in each cell of a spatial pyramid.
+kind: histogram

@@ -1,0 +1,2 @@
+# Share each descriptor among its nearest words.
+kind: soft

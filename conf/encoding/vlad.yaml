@@ -1,0 +1,2 @@
+# Sum each word's residuals.
+kind: vlad

@@ -1,0 +1,2 @@
+# The data set's own train, val and test parts.
+kind: given

@@ -1,0 +1,2 @@
+# A stratified share of the images is the test set.
+kind: holdout

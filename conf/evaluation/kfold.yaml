@@ -1,0 +1,2 @@
+# Each image is tested once, in one of several folds.
+kind: kfold

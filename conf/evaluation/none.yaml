@@ -1,0 +1,2 @@
+# Train on every image, for the model that is shipped.
+kind: none

@@ -1,0 +1,2 @@
+# So many training images from each class; the rest are tested.
+kind: per_class

@@ -1,0 +1,3 @@
+# Dense SIFT on each colour channel.
+color_sift:
+  kind: color_sift

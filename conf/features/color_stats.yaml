@@ -1,0 +1,3 @@
+# Local colour statistics on a regular grid.
+color_stats:
+  kind: color_stats

@@ -1,0 +1,3 @@
+# Filter responses, whose words are textons.
+filter_bank:
+  kind: filter_bank

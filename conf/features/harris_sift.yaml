@@ -1,0 +1,3 @@
+# SIFT descriptors at Harris corners.
+harris_sift:
+  kind: harris_sift

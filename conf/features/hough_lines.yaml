@@ -1,0 +1,3 @@
+# Statistics of an image's straight lines. It needs no vocabulary.
+hough_lines:
+  kind: hough_lines

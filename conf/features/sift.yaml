@@ -1,0 +1,3 @@
+# SIFT keypoints with their descriptors.
+sift:
+  kind: sift

@@ -1,0 +1,2 @@
+# Gaussian blur.
+- kind: blur

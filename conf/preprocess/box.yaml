@@ -1,0 +1,2 @@
+# The mean over a square.
+- kind: box

@@ -1,0 +1,2 @@
+# Canny's edge map.
+- kind: canny

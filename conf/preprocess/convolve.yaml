@@ -1,0 +1,2 @@
+# Convolution with a kernel of your own.
+- kind: convolve

@@ -1,0 +1,2 @@
+# Correlation with a kernel of your own.
+- kind: correlate

@@ -1,0 +1,2 @@
+# Histogram equalisation.
+- kind: equalize

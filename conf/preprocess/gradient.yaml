@@ -1,0 +1,2 @@
+# The gradient's magnitude, direction or one component.
+- kind: gradient

@@ -1,0 +1,2 @@
+# Harris's corner strength at each pixel.
+- kind: harris_response

@@ -1,0 +1,2 @@
+# Keep the high frequencies.
+- kind: high_pass

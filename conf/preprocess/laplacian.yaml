@@ -1,0 +1,2 @@
+# The sum of the second differences.
+- kind: laplacian

@@ -1,0 +1,2 @@
+# Laplacian of Gaussian.
+- kind: log

@@ -1,0 +1,2 @@
+# Keep the low frequencies.
+- kind: low_pass

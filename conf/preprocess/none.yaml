@@ -1,0 +1,2 @@
+# Describe each image as it is.
+[]

@@ -1,0 +1,2 @@
+# One level of the Gaussian or Laplacian pyramid.
+- kind: pyramid

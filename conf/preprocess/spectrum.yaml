@@ -1,0 +1,2 @@
+# The magnitude of the Fourier transform.
+- kind: spectrum

@@ -1,0 +1,2 @@
+# Edges where the Laplacian of Gaussian changes sign.
+- kind: zero_crossings

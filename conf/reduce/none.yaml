@@ -1,0 +1,2 @@
+# Keep descriptors at their full length.
+kind: none

@@ -1,0 +1,2 @@
+# Project descriptors onto their leading principal components.
+kind: pca

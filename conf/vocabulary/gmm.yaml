@@ -1,0 +1,2 @@
+# Words are the Gaussians of a mixture.
+kind: gmm

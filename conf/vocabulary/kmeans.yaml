@@ -1,0 +1,2 @@
+# Words are k-means centres.
+kind: kmeans

@@ -1,0 +1,39 @@
+"""Run one experiment: from labelled images to a comparison of classifiers, a report and a model.
+
+  bovw run                                    the demo
+  bovw run dataset.path=photos                a folder of class folders, an archive or a label table
+  bovw run my.yaml vocabulary.size=400        a file of settings, and one more over it
+  bovw run encoding=fisher classifiers=[svm,ridge] classifiers.svm.C=10
+
+`bovw run --cfg job` prints every key with its value.
+"""
+
+import argparse
+
+from bovw.cli.settings import add_settings, file_and_overrides
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser)
+    parser.add_argument("-m", "--multirun", action="store_true", help="run a sweep, as `bovw sweep` does")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    if arguments.multirun:
+        from bovw.cli import sweep
+
+        return sweep.main(arguments)
+
+    from bovw.experiment.compose import compose
+    from bovw.experiment.folder import config_text
+    from bovw.experiment.runner import run_config
+    from bovw.report.terminal import run_summary
+
+    config = compose(*file_and_overrides(arguments))
+    if arguments.cfg or arguments.dry_run:
+        output = {"output": str(config.output) if config.output else None}
+        print(config_text(config.plain() | output), end="")
+        return 0
+    run = run_config(config)
+    print(f"{run_summary(run.result)}\n\nResults are in {run.folder}")
+    return 0

@@ -1,0 +1,31 @@
+"""The arguments that `run` and `sweep` share."""
+
+import argparse
+from os.path import isfile
+
+from bovw.errors import InputError
+from bovw.locations import shipped
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [FILE.yaml] [key=value ...] [options]"
+    parser.add_argument("settings", nargs="*", metavar="key=value", help="settings, which outrank the file's")
+    parser.add_argument("-c", "--cfg", choices=["job"], help="print the whole config, and run nothing")
+    parser.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)  # Hydra's; it always is.
+    parser.add_argument("-n", "--dry-run", action="store_true", help="show what would run, and run nothing")
+    groups = sorted(path for path in shipped("conf").iterdir() if path.is_dir())
+    parser.epilog = "groups, chosen as group=name:\n" + "\n".join(
+        f"  {group.name:13}{', '.join(sorted(path.stem for path in group.glob('*.yaml')))}"
+        for group in groups
+    )
+
+
+def file_and_overrides(arguments: argparse.Namespace) -> tuple[str | None, list[str]]:
+    words = arguments.settings
+    files = [word for word in words if isfile(word) or not ("=" in word or word.startswith("~"))]  # noqa: PTH113
+    if len(files) > 1:
+        raise InputError(
+            f"Give one config file at most, not {' and '.join(files)}. Write a setting as key=value, "
+            "with no space around the =, and put a value that has spaces in quotes."
+        )
+    return next(iter(files), None), [word for word in words if word not in files]

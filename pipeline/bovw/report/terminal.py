@@ -1,0 +1,86 @@
+"""A run's result as text for the terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+_NAMED = 20
+
+
+def run_summary(result: Mapping[str, Any]) -> str:
+    """Return the comparison of the classifiers and all that a reader should know beside it."""
+    verdicts = [comparison["verdict"] for comparison in result.get("comparisons") or []]
+    data = result.get("data") or {}
+    notes = [*(result.get("notes") or []), *_data_notes(data)]
+    paragraphs = [_heading(data), _comparison(result), "\n".join(verdicts), "\n".join(notes)]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _heading(data: Mapping[str, Any]) -> str:
+    if not data.get("splits"):
+        return ""
+    splits = data["splits"]
+    uses = {"train": "to train", "validation": "to validate", "test": "to test"}
+    sides = ", ".join(f"{splits[0][side]:,} {use}" for side, use in uses.items() if splits[0].get(side))
+    several = f", in the first of {len(splits)} splits" if len(splits) > 1 else ""
+    return f"{data['images']:,} images in {len(data['classes'])} classes: {sides}{several}."
+
+
+def _comparison(result: Mapping[str, Any]) -> str:
+    figures = dict(result["classifiers"])
+    best = result.get("best") if len(figures) > 1 else None
+    if baseline := result.get("baseline"):
+        figures["majority class"] = baseline
+    columns = [["classifier", *(f"{name} *" if name == best else name for name in figures)]]
+    for title, cell in (
+        ("accuracy (95% interval)", _accuracy),
+        ("mean class accuracy", lambda own: _percent(own, "mean_class_accuracy")),
+        ("validation", lambda own: _percent(own, "validation_accuracy")),
+        ("time", lambda own: "" if own.get("seconds") is None else f"{own['seconds']:.2f} s"),
+    ):
+        if any(cells := list(map(cell, figures.values()))):
+            columns.append([title, *cells])
+    lines = [aligned(list(zip(*columns, strict=True)))]
+    if best:
+        lines.append("* best on validation")
+    if any("±" in cell for column in columns for cell in column):
+        lines.append("± is the standard deviation over the splits")
+    if not any(map(_accuracy, figures.values())):
+        lines.append("No images were held out for a test.")
+    return "\n".join(lines)
+
+
+def _percent(figures: Mapping[str, Any], key: str) -> str:
+    if figures.get(key) is None:
+        return ""
+    spread = (figures.get("spread") or {}).get(key)
+    return f"{figures[key]:6.1%}" + ("" if spread is None else f" ± {spread * 100:.1f}")
+
+
+def _accuracy(figures: Mapping[str, Any]) -> str:
+    interval = (figures.get("intervals") or {}).get("accuracy")
+    bounds = f" ({interval[0] * 100:.1f} to {interval[1] * 100:.1f})" if interval else ""
+    return _percent(figures, "accuracy") + bounds
+
+
+def _data_notes(data: Mapping[str, Any]) -> Iterator[str]:
+    if skipped := data.get("skipped"):
+        yield f"Skipped {_count(skipped, 'unreadable image')}:"
+        yield from (f"  {file['name']}: {file['reason']}" for file in skipped[:_NAMED])
+        if len(skipped) > _NAMED:
+            yield f"  and {len(skipped) - _NAMED:,} more, which result.json names"
+    if left_out := data.get("left_out"):
+        yield (
+            f"Left {_count(left_out, 'image')} out of training, as copies or group mates of held-out images. "
+            "result.json names them."
+        )
+    if conflicts := data.get("label_conflicts"):
+        yield f"Found {_count(conflicts, 'picture')} with more than one label. bovw audit lists them."
+
+
+def _count(things: Sequence[Any], noun: str) -> str:
+    return f"{len(things):,} {noun}{'s' * (len(things) != 1)}"
