@@ -36,6 +36,7 @@ def save_splits(path: Path, audit: Audit, splits: Sequence[Split]) -> None:
         "format": FORMAT,
         "names": [item.name for item in audit.items],
         "digests": list(audit.digests),
+        "units": audit.units.tolist(),
         "splits": [{side: getattr(split, side).tolist() for side in _SIDES} for split in splits],
     }
     write_text(path, json.dumps(document, separators=(",", ":")) + "\n")

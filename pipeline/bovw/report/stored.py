@@ -1,23 +1,69 @@
 """Reading a finished run's files."""
 
+import csv
 import json
 from pathlib import Path
 from typing import Any
 
 from bovw.errors import InputError
+from bovw.files import cell_text
 
 RESULT_FORMAT = 1
+#: What stands for config.yaml in the folder that `bovw evaluate` writes.
+EVALUATION_RECORD = "evaluation.yaml"
+_REMEDY = "Delete its folder and run the experiment again."
 
 
 def read_result(folder: Path) -> dict[str, Any]:
-    path = folder / "result.json"
+    if not (folder / "result.json").exists():
+        raise InputError(f"{folder} holds no finished run, as it has no result.json. Give a run's folder.")
+    return read_versioned(folder / "result.json", RESULT_FORMAT, "best", "classifiers", "data", "seconds")
+
+
+def read_versioned(path: Path, version: int, *keys: str) -> dict[str, Any]:
+    """Read a JSON object that must be of this format version and hold these keys."""
     try:
-        result = json.loads(path.read_text(encoding="utf-8"))
-    except OSError as error:
-        raise InputError(f"{folder} holds no finished run: {path.name}: {error.strerror}.") from error
-    except ValueError as error:
-        raise InputError(f"{path} is damaged ({error}). Delete it and run the experiment again.") from error
-    found = result.get("format") if isinstance(result, dict) else None
-    if found != RESULT_FORMAT:
-        raise InputError(f"{path} has result format {found}, and this bovw reads {RESULT_FORMAT}. Upgrade bovw.")
-    return result
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error}). {_REMEDY}") from error
+    found = document.get("format") if isinstance(document, dict) else None
+    if isinstance(found, int) and found > version:
+        raise InputError(f"{path} has format {found}, and this bovw reads {version}. Upgrade bovw.")
+    if found != version or not all(key in document for key in keys):
+        raise InputError(f"{path} is damaged, or was not written by bovw. {_REMEDY}")
+    return document
+
+
+def read_predictions(path: Path, classifier: str) -> list[tuple[str, ...]]:
+    """Return the split, path, label and one classifier's answer from each row of a table of predictions."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = [
+                (row.get("split", "0"), *(cell_text(row[column]) for column in ("path", "label", classifier)))
+                for row in csv.DictReader(file, restval="")
+            ]
+    except (OSError, ValueError, KeyError, csv.Error) as error:
+        raise InputError(f"{path} is missing or damaged ({error}). {_REMEDY}") from error
+    if not rows:
+        raise InputError(f"{path} has no rows. {_REMEDY}")
+    return rows
+
+
+def read_units(folder: Path) -> dict[str, int]:
+    """Return a number for each image's name, which is the same for copies and within a group."""
+    splits = read_versioned(folder / "splits.json", 1, "names")
+    return dict(zip(splits["names"], splits.get("units", ()), strict=False))
+
+
+def read_settings(folder: Path) -> tuple[str, dict[str, Any]]:
+    """Return the text of a run's config and what it says, or nothing if it is gone."""
+    import yaml
+
+    for path in (folder / "config.yaml", folder / EVALUATION_RECORD):
+        if path.exists():
+            try:
+                text = path.read_text(encoding="utf-8-sig")
+                return text, dict(yaml.safe_load(text))
+            except (ValueError, TypeError, yaml.YAMLError) as error:
+                raise InputError(f"{path} is damaged. {_REMEDY}") from error
+    return "", {}

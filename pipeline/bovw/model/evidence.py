@@ -1,0 +1,49 @@
+"""A class's score as a sum with one term for each value of the image's vector."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bovw.learning.kernel_maps import SIGNATURES, TERMS
+from bovw.learning.matrices import Matrix, square_root, weighted_sums
+from bovw.learning.scorer import LIFTS, Scorer
+
+
+def column_evidence(scorer: Scorer, row: Matrix, label: int) -> np.ndarray:
+    """Return the terms of one weighted row. With the bias they add up to its score, for any kernel but RBF."""
+    weights, length = scorer.weights[:, label].astype(np.float64), row.shape[1]
+    if scorer.support is None:
+        terms = _dense(LIFTS[scorer.lift](row)) * weights
+        # A kernel map puts a value's terms side by side. Squares follow after all the values.
+        return (
+            terms.reshape(length, TERMS).sum(axis=1)
+            if scorer.lift in SIGNATURES
+            else terms.reshape(-1, length).sum(axis=0)
+        )
+    support = csr_array(scorer.support)
+    a, b = _dense(row)[support.indices], support.data
+    terms = _KERNEL_TERMS[scorer.lift](a, b) * weights.repeat(np.diff(support.indptr))
+    return np.bincount(support.indices, terms, length)
+
+
+def without_support(scorer: Scorer, labels: list[int]) -> Scorer:
+    """Return a scorer of these classes alone. Support vectors are added up, which only resembles their kernel."""
+    weights, bias, support = scorer.weights[:, labels], scorer.bias[labels], scorer.support
+    if support is None:
+        return replace(scorer, weights=weights, bias=bias)
+    signed = isinstance(support, np.ndarray)
+    sums = weighted_sums(weights, support if signed else square_root(support))
+    return Scorer("linear" if signed else "hellinger", sums.T, bias)
+
+
+def _dense(row: Matrix) -> np.ndarray:
+    return (row if isinstance(row, np.ndarray) else row.toarray())[0]
+
+
+_KERNEL_TERMS = {
+    "linear": np.multiply,
+    "hellinger": lambda a, b: np.sqrt(a * b),
+    "intersection": np.minimum,
+    "chi2": lambda a, b: 2 * a * b / np.maximum(a + b, 1e-30),
+}

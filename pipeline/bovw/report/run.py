@@ -1,0 +1,84 @@
+"""One run's pictures and its report.html."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from bovw.imaging.reading import UnreadableImage, decode
+from bovw.model.model import Model
+from bovw.report.confusion import MAX_NAMED_CLASSES, shades, write_confusions
+from bovw.report.page import write_page
+from bovw.report.stored import read_settings
+from bovw.report.tables import percent
+from bovw.report.words import telling_words, thumbnail
+from bovw.threads import core_count, in_threads
+
+_THUMBNAIL = 160
+_PAIRS = 10
+# The page's style sheet has this many shades.
+_SHADES = 8
+
+
+def write_pictures(folder: Path, result: dict[str, Any]) -> None:
+    """Draw each classifier's confusion matrix, if there were test images."""
+    pictures = [
+        (
+            folder / f"confusion_{name}.png",
+            f"{name}: {percent(figures['mean_class_accuracy'])} mean class accuracy",
+            np.array(figures["confusion"]),
+        )
+        for name, figures in result["classifiers"].items()
+        if "confusion" in figures
+    ]
+    if pictures:
+        write_confusions(result["classes"], pictures)
+
+
+def write_report(folder: Path, result: dict[str, Any], model: Model) -> None:
+    data, best = result["data"], result["classifiers"][result["best"]]
+    root, (config, settings) = Path(data["root"]), read_settings(folder)
+    dataset, mistakes = settings.get("dataset", {}), best.get("mistakes", [])
+    paths = [root / mistake["path"] for mistake in mistakes]
+    write_page(
+        folder / "report.html",
+        "run.html",
+        title=dataset.get("name") or Path(dataset.get("path") or root).name,
+        result=result,
+        data=data,
+        best=best,
+        config=config,
+        confusions={
+            name: _confusion(result["classes"], np.array(figures["confusion"]))
+            for name, figures in result["classifiers"].items()
+            if "confusion" in figures
+        },
+        mistakes=list(zip(mistakes, in_threads(_thumbnail, paths, core_count()), strict=True)),
+        words=telling_words(model, [root / name for name in data["examples"]]),
+    )
+
+
+def _thumbnail(path: Path) -> Image.Image | None:
+    try:
+        return thumbnail(decode(path, _THUMBNAIL))
+    except UnreadableImage:
+        return None
+
+
+def _confusion(classes: list[str], counts: np.ndarray) -> dict[str, Any]:
+    """Return the names and the rows of (count, shade) to show, and the commonest mistakes."""
+    errors = counts - np.diag(counts.diagonal())
+    involved = errors.sum(axis=0) + errors.sum(axis=1)
+    shown = np.sort(np.argsort(-involved, kind="stable")[:MAX_NAMED_CLASSES])
+    cells = np.dstack([counts, np.ceil(_SHADES * shades(counts)).astype(int)])[np.ix_(shown, shown)]
+    wrong = np.argwhere(errors)
+    commonest = wrong[np.argsort(-errors[errors > 0], kind="stable")[:_PAIRS]].tolist()
+    return {
+        "names": [classes[index] for index in shown],
+        "rows": cells.tolist(),
+        "pairs": [
+            (classes[true], classes[said], counts[true, said], counts[true, said] / counts[true].sum())
+            for true, said in commonest
+        ],
+    }

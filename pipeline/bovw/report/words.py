@@ -1,0 +1,148 @@
+"""The visual words that add most to each class's score, with the patches that they stand for."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from bovw.encoding.channel import AnyChannel, Channel, Described
+from bovw.encoding.histogram import Histogram
+from bovw.encoding.pooling import fractions
+from bovw.imaging.reading import Picture, UnreadableImage
+from bovw.model.evidence import column_evidence, without_support
+from bovw.model.model import Model
+
+_CLASSES, _WORDS, _PATCHES = 15, 3, 6
+_SIDE, _GAP = 56, 2
+_IMAGES = 75
+# Large photos and slow extractors get fewer images, so that the report stays quick.
+_SECONDS, _FEWEST_IMAGES = 0.5, 4
+# A descriptor is four cells wide, and a cell 3σ.
+_SIGMAS = 12
+
+
+class Word(NamedTuple):
+    name: str
+    patches: Image.Image
+
+
+class _Assigned(NamedTuple):
+    """Each descriptor's nearest word, the squared distance to it, and its frame."""
+
+    words: np.ndarray
+    distances: np.ndarray
+    places: np.ndarray
+    scales: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Example:
+    picture: Picture
+    codes: list[np.ndarray]
+    assigned: dict[str, _Assigned]
+
+
+def telling_words(model: Model, paths: Sequence[Path]) -> dict[str, list[Word]]:
+    """Return words for the classes that the model sees most often in these images."""
+    channels = model.chain.channels
+    if not any(isinstance(channel, Channel) for channel in channels.values()):
+        return {}
+    examples = list(_examples(model, paths[:_IMAGES]))
+    if not examples:
+        return {}
+    raw = model.chain.vectors(example.codes for example in examples)
+    rows = model.weighting(raw) if model.weighting else raw
+    answers = model.scorer(rows).argmax(axis=1)
+    labels = sorted(label for label, _ in Counter(answers.tolist()).most_common(_CLASSES))
+    scorer, found = without_support(model.scorer, labels), {}
+    for index, label in enumerate(labels):
+        own = np.flatnonzero(answers == label).tolist()
+        evidence = np.sum([column_evidence(scorer, rows[row : row + 1], index) for row in own], axis=0)
+        others = [example for row, example in enumerate(examples) if row not in own]
+        found[model.classes[label]] = [
+            Word(f"{name} {word}" if len(channels) > 1 else f"word {word}", _strip(patches))
+            for name, word in _strongest(channels, evidence)
+            if (patches := _patches(name, word, [examples[row] for row in own], others))
+        ]
+    return {label: words for label, words in found.items() if words}
+
+
+def thumbnail(picture: Picture) -> Image.Image:
+    pixels = picture.pixels
+    return Image.fromarray(pixels if pixels.dtype == np.uint8 else (pixels * 255).round().astype(np.uint8))
+
+
+def _examples(model: Model, paths: Iterable[Path]) -> Iterator[_Example]:
+    deadline = time.perf_counter() + _SECONDS
+    for count, path in enumerate(paths):
+        if count >= _FEWEST_IMAGES and time.perf_counter() > deadline:
+            return
+        try:
+            example = _Example(model.read(path), [], {})
+        except UnreadableImage:
+            continue
+        for name, channel in model.chain.channels.items():
+            described = model.chain.recipe.describers[name](example.picture)
+            example.codes.append(channel.code(described))
+            if isinstance(channel, Channel):
+                example.assigned[name] = _assign(channel, described, example.codes[-1])
+        yield example
+
+
+def _assign(channel: Channel, described: Described, code: np.ndarray) -> _Assigned:
+    rows = channel.rows(described)
+    words = code[:, 2] if type(channel.encoder) is Histogram else channel.codebook.nearest(rows)
+    gaps = rows - channel.codebook.means[words]
+    return _Assigned(words, np.einsum("ij,ij->i", gaps, gaps), described.places, described.scales)
+
+
+def _strongest(channels: dict[str, AnyChannel], evidence: np.ndarray) -> list[tuple[str, int]]:
+    """Add up each word's columns over all cells, and return the feature kind and number of the top words."""
+    totals, start = [], 0
+    for name, channel in channels.items():
+        end = start + sum(channel.block_lengths())
+        if isinstance(channel, Channel):
+            sums = evidence[start:end].reshape(channel.encoder.cell_count, channel.words, -1).sum(axis=(0, 2))
+            totals += [(sums[word], name, word) for word in np.argsort(-sums)[:_WORDS].tolist()]
+        start = end
+    return [(name, word) for total, name, word in sorted(totals, reverse=True)[:_WORDS] if total > 0]
+
+
+def _patches(name: str, word: int, *groups: Sequence[_Example]) -> list[Image.Image]:
+    """Cut the patch nearest to the word from each image, and keep the nearest of the earliest groups."""
+    nearest = []
+    for order, group in enumerate(groups):
+        for example in group:
+            assigned = example.assigned[name]
+            if len(rows := np.flatnonzero(assigned.words == word)):
+                row = rows[assigned.distances[rows].argmin()]
+                nearest.append(
+                    (
+                        order,
+                        assigned.distances[row],
+                        example.picture,
+                        assigned.places[row],
+                        assigned.scales[row],
+                    )
+                )
+    return [_cut(*found[2:]) for found in sorted(nearest, key=lambda found: found[:2])[:_PATCHES]]
+
+
+def _cut(picture: Picture, place: np.ndarray, scale: float) -> Image.Image:
+    size = np.array(picture.pixels.shape[1::-1])
+    side = int(min(max(round(_SIGMAS * scale * size.max()), 4), size.min()))
+    left, top = np.clip((fractions(place) * size - side / 2).round(), 0, size - side).astype(int)
+    patch = Picture(picture.pixels[top : top + side, left : left + side], side, side)
+    return thumbnail(patch).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
+
+
+def _strip(patches: Sequence[Image.Image]) -> Image.Image:
+    strip = Image.new("RGB", (_PATCHES * (_SIDE + _GAP) - _GAP, _SIDE), "white")
+    for index, patch in enumerate(patches):
+        strip.paste(patch, (index * (_SIDE + _GAP), 0))
+    return strip
