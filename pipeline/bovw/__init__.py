@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from bovw.features.sift import sift_at as sift_at
     from bovw.imaging.reading import read_image as read_image
     from bovw.learning.estimators.ridge import Ridge as Ridge
+    from bovw.model.file import load as load
 
 # Names load on first use, so that `bovw --help` and `bovw.load` pay only for what they need.
 _HOMES = {
     "InputError": "bovw.errors",
     "run": "bovw.experiment.compose",
+    "load": "bovw.model.file",
     "locate": "bovw.features.matching",
     "match": "bovw.features.matching",
     "sift": "bovw.features.sift",

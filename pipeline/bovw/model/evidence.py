@@ -1,5 +1,6 @@
 """A class's score as a sum with one term for each value of the image's vector."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from bovw.learning.scorer import LIFTS, Scorer
 
 
 def column_evidence(scorer: Scorer, row: Matrix, label: int) -> np.ndarray:
-    """Return the terms of one weighted row. With the bias they add up to its score, for any kernel but RBF."""
+    """Return one weighted row's terms. With the bias they add up to its score, for any kernel but RBF."""
     weights, length = scorer.weights[:, label].astype(np.float64), row.shape[1]
     if scorer.support is None:
         terms = _dense(LIFTS[scorer.lift](row)) * weights
@@ -28,7 +29,7 @@ def column_evidence(scorer: Scorer, row: Matrix, label: int) -> np.ndarray:
 
 
 def without_support(scorer: Scorer, labels: list[int]) -> Scorer:
-    """Return a scorer of these classes alone. Support vectors are added up, which only resembles their kernel."""
+    """Return a scorer of these classes alone. Adding up support vectors only resembles their kernel."""
     weights, bias, support = scorer.weights[:, labels], scorer.bias[labels], scorer.support
     if support is None:
         return replace(scorer, weights=weights, bias=bias)
@@ -41,7 +42,7 @@ def _dense(row: Matrix) -> np.ndarray:
     return (row if isinstance(row, np.ndarray) else row.toarray())[0]
 
 
-_KERNEL_TERMS = {
+_KERNEL_TERMS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "linear": np.multiply,
     "hellinger": lambda a, b: np.sqrt(a * b),
     "intersection": np.minimum,

@@ -1,4 +1,4 @@
-"""`model.npz`: a model as arrays and JSON. docs/formats.md describes it. Loading runs no code from the file."""
+"""`model.npz`: a model as arrays and JSON. Loading runs no code from the file. See docs/formats.md."""
 
 from collections.abc import Callable, Mapping
 from os import PathLike
@@ -20,16 +20,13 @@ from bovw.model import parts
 from bovw.model.chain import Chain
 from bovw.model.describer import Sizes
 from bovw.model.model import Model
+from bovw.model.plugins import MissingPlugin, only
 from bovw.model.recipe import Recipe
 from bovw.specs import fill, values_of
 
 FORMAT = 1
 MAX_MODEL_BYTES = 16 * 2**30
 _PRODUCT = "bovw model"
-
-
-class _MissingPlugin(InputError):
-    pass
 
 
 def save(model: Model, path: Path) -> None:
@@ -55,17 +52,23 @@ def save(model: Model, path: Path) -> None:
     save_bundle(path, header, arrays)
 
 
+def model_file(path: str | PathLike) -> Path:
+    path = Path(path).expanduser()
+    return path / "model.npz" if path.is_dir() else path
+
+
 def load(path: str | PathLike, plugins: Mapping[str, Callable[..., Any]] | None = None) -> Model:
     """Open a `model.npz`, or the one in a run's folder.
 
     A model only names the plug-ins that it was trained with: `plugins` must give each by that name.
     """
-    path = Path(path).expanduser()
-    path = path / "model.npz" if path.is_dir() else path
+    path = model_file(path)
     try:
         header, arrays = load_bundle(path, max_bytes=MAX_MODEL_BYTES)
     except OSError as error:
-        raise InputError(f"Cannot open the model {path}: {error.strerror}.") from error
+        trial = not path.exists() and (path.parent / "result.json").exists()
+        remedy = f"bovw report {path.parent} makes it" if trial else "Give the model.npz of a run"
+        raise InputError(f"Cannot open the model {path}: {error.strerror}. {remedy}.") from error
     except DamagedBundle as error:
         raise InputError(
             f"{path} is damaged, or is not a bovw model ({error}). Copy model.npz again."
@@ -77,17 +80,9 @@ def load(path: str | PathLike, plugins: Mapping[str, Callable[..., Any]] | None 
             f"{path} has model format {header.get('format')}, and this bovw reads {FORMAT}. Upgrade bovw."
         )
 
-    def supplied(name: str) -> Callable[..., Any]:
-        if name not in (plugins or {}):
-            raise _MissingPlugin(
-                f"{path} needs the plug-in {name!r}, and a model never imports code. If you trust that code, "
-                f"pass --plugin {name}, or plugins={{{name!r}: ...}} to bovw.load."
-            )
-        return (plugins or {})[name]
-
     try:
-        return _assembled(header, arrays, supplied)
-    except _MissingPlugin:
+        return _assembled(header, arrays, only(plugins or {}, path))
+    except MissingPlugin:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is not a valid bovw model ({error}). Copy model.npz again.") from error

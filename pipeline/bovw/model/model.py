@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from bovw.learning.calibration import probabilities
 from bovw.learning.matrices import Matrix
 from bovw.learning.scorer import Scorer
 from bovw.model.chain import Chain
+from bovw.model.explain import Explanation, explain
 from bovw.threads import core_count, in_threads
 
 UNKNOWN = "unknown"
@@ -46,10 +48,10 @@ class Model:
         """Return calibrated probabilities, one column for each of `classes`."""
         return self.calibrated(self.decision_function(images))
 
-    def decision_function(self, images: Images) -> np.ndarray:
+    def decision_function(self, images: Images, workers: int | None = None) -> np.ndarray:
         """Return the classifier's own scores, one column for each of `classes`."""
         rows = []
-        for outcome in self.outcomes(images):
+        for outcome in self.outcomes(images, workers):
             if isinstance(outcome, UnreadableImage):
                 raise outcome
             rows.append(outcome)
@@ -63,11 +65,24 @@ class Model:
         for batch in in_threads(self._outcomes, iter(lambda: list(islice(rest, size)), []), workers):
             yield from batch
 
+    def explain(self, image: Source, label: str | None = None) -> Explanation:
+        """Return a heat map of the evidence for a class, by default the predicted one."""
+        return explain(self, image, label)
+
+    def save(self, path: str | PathLike) -> None:
+        """Write the file that `bovw.load` reads."""
+        from bovw.model.file import save
+
+        save(self, Path(path))
+
     def read(self, source: Source) -> Picture:
         return decode(source, self.chain.recipe.sizes.max_size)
 
+    def weighted(self, raw: Matrix) -> Matrix:
+        return self.weighting(raw) if self.weighting else raw
+
     def score_vectors(self, raw: Matrix) -> np.ndarray:
-        return self.scorer(self.weighting(raw) if self.weighting else raw)
+        return self.scorer(self.weighted(raw))
 
     def calibrated(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(scores, self.scorer.sharpness)
@@ -85,7 +100,7 @@ class Model:
 
 
 def as_sources(images: Images) -> list[Source]:
-    """A 2-D array is one grey image, and a 3-D one with at most four planes at the end is one colour image."""
+    """A 2-D array is one grey image, and a 3-D one with at most four planes last is one colour image."""
     if isinstance(images, np.ndarray):
         one = images.dtype.kind in "buif" and (images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4))
         return [images] if one else list(images)
@@ -93,4 +108,4 @@ def as_sources(images: Images) -> list[Source]:
         return [images]  # type: ignore[list-item]
     if not isinstance(images, Iterable):
         raise InputError(f"Expected paths, file bytes or arrays, not {type(images).__name__}.")
-    return list(images)  # type: ignore[arg-type]
+    return list(images)

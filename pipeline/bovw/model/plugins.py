@@ -22,6 +22,24 @@ from bovw.specs import Spec
 Resolver = Callable[[str], Callable[..., Any]]
 
 
+class MissingPlugin(InputError):
+    pass
+
+
+def only(plugins: Mapping[str, Callable[..., Any]], asker: Path) -> Resolver:
+    """Return a resolver that imports nothing, for names that come from a file that may be anyone's."""
+
+    def resolve(name: str) -> Callable[..., Any]:
+        if name not in plugins:
+            raise MissingPlugin(
+                f"{asker} needs the plug-in {name!r}, and a saved file never imports code. If you trust that "
+                f"code, pass --plugin {name}, or plugins={{{name!r}: ...}} to bovw.load."
+            )
+        return plugins[name]
+
+    return resolve
+
+
 def is_plugin(spec: Mapping[str, Any]) -> bool:
     return "." in str(spec.get("kind", ""))
 
@@ -108,11 +126,8 @@ class Plugin:
 
     @cached_property
     def _bound(self) -> Callable[[np.ndarray], Any]:
-        return (
-            self.target(**self.settings)
-            if inspect.isclass(self.target)
-            else partial(self.target, **self.settings)
-        )
+        bound = partial(self.target, **self.settings)
+        return bound() if inspect.isclass(self.target) else bound
 
     def _numbers(self, result: Any, expected: str) -> np.ndarray:
         array = np.asarray(result)
@@ -121,7 +136,7 @@ class Plugin:
                 f"The plug-in {self.name} must give {expected} of finite numbers, "
                 f"not {array.dtype} of shape {array.shape}."
             )
-        return np.require(array, np.float32, "CWE")
+        return np.require(array, np.float32, ["C", "W", "E"])
 
 
 def _typed(value: Any) -> Any:

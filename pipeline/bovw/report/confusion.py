@@ -1,4 +1,4 @@
-"""Confusion matrices as PNG files. Pillow draws them, as importing Matplotlib takes longer than all of this."""
+"""Confusion matrices as PNG files. Pillow draws them in less time than Matplotlib takes to import."""
 
 from collections.abc import Sequence
 from contextlib import suppress

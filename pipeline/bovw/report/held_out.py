@@ -16,7 +16,7 @@ _INTERVAL_WIDTH = 3.92
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The validation predictions of runs that differ only in their seed, as if they were splits of one run."""
+    """The validation predictions of runs that differ only in their seed, taken as splits of one run."""
 
     #: The split, path and label of each prediction.
     images: list[tuple[str, str, str]]

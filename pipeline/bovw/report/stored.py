@@ -9,6 +9,7 @@ from bovw.errors import InputError
 from bovw.files import cell_text
 
 RESULT_FORMAT = 1
+_SPLITS_FORMAT = 1
 #: What stands for config.yaml in the folder that `bovw evaluate` writes.
 EVALUATION_RECORD = "evaluation.yaml"
 _REMEDY = "Delete its folder and run the experiment again."
@@ -51,8 +52,14 @@ def read_predictions(path: Path, classifier: str) -> list[tuple[str, ...]]:
 
 def read_units(folder: Path) -> dict[str, int]:
     """Return a number for each image's name, which is the same for copies and within a group."""
-    splits = read_versioned(folder / "splits.json", 1, "names")
+    splits = read_versioned(folder / "splits.json", _SPLITS_FORMAT, "names")
     return dict(zip(splits["names"], splits.get("units", ()), strict=False))
+
+
+def read_sides(folder: Path, side: str) -> list[frozenset[str]]:
+    """Return the digests of the images on one side of each split."""
+    saved = read_versioned(folder / "splits.json", _SPLITS_FORMAT, "digests", "splits")
+    return [frozenset(saved["digests"][row] for row in split[side]) for split in saved["splits"]]
 
 
 def read_settings(folder: Path) -> tuple[str, dict[str, Any]]:

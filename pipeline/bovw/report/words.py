@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from bovw.encoding.channel import AnyChannel, Channel, Described
 from bovw.encoding.histogram import Histogram
@@ -55,8 +55,7 @@ def telling_words(model: Model, paths: Sequence[Path]) -> dict[str, list[Word]]:
     examples = list(_examples(model, paths[:_IMAGES]))
     if not examples:
         return {}
-    raw = model.chain.vectors(example.codes for example in examples)
-    rows = model.weighting(raw) if model.weighting else raw
+    rows = model.weighted(model.chain.vectors(example.codes for example in examples))
     answers = model.scorer(rows).argmax(axis=1)
     labels = sorted(label for label, _ in Counter(answers.tolist()).most_common(_CLASSES))
     scorer, found = without_support(model.scorer, labels), {}
@@ -65,7 +64,10 @@ def telling_words(model: Model, paths: Sequence[Path]) -> dict[str, list[Word]]:
         evidence = np.sum([column_evidence(scorer, rows[row : row + 1], index) for row in own], axis=0)
         others = [example for row, example in enumerate(examples) if row not in own]
         found[model.classes[label]] = [
-            Word(f"{name} {word}" if len(channels) > 1 else f"word {word}", _strip(patches))
+            Word(
+                f"{name} {word}" if len(channels) > 1 else f"word {word}",
+                _strip(patches, model.chain.recipe.features[name].colour),
+            )
             for name, word in _strongest(channels, evidence)
             if (patches := _patches(name, word, [examples[row] for row in own], others))
         ]
@@ -141,8 +143,11 @@ def _cut(picture: Picture, place: np.ndarray, scale: float) -> Image.Image:
     return thumbnail(patch).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
 
 
-def _strip(patches: Sequence[Image.Image]) -> Image.Image:
+def _strip(patches: Sequence[Image.Image], colour: bool) -> Image.Image:
+    """Grey descriptors take no notice of contrast, so their patches are shown with all of it."""
     strip = Image.new("RGB", (_PATCHES * (_SIDE + _GAP) - _GAP, _SIDE), "white")
     for index, patch in enumerate(patches):
-        strip.paste(patch, (index * (_SIDE + _GAP), 0))
+        strip.paste(
+            patch if colour else ImageOps.autocontrast(patch.convert("L")), (index * (_SIDE + _GAP), 0)
+        )
     return strip

@@ -1,0 +1,64 @@
+"""Show where in an image a model finds its evidence for a class.
+
+The picture has the image beside its heat map: red speaks for the class, and blue against it. For word
+histograms under any kernel but RBF the map is exact. For other models it shows how far the score falls when
+a region is left out.
+"""
+
+import argparse
+from contextlib import suppress
+from pathlib import Path
+
+from bovw.cli.models import add_model, load_model
+from bovw.errors import InputError
+from bovw.files import atomic
+from bovw.report.tables import percent, printable
+
+_SIGNATURE = "bovw explain"
+_SMALLEST_SIDE = 384
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("image", type=Path, metavar="IMAGE")
+    parser.add_argument("--label", "--class", metavar="CLASS", help="the class (default: the predicted one)")
+    parser.add_argument("-o", "--output", type=Path, help="the PNG picture (default: IMAGE-explained.png)")
+
+
+def main(arguments: argparse.Namespace) -> None:
+    import numpy as np
+    from PIL import Image, ImageOps, PngImagePlugin
+
+    from bovw.cli.pictures import check_targets
+
+    output = arguments.output or Path(f"{arguments.image.stem}-explained.png")
+    check_targets(output, None, [arguments.image], (".png",))
+    if output.exists() and not _is_heat_map(output):
+        raise InputError(f"{output} exists, and is not an earlier heat map. Name another file with -o.")
+    found = load_model(arguments).explain(arguments.image, arguments.label)
+    picture = Image.fromarray(np.hstack([(255 * found.image).round().astype(np.uint8), found.overlay()]))
+    if (factor := _SMALLEST_SIDE / max(found.heat.shape)) > 1:
+        picture = ImageOps.scale(picture, factor)
+    info = PngImagePlugin.PngInfo()
+    info.add_text("Software", _SIGNATURE)
+    with atomic(output) as partial:
+        picture.save(partial, pnginfo=info)
+    print(f"{printable(found.label)}: confidence {percent(found.confidence)}, score {found.score:.4g}")
+    if found.exact:
+        print(
+            f"The map is exact: the score is its sum, {found.heat.sum():.4g}, plus a bias of {found.bias:.4g}."
+        )
+    else:
+        print("The map is approximate: it shows how far the score falls when a region is left out.")
+    print(f"Red speaks for the class, and blue against it: {printable(str(output))}")
+
+
+def _is_heat_map(path: Path) -> bool:
+    from PIL import Image
+
+    with (
+        suppress(OSError, ValueError, Image.DecompressionBombError),
+        Image.open(path, formats=["PNG"]) as picture,
+    ):
+        return picture.info.get("Software") == _SIGNATURE
+    return False

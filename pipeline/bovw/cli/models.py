@@ -1,0 +1,36 @@
+"""The arguments that name a saved model and the plug-ins that it may use."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bovw.model.model import Model
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a model.npz, or a run's folder")
+    add_plugins(parser)
+
+
+def add_plugins(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="import this module.function; may be repeated",
+    )
+
+
+def allowed_plugins(arguments: argparse.Namespace) -> dict[str, Callable[..., Any]]:
+    from bovw.model.plugins import import_plugin
+
+    return {name: import_plugin(name) for name in arguments.plugin}
+
+
+def load_model(arguments: argparse.Namespace) -> "Model":
+    from bovw.model.file import load
+
+    return load(arguments.model, allowed_plugins(arguments))

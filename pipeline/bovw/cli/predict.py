@@ -1,0 +1,110 @@
+"""Label images with a saved model.
+
+Each PATH is an image, or a folder that is searched for images. The confidence is the calibrated probability
+of the best class. A file that cannot be read gets a row with its error; the exit status is 1 if none can.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bovw.cli.models import add_model, load_model
+from bovw.errors import check_range
+from bovw.files import write_csv
+from bovw.report.tables import aligned, percent
+
+if TYPE_CHECKING:
+    from bovw.model.model import Model
+
+_COLUMNS = ("path", "label", "confidence", "error")
+
+Answer = dict[str, Any]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    parser.add_argument("--csv", type=Path, metavar="OUT", help=f"write the columns {', '.join(_COLUMNS)}")
+    parser.add_argument("--json", action="store_true", help="print the answers as JSON")
+    parser.add_argument(
+        "--top", "--top-k", type=int, default=1, metavar="K", help="also give the K best classes"
+    )
+    parser.add_argument(
+        "--threshold", type=float, default=0.0, metavar="P", help='below this confidence, answer "unknown"'
+    )
+    parser.add_argument("--workers", type=int, metavar="N", help="threads (default: one for each core)")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from bovw.cli.pictures import check_targets
+    from bovw.data.listing import image_files
+
+    check_range("--top", arguments.top, 1)
+    check_range("--threshold", arguments.threshold, 0, 1)
+    if arguments.workers is not None:
+        check_range("--workers", arguments.workers, 1)
+    model, paths = load_model(arguments), image_files(arguments.paths)
+    if arguments.csv:
+        check_targets(arguments.csv, None, [arguments.model, *paths], (".csv", ".txt"))
+    answers = list(_answers(model, paths, arguments))
+    listed = min(arguments.top, len(model.classes)) if arguments.top > 1 else 0
+    if arguments.csv:
+        _write(arguments.csv, answers, listed)
+    if arguments.json:
+        print(json.dumps(answers, indent=1))
+    elif not arguments.csv:
+        print(aligned([_line(answer, listed) for answer in answers]))
+    failed = sum(answer["error"] is not None for answer in answers)
+    if failed or arguments.csv:
+        written = f" Wrote {arguments.csv}." if arguments.csv else ""
+        print(f"Labelled {len(answers) - failed:,} of {len(answers):,} images.{written}", file=sys.stderr)
+    return int(failed == len(answers))
+
+
+def _answers(model: "Model", paths: list[Path], arguments: argparse.Namespace) -> Iterator[Answer]:
+    from bovw.imaging.reading import UnreadableImage
+    from bovw.model.model import UNKNOWN
+
+    outcomes = model.outcomes(paths, arguments.workers)
+    if len(paths) > 1 and sys.stderr.isatty():
+        from tqdm import tqdm
+
+        outcomes = iter(tqdm(outcomes, total=len(paths), unit=" images", leave=False, delay=0.5))
+    for path, scores in zip(paths, outcomes, strict=True):
+        if isinstance(scores, UnreadableImage):
+            yield {"path": str(path), "label": None, "confidence": None, "error": scores.reason, "top": []}
+            continue
+        chances = model.calibrated(scores[None])[0].tolist()
+        best = (-scores).argsort(kind="stable")[: arguments.top].tolist()
+        top = [{"label": model.classes[column], "confidence": chances[column]} for column in best]
+        label = top[0]["label"] if chances[best[0]] >= arguments.threshold else UNKNOWN
+        yield {"path": str(path), "label": label, "confidence": chances[best[0]], "error": None, "top": top}
+
+
+def _write(path: Path, answers: list[Answer], listed: int) -> None:
+    header = [
+        *_COLUMNS,
+        *(f"{key}_{place + 1}" for place in range(listed) for key in ("label", "confidence")),
+    ]
+    rows = (
+        [
+            *(answer[key] for key in _COLUMNS),
+            *(value for one in answer["top"][:listed] for value in one.values()),
+        ]
+        for answer in answers
+    )
+    write_csv(path, header, (row + [None] * (len(header) - len(row)) for row in rows))
+
+
+def _line(answer: Answer, listed: int) -> list[str]:
+    if answer["error"] is not None:
+        return [answer["path"], "–", "", f"error: {answer['error']}"]
+    others = [
+        f"{one['label']} {percent(one['confidence'])}"
+        for one in answer["top"][:listed]
+        if one["label"] != answer["label"]
+    ]
+    return [answer["path"], answer["label"], percent(answer["confidence"]).rjust(6), ", ".join(others)]

@@ -1,0 +1,132 @@
+"""Where in an image a model finds the evidence for a class.
+
+A histogram's score is a sum over its bins under every kernel but RBF, and a bin is a sum over descriptors,
+so each descriptor has its own part of the score. Other models are scored again without each region in turn.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from bovw.encoding.channel import AnyChannel, Channel, Described
+from bovw.encoding.histogram import Histogram
+from bovw.encoding.pooling import cells_of, fractions
+from bovw.errors import check_choice
+from bovw.imaging.reading import Picture, Source
+from bovw.model.describer import Describer
+from bovw.model.evidence import column_evidence
+
+if TYPE_CHECKING:
+    from bovw.model.model import Model
+
+_REGIONS_A_SIDE = 8
+# A descriptor reaches 6σ from its centre. A Gaussian of this many σ lies mostly within that.
+_SPREAD = 3.0
+# Red speaks for the class and blue against it.
+_FOR, _AGAINST = np.array([230, 40, 20]), np.array([20, 90, 230])
+
+
+@dataclass(frozen=True)
+class Explanation:
+    label: str
+    score: float
+    confidence: float
+    #: The image as the model read it, as RGB in [0, 1].
+    image: np.ndarray
+    #: Each pixel's evidence for the class, in the units of the score.
+    heat: np.ndarray
+    #: The part of the score that every image gets.
+    bias: float
+    #: If so, heat.sum() + bias is the score.
+    exact: bool
+
+    def overlay(self) -> np.ndarray:
+        """Return the heat over the grey image, as 8-bit RGB. The strongest evidence has the full colour."""
+        strength = 0.75 * np.abs(self.heat[..., None]) / (np.abs(self.heat).max() or 1)
+        grey = 50 + 190 * self.image.mean(axis=2, keepdims=True)
+        colour = np.where(self.heat[..., None] > 0, _FOR, _AGAINST)
+        return (grey + strength * (colour - grey)).round().astype(np.uint8)
+
+
+def explain(model: "Model", source: Source, label: str | None = None) -> Explanation:
+    if label is not None:
+        check_choice("The class", label, model.classes)
+    chain, picture = model.chain, model.read(source)
+    described = [describer(picture) for describer in chain.recipe.describers.values()]
+    channels = list(chain.channels.values())
+    raw = chain.vectors([[channel.code(own) for channel, own in zip(channels, described, strict=True)]])
+    scores = model.score_vectors(raw)
+    column = int(scores.argmax()) if label is None else model.classes.index(label)
+    image = picture.array(colour=True, min_size=min(chain.recipe.sizes.min_size, chain.recipe.sizes.max_size))
+    counting = [
+        channel
+        for channel in channels
+        if isinstance(channel, Channel) and isinstance(channel.encoder, Histogram)
+    ]
+    exact = len(counting) == len(channels) and model.scorer.lift != "rbf"
+    if exact:
+        evidence = column_evidence(model.scorer, model.weighted(raw), column)
+        a_count = evidence / np.maximum(raw.sum(axis=0, dtype=np.float64), np.finfo(np.float64).tiny)
+        ends = np.cumsum([sum(channel.block_lengths()) for channel in counting])
+        heat = np.zeros(image.shape[:2])
+        for channel, own, worth in zip(counting, described, np.split(a_count, ends[:-1]), strict=True):
+            heat += _spread(_descriptor_evidence(channel, own, worth), own, heat.shape)
+    else:
+        losses = scores[0, column] - _scores_without_regions(model, picture, described)[:, column]
+        heat = _smooth(losses.reshape(_REGIONS_A_SIDE, -1), image.shape[:2])
+    confidence, bias = model.calibrated(scores)[0, column], model.scorer.bias[column]
+    return Explanation(
+        model.classes[column], float(scores[0, column]), float(confidence), image, heat, float(bias), exact
+    )
+
+
+def _descriptor_evidence(channel: Channel, described: Described, a_count: np.ndarray) -> np.ndarray:
+    """Give each descriptor what its counts are worth, from the worth of one count in each bin."""
+    assert isinstance(channel.encoder, Histogram)
+    rows, words, weights = channel.encoder.shares(channel.rows(described), channel.codebook)
+    bins = cells_of(described.places, channel.encoder.layout)[rows] * channel.words + words[:, None]
+    return np.bincount(rows, weights * a_count[bins].sum(axis=1), len(described.places))
+
+
+def _spread(evidence: np.ndarray, described: Described, shape: tuple[int, ...]) -> np.ndarray:
+    """Blur each descriptor's evidence over its patch. A mirrored border loses none of it."""
+    x, y = (fractions(described.places) * shape[::-1]).astype(np.intp).T
+    sigmas = np.clip(_SPREAD * described.scales, 1 / max(shape), 1 / 8) * max(shape)
+    half_octaves = np.round(2 * np.log2(sigmas))
+    heat = np.zeros(shape)
+    for level in np.unique(half_octaves).tolist():
+        points, own = np.zeros(shape), half_octaves == level
+        np.add.at(points, (y[own], x[own]), evidence[own])
+        heat += cv2.GaussianBlur(points, (0, 0), 2 ** (level / 2), borderType=cv2.BORDER_REFLECT)
+    return heat
+
+
+def _scores_without_regions(model: "Model", picture: Picture, described: list[Described]) -> np.ndarray:
+    chain = model.chain
+    kinds = list(zip(chain.channels.values(), chain.recipe.describers.values(), described, strict=True))
+    regions = np.ndindex(_REGIONS_A_SIDE, _REGIONS_A_SIDE)
+    codes = ([_code_without(region, picture, *kind) for kind in kinds] for region in regions)
+    return model.score_vectors(chain.vectors(codes))
+
+
+def _code_without(
+    region: tuple[int, ...], picture: Picture, channel: AnyChannel, describer: Describer, described: Described
+) -> np.ndarray:
+    """Leave out the descriptors centred in a region. For whole-image features, paint it the mean colour."""
+    if isinstance(channel, Channel):
+        kept = (np.floor(fractions(described.places) * _REGIONS_A_SIDE) != region[::-1]).any(axis=1)
+        return channel.code(Described(*(part[kept] for part in described)))
+    pixels = picture.pixels.copy()
+    area = (
+        slice(at * side // _REGIONS_A_SIDE, (at + 1) * side // _REGIONS_A_SIDE)
+        for at, side in zip(region, pixels.shape, strict=False)
+    )
+    pixels[tuple(area)] = pixels.mean(axis=(0, 1))
+    return channel.code(describer(replace(picture, pixels=pixels)))
+
+
+def _smooth(losses: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Share each region's loss among its pixels."""
+    return cv2.resize(losses.astype(np.float64), (shape[1], shape[0])) * (losses.size / (shape[0] * shape[1]))
