@@ -9,6 +9,15 @@ class InputError(ValueError):
     """Something that the user can mend. The message names the thing, the cause and the remedy."""
 
 
+def explain(error: Exception) -> str:
+    """Say in a line what went wrong."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return f"Out of memory. {error}"
+    return str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
+
+
 def nearest(word: str, valid: Iterable[str]) -> str:
     """Return the sentence that offers the valid spelling nearest to `word`."""
     by_lower_case = {name.lower(): name for name in valid}

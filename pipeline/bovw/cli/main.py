@@ -2,11 +2,15 @@
 
 import argparse
 import os
+import signal
+import socket
 import sys
+import threading
+import time
 from collections.abc import Sequence
 from importlib import import_module
 
-from bovw.errors import InputError, check_choice
+from bovw.errors import InputError, check_choice, explain
 
 COMMANDS = {
     "run": "run one experiment; with no arguments, the demo",
@@ -21,24 +25,25 @@ COMMANDS = {
     "regress": "fit least squares or ridge regression to a table",
     "cache": "show or prune the stage cache",
 }
+_INTERRUPTED = 130
+_GRACE_SECONDS = 1.2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        _exit_soon_after_ctrl_c()
     argv = list(sys.argv[1:] if argv is None else argv)
     try:
         return _dispatch(argv)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit.
         return 141
-    except InputError as error:
-        return _fail(str(error))
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-    except MemoryError as error:
-        return _fail(f"Out of memory. {error}")
+    except (InputError, OSError, MemoryError) as error:
+        print(f"bovw: error: {explain(error)}", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("bovw: interrupted", file=sys.stderr)
-        return 130
+        return _INTERRUPTED
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -61,6 +66,16 @@ def _dispatch(argv: list[str]) -> int:
     return command.main(parser.parse_intermixed_args(argv[1:])) or 0
 
 
-def _fail(message: str) -> int:
-    print(f"bovw: error: {message}", file=sys.stderr)
-    return 2
+def _exit_soon_after_ctrl_c() -> None:
+    """Python waits for compiled code, where one call can take minutes. No file is ever half written."""
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach())
+
+    def watch() -> None:
+        while reader.recv(1)[0] != signal.SIGINT:
+            pass
+        time.sleep(_GRACE_SECONDS)
+        os._exit(_INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()

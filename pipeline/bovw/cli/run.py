@@ -10,7 +10,7 @@
 
 import argparse
 
-from bovw.cli.settings import add_settings, file_and_overrides
+from bovw.cli.settings import add_settings, file_and_overrides, print_config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,14 +25,12 @@ def main(arguments: argparse.Namespace) -> int:
         return sweep.main(arguments)
 
     from bovw.experiment.compose import compose
-    from bovw.experiment.folder import config_text
     from bovw.experiment.runner import run_config
     from bovw.report.terminal import run_summary
 
     config = compose(*file_and_overrides(arguments))
     if arguments.cfg or arguments.dry_run:
-        output = {"output": str(config.output) if config.output else None}
-        print(config_text(config.plain() | output), end="")
+        print_config(config)
         return 0
     run = run_config(config)
     print(f"{run_summary(run.result)}\n\nResults are in {run.folder}")

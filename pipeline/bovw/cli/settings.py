@@ -2,9 +2,13 @@
 
 import argparse
 from os.path import isfile
+from typing import TYPE_CHECKING
 
 from bovw.errors import InputError
 from bovw.locations import shipped
+
+if TYPE_CHECKING:
+    from bovw.experiment.config import Config
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
@@ -29,3 +33,9 @@ def file_and_overrides(arguments: argparse.Namespace) -> tuple[str | None, list[
             "with no space around the =, and put a value that has spaces in quotes."
         )
     return next(iter(files), None), [word for word in words if word not in files]
+
+
+def print_config(config: "Config") -> None:
+    from bovw.experiment.folder import config_text
+
+    print(config_text(config.plain() | {"output": config.output and str(config.output)}), end="")

@@ -7,9 +7,11 @@ So processes share a cache without locks, and any of it may be deleted at any ti
 import hashlib
 import json
 import os
+import shutil
 import tempfile
 import threading
 import time
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -20,6 +22,7 @@ from typing import Any
 import numpy as np
 
 from bovw.bundles import DamagedBundle, load_bundle, save_bundle
+from bovw.data.named import DOWNLOADS
 from bovw.errors import check_range
 from bovw.files import PARTIAL_PREFIX
 from bovw.locations import default_cache_dir
@@ -41,6 +44,10 @@ class CacheSettings:
         check_range("max_gb", self.max_gb, 0)
 
     @property
+    def max_bytes(self) -> float:
+        return self.max_gb * 2**30
+
+    @property
     def folder(self) -> Path:
         return Path(self.dir) if self.dir else default_cache_dir()
 
@@ -55,7 +62,7 @@ class CacheSettings:
         self.folder.mkdir(parents=True, exist_ok=True)
         cache = Cache(self.folder)
         yield cache
-        cache.prune(self.max_gb * 2**30)
+        cache.prune(self.max_bytes)
 
 
 def key_of(*parts: Any) -> str:
@@ -94,6 +101,8 @@ class Cache:
         sizes = defaultdict(list)
         for path, status in self._files():
             sizes[path.relative_to(self.stages).parts[0]].append(status.st_size)
+        for entry in self._dataset_entries():
+            sizes["data sets"] += _file_sizes(entry)
         return {stage: (len(files), sum(files)) for stage, files in sorted(sizes.items())}
 
     def prune(self, max_bytes: float) -> int:
@@ -107,6 +116,30 @@ class Cache:
                     path.unlink()
                     freed += status.st_size
         return freed
+
+    def remove_datasets(self) -> int:
+        """Remove downloads and unpacked archives. Return the number of bytes freed."""
+        freed = 0
+        for entry in self._dataset_entries():
+            freed += sum(_file_sizes(entry))
+            if entry.is_dir():
+                # An unpacked folder is trusted by its name, so it must lose that before any file.
+                shutil.rmtree(entry.rename(entry.with_name(PARTIAL_PREFIX + uuid.uuid4().hex)))
+            else:
+                entry.unlink()
+        return freed
+
+    def _dataset_entries(self) -> list[Path]:
+        unpacked = [
+            path
+            for folder in ("", *DOWNLOADS)
+            for pattern in ("[0-9a-f]" * 24, f"{PARTIAL_PREFIX}*")
+            for path in (self.datasets / folder).glob(pattern)
+        ]
+        downloads = [
+            self.datasets / name / file.file_name for name, files in DOWNLOADS.items() for file in files
+        ]
+        return [*unpacked, *filter(Path.is_file, downloads)]
 
     def _files(self) -> Iterator[tuple[Path, os.stat_result]]:
         # Only our own names, in case the cache was pointed at a folder that holds other things.
@@ -127,7 +160,8 @@ class ImageStore:
 
     def get(self, digests: Sequence[str]) -> dict[str, np.ndarray]:
         """Return the arrays of those images that are stored."""
-        wanted, found = set(digests), {}
+        wanted = set(digests)
+        found: dict[str, np.ndarray] = {}
         for path in {self._homes[digest] for digest in wanted if digest in self._homes}:
             if entry := _load(path):
                 held, arrays = entry
@@ -146,6 +180,10 @@ class ImageStore:
             )
             with self._lock:
                 self._homes |= dict.fromkeys(arrays, path)
+
+
+def _file_sizes(entry: Path) -> list[int]:
+    return [path.stat().st_size for path in (entry, *entry.rglob("*")) if path.is_file()]
 
 
 def _load(path: Path) -> Entry | None:

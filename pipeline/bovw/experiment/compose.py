@@ -1,4 +1,4 @@
-"""A file and overrides to a checked config: conf/bovw.yaml, then the recipe, the file, and the command line."""
+"""A file and overrides to a checked config, in four layers: defaults, recipe, file, command line."""
 
 import os
 import sys
@@ -80,10 +80,7 @@ class Request:
         recipe = named[-1] if named and named[-1] not in (None, REMOVED, "none", "null") else None
         for layer in (read_settings(shipped("conf") / "bovw.yaml"), _recipe(recipe), *layers):
             overlay(state, {key: value for key, value in layer.items() if key != "experiment"})
-        stages = [*state["preprocess"], *state["features"].values()]
-        plugged = any(isinstance(stage, dict) and is_plugin(stage) for stage in stages)
-        if plugged and str(self.folder) not in sys.path:
-            sys.path.append(str(self.folder))
+        allow_plugins_in(self.folder, state)
         if has_references(state):
             defaults = {"experiment": recipe}
             with suppress(InputError):
@@ -124,6 +121,12 @@ class Request:
         else:
             self.axes.pop(key, None)
             self.typed[key] = value
+
+
+def allow_plugins_in(folder: Path, settings: Spec) -> None:
+    stages = [*settings["preprocess"], *settings["features"].values()]
+    if str(folder) not in sys.path and any(isinstance(stage, dict) and is_plugin(stage) for stage in stages):
+        sys.path.append(str(folder))
 
 
 def _recipe(name: Any) -> Spec:

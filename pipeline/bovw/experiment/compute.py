@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,9 +77,14 @@ COMPUTES: dict[str, type[Compute]] = {"local": Compute, "dask": DaskCompute}
 def one_thread_each() -> Iterator[None]:
     """Our workers are the only parallelism. That keeps one thread budget, and BLAS's sums in one order."""
     before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
     try:
-        with threadpool_limits(1):
+        with keep_to_one_thread():
             yield
     finally:
         cv2.setNumThreads(before)
+
+
+def keep_to_one_thread() -> threadpool_limits:
+    import_module("scipy.linalg")  # It brings a BLAS of its own, and only a loaded one can be limited.
+    cv2.setNumThreads(1)
+    return threadpool_limits(1)

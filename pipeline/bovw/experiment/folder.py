@@ -16,7 +16,7 @@ from bovw.experiment.interpolation import escaped
 from bovw.files import PARTIAL_PREFIX, write_text
 
 _LOCK = ".lock"
-_OUTPUTS = "outputs"
+OUTPUTS = "outputs"
 
 
 def config_text(plain: Mapping[str, Any]) -> str:
@@ -63,7 +63,7 @@ def claimed(output: Path | None, plain: Mapping[str, Any], record: str = "config
 def _new_folder() -> Path:
     stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
     for attempt in itertools.count(1):
-        folder = Path(_OUTPUTS, stamp if attempt == 1 else f"{stamp}_{attempt}").absolute()
+        folder = Path(OUTPUTS, stamp if attempt == 1 else f"{stamp}_{attempt}").absolute()
         folder.parent.mkdir(exist_ok=True)
         with suppress(FileExistsError):
             folder.mkdir()
@@ -94,6 +94,6 @@ def _require_own(folder: Path, plain: Mapping[str, Any], record: str) -> None:
         key for key in wanted | stored if key not in INCIDENTAL and wanted.get(key) != stored.get(key)
     ]:
         raise InputError(
-            f"The output {folder} holds another experiment, which differs in: {', '.join(map(str, differing))}. "
-            "Set another output, or delete that folder."
+            f"The output {folder} holds another experiment, which differs in: "
+            f"{', '.join(map(str, differing))}. Set another output, or delete that folder."
         )

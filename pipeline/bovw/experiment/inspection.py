@@ -1,5 +1,6 @@
 """A data set's place on disk to its audit: hash every file, decode those not seen before, find the copies."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,30 @@ from bovw.experiment.keys import code_version
 from bovw.experiment.tasks import ImageFile, Inspect
 from bovw.experiment.workspace import Workspace
 from bovw.imaging.reading import UnreadableImage
+
+
+class Audits:
+    """Spares a sweep's trials reading every file again, while no file's name, size or times change."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, Audit] = {}
+
+    def __call__(self, listing: Listing, space: Workspace) -> Audit:
+        stamp = stamp_of(listing)
+        if stamp not in self._last:
+            self._last = {stamp: inspect(listing, space)}
+        return self._last[stamp]
+
+
+def stamp_of(listing: Listing) -> str:
+    def status(path: Path) -> tuple[int, ...]:
+        with suppress(OSError, ValueError):
+            found = path.stat()
+            return found.st_size, found.st_mtime_ns, found.st_ctime_ns
+        return ()
+
+    items = [(item.name, item.label, item.part, item.group, status(item.path)) for item in listing.items]
+    return key_of(str(listing.root), items)
 
 
 def list_dataset(dataset: Dataset, space: Workspace) -> Listing:

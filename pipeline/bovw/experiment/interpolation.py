@@ -40,7 +40,8 @@ def resolved(settings: dict[str, Any], defaults: dict[str, Any]) -> dict[str, An
     except (OmegaConfBaseException, RecursionError) as error:
         key, cause = getattr(error, "full_key", None) or "the config", str(error).partition("\n")[0]
         raise InputError(
-            f"Cannot resolve the ${{...}} in {key}: {cause}. Name a key that exists, or write \\${{ for plain text."
+            f"Cannot resolve the ${{...}} in {key}: {cause}. "
+            "Name a key that exists, or write \\${ for plain text."
         ) from None
     return _within(whole, settings)
 

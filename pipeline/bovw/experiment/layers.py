@@ -1,4 +1,4 @@
-"""Laying one source of settings over another. Choosing in a group replaces it, and setting a key keeps the rest."""
+"""Laying settings over others. Choosing in a group replaces it, and setting a key keeps the rest."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -26,7 +26,7 @@ def options(group: str) -> list[str]:
 
 
 def overlay(state: Spec, layer: Mapping[str, Any]) -> None:
-    """Change `state` by a layer, whose keys may be dotted. Its choices come first, in whatever order they stand."""
+    """Change `state` by a layer, whose keys may be dotted. Its choices are made first."""
     for key in sorted(layer, key=lambda key: ("." in key, not key.endswith((".kind", "dataset.name")))):
         section, _, inner = key.partition(".")
         value = deepcopy(layer[key])

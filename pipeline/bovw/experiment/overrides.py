@@ -10,7 +10,7 @@ from bovw.experiment.interpolation import escaped
 from bovw.experiment.layers import REMOVED, options
 from bovw.experiment.schema import INPUT_PATHS, PATHS, SEVERAL
 
-MAX_TRIALS = 10_000
+MAX_TRIALS = 5000
 
 _WORD = re.compile(r"[\w./ -]*")
 # Hydra's grammar has no place for the = in blur:sigma=2, so such a stage is put in quotes for it.

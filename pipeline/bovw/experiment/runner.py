@@ -18,7 +18,7 @@ from bovw.experiment.cache import key_of
 from bovw.experiment.config import Config
 from bovw.experiment.feasibility import check_feasible
 from bovw.experiment.folder import claimed
-from bovw.experiment.inspection import inspect, list_dataset
+from bovw.experiment.inspection import Audits, inspect, list_dataset
 from bovw.experiment.keys import library_versions
 from bovw.experiment.results import Results
 from bovw.experiment.training import SplitRun
@@ -39,24 +39,26 @@ class Run:
     result: dict[str, Any]
 
 
-def run_config(config: Config, space: Workspace | None = None, publish: bool = True) -> Run:
+def run_config(
+    config: Config, space: Workspace | None = None, publish: bool = True, audits: Audits | None = None
+) -> Run:
     """Run an experiment, or finish the one that its output folder holds.
 
-    Trials of a sweep may share a `space`. Without `publish` there is no model, picture or report.
+    A sweep's trials share a `space` and `audits`. Without `publish` there is no model, picture or report.
     """
     with claimed(config.output, config.plain()) as folder:
         if space:
-            return _run(config, folder, space, publish)
+            return _run(config, folder, space, publish, audits)
         with Workspace.open(config.cache, config.compute) as own:
-            return _run(config, folder, own, publish)
+            return _run(config, folder, own, publish, audits)
 
 
-def _run(config: Config, folder: Path, space: Workspace, publish: bool) -> Run:
+def _run(config: Config, folder: Path, space: Workspace, publish: bool, audits: Audits | None) -> Run:
     start = time.perf_counter()
     space.seconds.clear()
     with space.timed("audit"):
         listing = list_dataset(config.dataset, space)
-        audit = inspect(listing, space)
+        audit = (audits or inspect)(listing, space)
         splits = make_splits(audit, config.evaluation, config.seed)
     data = describe_data(listing, audit, splits)
     wanted = ["model.npz", *["report.html"] * config.report] if publish else []
@@ -166,8 +168,8 @@ def _confirmed(stored: dict[str, Any], again: dict[str, Any], folder: Path) -> d
             figures[key] != again["classifiers"][name][key] for key in ("accuracy", "validation_accuracy")
         ):
             raise InputError(
-                f"The run in {folder} was made with other versions or on another CPU, and gives other figures here. "
-                f"Run it anew: bovw run {folder / 'config.yaml'}"
+                f"The run in {folder} was made with other versions or on another CPU, "
+                f"and gives other figures here. Run it anew: bovw run {folder / 'config.yaml'}"
             )
     return stored
 

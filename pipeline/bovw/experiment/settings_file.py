@@ -18,7 +18,7 @@ _TAG = "tag:yaml.org,2002:"
 class _Loader(yaml.SafeLoader):
     """Leaves numbers and dates as text for the schema to convert: `2024_01` may well be a folder."""
 
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {
         first: [entry for entry in entries if entry[0] in (f"{_TAG}null", f"{_TAG}merge")]
         for first, entries in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
@@ -51,7 +51,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         settings = yaml.load(path.read_bytes(), _Loader) or {}
     except OSError as error:
         raise InputError(
-            f"Cannot read the config file {path}: {error.strerror}. Give a YAML file, or settings as key=value."
+            f"Cannot read the config file {path}: {error.strerror}. "
+            "Give a YAML file, or settings as key=value."
         ) from None
     except yaml.reader.ReaderError:
         raise InputError(f"The config file {path} is not UTF-8 text. Save it as UTF-8.") from None
@@ -78,13 +79,14 @@ def read_group_file(group: str, name: str) -> Any:
 
 
 def _choices(defaults: Any, path: Path) -> dict[str, Any]:
-    choices = {}
+    choices: dict[str, Any] = {}
     for entry in defaults if isinstance(defaults, list) else [defaults]:
         if isinstance(entry, dict):
             choices |= {key.removeprefix("override ").lstrip("/"): name for key, name in entry.items()}
         elif entry not in ("_self_", "bovw", "/bovw"):
             raise InputError(
-                f"The defaults of {path} cannot hold {entry!r}. Choose groups there, as in '- encoding: fisher'."
+                f"The defaults of {path} cannot hold {entry!r}. "
+                "Choose groups there, as in '- encoding: fisher'."
             )
     return choices
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from bovw.report.tables import aligned
+
 _NAMED = 20
 
 
@@ -13,11 +15,6 @@ def run_summary(result: Mapping[str, Any]) -> str:
     notes = [*(result.get("notes") or []), *_data_notes(data)]
     paragraphs = [_heading(data), _comparison(result), "\n".join(verdicts), "\n".join(notes)]
     return "\n\n".join(filter(None, paragraphs))
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def _heading(data: Mapping[str, Any]) -> str:

@@ -1,0 +1,39 @@
+"""Run an experiment for each combination of values, and rank the trials on validation.
+
+  bovw sweep dataset.path=photos vocabulary.size=100,400,1600 classifiers.svm.kernel=chi2,linear
+  bovw sweep my.yaml 'seed=range(3)' hydra/launcher=joblib
+  bovw sweep my.yaml --dry-run                the trials, and which stages they share
+
+A file may hold the swept keys under `sweep:`. The same command resumes an interrupted sweep.
+"""
+
+import argparse
+
+from bovw.cli.settings import add_settings, file_and_overrides, print_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from bovw.experiment.compose import Request
+    from bovw.experiment.sweep import run_sweep
+    from bovw.experiment.trials import plan_trials, sharing
+
+    request = Request.read(*file_and_overrides(arguments), sweeping=True)
+    if arguments.dry_run:
+        print(sharing(plan_trials(request)))
+        return 0
+    if arguments.cfg:
+        for plan in plan_trials(request):
+            if plan.config:
+                print(f"--- # {plan.title}")
+                print_config(plan.config)
+        return 0
+    sweep = run_sweep(request)
+    print(f"{sweep.leaderboard.text()}\n")
+    if winner := sweep.leaderboard.winner:
+        print(f"The winner, with its model, is in {winner.folder}")
+    print(f"Results are in {sweep.folder}")
+    return int(any(trial.error for trial in sweep.leaderboard.trials))

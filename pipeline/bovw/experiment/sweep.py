@@ -1,0 +1,148 @@
+"""Running a sweep's trials, ranking them on validation, and publishing the winner."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from bovw.data.listing import list_images
+from bovw.errors import InputError, explain
+from bovw.experiment.cache import key_of
+from bovw.experiment.compose import Request, allow_plugins_in
+from bovw.experiment.config import INCIDENTAL, Config
+from bovw.experiment.folder import OUTPUTS, claimed
+from bovw.experiment.inspection import Audits, stamp_of
+from bovw.experiment.launchers import Launcher
+from bovw.experiment.runner import Run, run_config
+from bovw.experiment.trials import plan_trials
+from bovw.experiment.workspace import Workspace
+from bovw.model.plugins import Plugin
+from bovw.report.leaderboard import Leaderboard, Trial, rank
+from bovw.report.sweep import write_sweep
+from bovw.specs import Spec
+from bovw.threads import core_count
+
+_RECORD = "sweep.yaml"
+
+
+@dataclass(frozen=True)
+class Sweep:
+    folder: Path
+    leaderboard: Leaderboard
+
+
+def run_sweep(request: Request) -> Sweep:
+    """Run the trials that the sweep's folder does not hold yet. Progress and failures go to stderr."""
+    plans, launcher = plan_trials(request), Launcher.of(request.hydra)
+    valid = {number: plan.config for number, plan in enumerate(plans) if plan.config}
+    first = next(iter(valid.values()))
+    record = {"trials": {plan.name: plan.values for plan in plans}, "settings": _digest(list(valid.values()))}
+    inputs = _inputs(list(valid.values()))
+    folder = first.output or Path(OUTPUTS, f"sweep_{key_of(record, inputs)[:8]}").absolute()
+    jobs = {
+        number: _Job(plans[number].title, config.plain() | {"output": str(folder / plans[number].name)})
+        for number, config in valid.items()
+    }
+    with claimed(folder, record, _RECORD), _Bench() as bench:
+        finished = [number for number in jobs if (folder / plans[number].name / "result.json").exists()]
+        _say(f"{len(plans)} trials in {folder}" + f", of which {len(finished)} are finished" * bool(finished))
+        for plan in plans:
+            if plan.error:
+                _say(f"{plan.title} failed: {plan.error}")
+        # This only checks that their images are still the same.
+        errors = {number: bench.attempt(jobs[number], quiet=True) for number in finished}
+        if pending := [number for number in jobs if number not in finished]:
+            run = (
+                partial(_run_here, jobs, bench)
+                if launcher.in_process
+                else partial(_run_apart, jobs, request.folder)
+            )
+            try:
+                errors |= launcher.launch(run, pending, folder, first.compute.workers or core_count())
+            except Exception as error:  # A job was killed or refused, and each launcher has its own errors.
+                lost = f"The launcher gave no result: {explain(error).strip().splitlines()[0]}"
+                errors |= {n: lost for n in pending if not (folder / plans[n].name / "result.json").exists()}
+        leaderboard = rank(
+            Trial(folder / plan.name, plan.values, plan.error or errors.get(number))
+            for number, plan in enumerate(plans)
+        )
+        try:
+            if winner := leaderboard.winner:
+                bench.run(jobs[leaderboard.trials.index(winner)], publish=True)
+        finally:
+            write_sweep(folder, leaderboard, page=first.report)
+    return Sweep(folder, leaderboard)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """A trial as plain data, which can go to another process."""
+
+    title: str
+    settings: Spec
+
+
+class _Bench(ExitStack):
+    """Where one process runs trials. They share a workspace and audits for as long as they can."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        super().__init__()
+        self._threads, self._audits = threads, Audits()
+        self._spaces: dict[object, Workspace] = {}
+
+    def run(self, job: _Job, publish: bool = False) -> Run:
+        config = Config.of(job.settings)
+        needs = config.cache, replace(config.compute, workers=self._threads or config.compute.workers)
+        if needs not in self._spaces:
+            self.close()
+            self._spaces.clear()
+            self._spaces[needs] = self.enter_context(Workspace.open(*needs))
+        space = self._spaces[needs]
+        space.cache.prune(config.cache.max_bytes)
+        return run_config(config, space, publish, self._audits)
+
+    def attempt(self, job: _Job, quiet: bool = False) -> str | None:
+        try:
+            result = self.run(job).result
+        except Exception as error:  # Whatever ends one trial, the others go on.
+            _say(f"{job.title} failed: {explain(error)}")
+            return explain(error)
+        if not quiet:
+            score = result["classifiers"][result["best"]]["validation_accuracy"]
+            validation = "" if score is None else f"validation {score:.1%}, "
+            _say(f"{job.title}: {validation}{result['seconds']['total']:.1f} s")
+        return None
+
+
+def _run_here(jobs: dict[int, _Job], bench: _Bench, number: int, threads: int | None) -> str | None:
+    return bench.attempt(jobs[number])
+
+
+def _run_apart(jobs: dict[int, _Job], file_folder: Path, number: int, threads: int | None) -> str | None:
+    allow_plugins_in(file_folder, jobs[number].settings)
+    with _Bench(threads) as bench:
+        return bench.attempt(jobs[number])
+
+
+def _digest(configs: Sequence[Config]) -> str:
+    """Stands for all that decides the figures, but for the images."""
+    settings = [{key: value for key, value in c.plain().items() if key not in INCIDENTAL} for c in configs]
+    stages = [stage for c in configs for stage in (*c.recipe.preprocess, *c.recipe.features.values())]
+    return key_of(settings, [stage.version() for stage in stages if isinstance(stage, Plugin)])
+
+
+def _inputs(configs: Sequence[Config]) -> list[str | None]:
+    """A stamp of each data set's files, so that the same command on changed images is a new sweep."""
+    by_path = {config.dataset.path: config for config in configs}
+    stamps = []
+    for path, config in by_path.items():
+        # A data set that all the trials need must be there. One of several fails only its own.
+        with suppress(*[InputError] * (len(by_path) > 1)), config.cache.open() as cache:
+            stamps.append(path and stamp_of(list_images(Path(path), cache.datasets)))
+    return stamps
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,93 @@
+"""A sweep's trials: one for each combination of values, with its config or the reason why it has none."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from bovw.errors import InputError
+from bovw.experiment.cache import key_of
+from bovw.experiment.compose import Request
+from bovw.experiment.config import Config
+from bovw.experiment.keys import Keys
+from bovw.experiment.overrides import MAX_TRIALS, label
+from bovw.report.tables import aligned
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    #: The value of each swept key, as it would be typed.
+    values: dict[str, str]
+    config: Config | None = None
+    error: str | None = None
+
+    @property
+    def title(self) -> str:
+        return " ".join([self.name, *(f"{key}={value}" for key, value in self.values.items())])
+
+
+def plan_trials(request: Request) -> list[Plan]:
+    """A bad value fails only its own trials. What fails them all is raised."""
+    axes = {key: {label(value): value for value in values} for key, values in request.axes.items()}
+    if not axes:
+        raise InputError("Nothing is swept. Give a key several values, as in vocabulary.size=100,400.")
+    for key, values in axes.items():
+        if key in ("output", "sweep"):
+            raise InputError(f"{key} cannot be swept. Give it one value.")
+        if not values:
+            raise InputError(f"The sweep has no values for {key}. Give it at least one.")
+    count = math.prod(map(len, axes.values()))
+    if count > MAX_TRIALS:
+        raise InputError(f"The sweep has more than {MAX_TRIALS:,} trials. Sweep fewer keys or values.")
+    plans = []
+    for number, labels in enumerate(product(*axes.values()), 1):
+        name, shown = f"trial_{number:0{len(str(count))}}", dict(zip(axes, labels, strict=True))
+        try:
+            chosen = request.choosing({key: axes[key][text] for key, text in shown.items()})
+            plans.append(Plan(name, shown, chosen.config()))
+        except InputError as error:
+            plans.append(Plan(name, shown, error=str(error)))
+    if not any(plan.config for plan in plans):
+        raise InputError(plans[0].error)
+    return plans
+
+
+def sharing(plans: Sequence[Plan]) -> str:
+    """A table of the trials, in which those with one number in a stage's column share that stage's result."""
+    stages = {plan.name: _stage_keys(plan.config) for plan in plans if plan.config}
+    numbers: dict[str, dict[str, int]] = {stage: {} for stage in next(iter(stages.values()))}
+    rows = [["trial", *plans[0].values, *numbers]]
+    for plan in plans:
+        keys = stages.get(plan.name)
+        cells = [
+            f"#{seen.setdefault(keys[stage], len(seen) + 1)}" if keys else "–"
+            for stage, seen in numbers.items()
+        ]
+        rows.append([plan.name, *plan.values.values(), *cells])
+    totals = ", ".join(f"{stage} {len(seen)}" for stage, seen in numbers.items())
+    return "\n".join(
+        [
+            aligned(rows),
+            "",
+            "Trials with the same number in a column share that stage.",
+            f"Distinct results for these {len(plans)} trials: {totals}.",
+            *(f"{plan.name} would fail: {plan.error}" for plan in plans if plan.error),
+        ]
+    )
+
+
+def _stage_keys(config: Config) -> dict[str, str]:
+    keys, features, plain = Keys(config.recipe, config.seed), config.recipe.features, config.plain()
+    own = {
+        "features": list(map(keys.descriptors, features)),
+        "vocabulary": list(map(keys.vocabulary, features)),
+        "codes": list(map(keys.codes, features)),
+        "vectors": [keys.vectors(raw=False)],
+        "classifiers": list(map(keys.classifier, config.classifiers.values())),
+    }
+    # Whatever is learned depends on the split too.
+    return {
+        stage: key_of(parts, plain["dataset"], stage == "features" or plain["evaluation"])
+        for stage, parts in own.items()
+    }
