@@ -24,6 +24,7 @@ def measure(data: Path) -> Iterator[Comparison]:
         for name, (ours, *peers) in tasks(image).items():
             for peer_name, peer in zip(("OpenCV", "scikit-image"), peers, strict=True):
                 if peer:
+                    ours()  # Compiling must not use up the time for the rounds.
                     mine, theirs = fastest(ours, peer, rounds=100, patience=1)
                     yield Comparison(f"{name}, {size}", mine, peer_name, theirs)
 

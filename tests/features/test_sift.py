@@ -69,8 +69,9 @@ def test_a_quarter_turn_turns_the_keypoints_and_keeps_the_descriptors():
     i, j = bovw.match(before, after).T
     assert len(i) > 0.98 * len(before)
     assert_allclose(after.xy[j], before.xy[i, ::-1] * (-1, 1) + (len(PHOTO) - 1, 0), atol=0.02)
-    assert_allclose(np.sin(after.angle[j] - before.angle[i]), 1, atol=1e-3)
-    assert_allclose(after.descriptors[j], before.descriptors[i], atol=0.02)
+    # Rounding can tip a scale that is midway between two layers onto the other one.
+    assert np.quantile(np.sin(after.angle[j] - before.angle[i]), 0.01) > 0.9999
+    assert np.quantile(np.abs(after.descriptors[j] - before.descriptors[i]).max(axis=1), 0.99) < 0.01
 
 
 def test_rootsift_is_the_root_of_the_l1_normalised_descriptor():

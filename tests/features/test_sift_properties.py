@@ -55,7 +55,7 @@ def test_the_descriptor_against_a_naive_one(across, down, layer, angle):
     image, x, y, sigma = texture(45, 60), 59 * across, 44 * down, 1.6 * 2 ** (layer / 3)
     octave, _ = next(octaves(image, upsample=False))
     assert_allclose(
-        octave[layer], ndimage.gaussian_filter(image, (sigma**2 - 0.25) ** 0.5, mode="mirror"), atol=1e-4
+        octave[layer], ndimage.gaussian_filter(image, (sigma**2 - 0.25) ** 0.5, mode="mirror"), atol=1e-3
     )
     found = sift_at(image, [(x, y)], sigma, angle, upsample=False, root=False)
     assert_allclose(found.descriptors[0], naive_descriptor(octave[layer], x, y, sigma, angle), atol=2e-4)

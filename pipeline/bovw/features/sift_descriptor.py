@@ -16,8 +16,8 @@ _CELL_SIDE = 3.0
 # Pixels up to half a cell outside the grid still have a share in its outer cells.
 _BLOCKS = _CELLS + 1
 _HALF_SIDE, _WINDOW = _CELL_SIDE * _BLOCKS / 2, _CELL_SIDE * _CELLS / 2
-# Whether a lane stands for the further row, the further column and the further direction.
-_FURTHER = np.array([[lane >> bit & 1 for lane in range(simd.WIDTH)] for bit in (2, 1, 0)], np.float32)
+# Whether a lane stands for the nearer row, the nearer column and the nearer direction.
+_NEARER = np.array([[~lane >> bit & 1 for lane in range(simd.WIDTH)] for bit in (2, 1, 0)], np.float32)
 
 
 def describe(octave: np.ndarray, points: np.ndarray, angles: np.ndarray, root: bool) -> np.ndarray:
@@ -35,7 +35,7 @@ def _describe_all(
     for i in range(len(points)):
         count = sample_patch(octave, points[i], np.float64(angles[i]), _HALF_SIDE, _WINDOW, patch)
         _locate(patch, count, places)
-        _accumulate(patch, count, places, slots)
+        _accumulate(patch, count, places, _NEARER, slots)
         _deal(slots, descriptors[i])
         normalize_sift(descriptors, i * SIFT_LENGTH, root)
     return descriptors
@@ -64,20 +64,18 @@ def _split(position: np.float32, size: int) -> tuple[np.float32, np.float32]:
 
 
 @inlined
-def _accumulate(patch: np.ndarray, count: int, places: np.ndarray, slots: np.ndarray) -> None:
+def _accumulate(
+    patch: np.ndarray, count: int, places: np.ndarray, nearer: np.ndarray, slots: np.ndarray
+) -> None:
+    """A fraction f gives the further bin f and the nearer one f − 1. `_deal` drops the signs."""
     slots[:] = 0
     room = patch.shape[1]
+    rows, columns, turns = simd.load(nearer, 0), simd.load(nearer, 8), simd.load(nearer, 16)
     for i in range(count):
-        shares = _shares(patch, V * room + i, 0) * _shares(patch, U * room + i, 1)
-        weights = _shares(patch, TURNS * room + i, 2) * simd.spread(patch, WEIGHT * room + i)
-        simd.store(slots, places[i], simd.fma(shares, weights, simd.load(slots, places[i])))
-
-
-@inlined
-def _shares(patch: np.ndarray, at: int, axis: int) -> simd.Lanes:
-    """The fraction in the lanes of the further bin, and one minus it in the others."""
-    further, one = simd.load(_FURTHER, axis * simd.WIDTH), simd.splat(1)
-    return simd.fma(simd.spread(patch, at), further + further - one, one - further)
+        shares = (simd.spread(patch, V * room + i) - rows) * (simd.spread(patch, U * room + i) - columns)
+        weights = (simd.spread(patch, TURNS * room + i) - turns) * simd.spread(patch, WEIGHT * room + i)
+        place = places[i]
+        simd.store(slots, place, simd.fma(shares, weights, simd.load(slots, place)))
 
 
 @inlined
@@ -88,5 +86,7 @@ def _deal(slots: np.ndarray, descriptor: np.ndarray) -> None:
                 total = np.float32(0)
                 for lane in range(simd.WIDTH):
                     down, across, turn = lane >> 2, lane >> 1 & 1, lane & 1
-                    total += slots[row + 1 - down, column + 1 - across, (heading - turn) % _DIRECTIONS, lane]
+                    total += abs(
+                        slots[row + 1 - down, column + 1 - across, (heading - turn) % _DIRECTIONS, lane]
+                    )
                 descriptor[(row * _CELLS + column) * _DIRECTIONS + heading] = total

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bovw.errors import InputError
-from bovw.imaging.arrays import as_image, as_pixels, check_count
+from bovw.imaging.arrays import as_image, as_pixels, check_count, check_finite
 from bovw.imaging.borders import MIRROR
-from bovw.imaging.separable import separable
+from bovw.imaging.separable import filter_rows
 from bovw.jit import inlined, kernel
 
 MIN_SIZE = 8
@@ -29,10 +29,15 @@ def gaussian_pyramid(
         check_count("levels", levels, 1)
     check_count("min_size", min_size, 1)
     pyramid = [as_pixels(image)]
-    shorter, longer = sorted(pyramid[0].shape)
-    while len(pyramid) != levels and longer > 1 and (shorter := (shorter + 1) // 2) >= min_size:
-        longer = (longer + 1) // 2
-        pyramid.append(halve(pyramid[-1]))
+    height, width = pyramid[0].shape
+    while len(pyramid) != levels and height * width > 1:
+        height, width = (height + 1) // 2, (width + 1) // 2
+        if height < min_size or width < min_size:
+            break
+        # Straight to the kernel: on small levels, each Python call costs as much as the filter.
+        level = np.empty((height, width), np.float32)
+        check_finite(filter_rows(pyramid[-1], _BINOMIAL, _BINOMIAL, MIRROR, 2, level))
+        pyramid.append(level)
     return pyramid if len(pyramid) > 1 else [as_image(pyramid[0])]
 
 
@@ -57,10 +62,6 @@ def reconstruct(pyramid: Sequence[ArrayLike]) -> np.ndarray:
             )
         image = _expand(image, _SMOOTH, 1.0, level, np.empty_like(level))
     return image
-
-
-def halve(image: np.ndarray) -> np.ndarray:
-    return separable(image, _BINOMIAL, _BINOMIAL, MIRROR, step=2)
 
 
 def detail(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bovw import simd
 from bovw.imaging.arrays import check_finite
-from bovw.imaging.borders import border_sources, fill_margins
+from bovw.imaging.borders import ZERO, border_sources, fill_margins
 from bovw.jit import inlined, kernel
 
 _BLOCK = 8 * simd.WIDTH
@@ -31,12 +31,40 @@ def separable(
     if out is None:
         height, width = image.shape
         out = np.empty((-(-height // step), -(-width // step)), np.float32)
-    check_finite(_filter_rows(image, down, across, border, step, out))
+    if step == 1 and len(down) > 3 and len(image) >= 4 and image.shape[1] >= 2 * simd.WIDTH:
+        check_finite(_filter_in_fours(image, down, across, border, out))
+    else:
+        check_finite(filter_rows(image, down, across, border, step, out))
     return out
 
 
 @kernel
-def _filter_rows(
+def _filter_in_fours(
+    image: np.ndarray, down: np.ndarray, across: np.ndarray, border: int, out: np.ndarray
+) -> bool:
+    """`filter_rows` with no step. Four output rows need nearly the same input rows, and read them once."""
+    (height, width), radius = image.shape, len(across) // 2
+    rows, columns = border_sources(height, len(down) // 2, border), border_sources(width, radius, border)
+    starts, weights = np.empty(len(down) + 3, np.intp), np.zeros((len(down) + 3, 4), np.float32)
+    lines, shifts = np.empty((4, len(columns)), np.float32), np.arange(len(across))
+    poison = np.float32(0)
+    for group in range(0, height, 4):
+        top = min(group, height - 4)
+        for k in range(len(starts)):
+            starts[k] = max(rows[top + k], 0) * width
+        for i in range(4 if group == 0 or border == ZERO else 0):
+            for tap in range(len(down)):
+                weights[i + tap, i] = down[tap] if rows[top + i + tap] >= 0 else 0
+        _four_weighted_sums(image, starts, weights, lines, radius, width)
+        for i in range(4):
+            fill_margins(lines[i], columns, radius)
+        for i in range(4):
+            poison += weighted_sum(lines[i], shifts, across, out, (top + i) * width, width)
+    return poison == 0
+
+
+@kernel
+def filter_rows(
     image: np.ndarray, down: np.ndarray, across: np.ndarray, border: int, step: int, out: np.ndarray
 ) -> bool:
     """Fill `out`, and say whether all of it is finite."""
@@ -108,6 +136,33 @@ def weighted_sum(
         out.flat[at + x] = simd.highest(value)
         poison += value * zero
     return simd.total(poison)
+
+
+@inlined
+def _four_weighted_sums(
+    source: np.ndarray, starts: np.ndarray, weights: np.ndarray, lines: np.ndarray, at: int, count: int
+) -> None:
+    """`weighted_sum` into four lines at once. Line i weighs run k by weights[k, i]."""
+    zero, length = simd.splat(0), lines.shape[1]
+    places = 0, length, 2 * length, 3 * length
+    for block in range(0, count, 2 * simd.WIDTH):
+        x = min(block, count - 2 * simd.WIDTH)
+        left = right = (zero, zero, zero, zero)
+        for k in range(len(starts)):
+            left = _share_four(simd.load(source, starts[k] + x), weights, 4 * k, left)
+            right = _share_four(simd.load(source, starts[k] + x + simd.WIDTH), weights, 4 * k, right)
+        _store_four(lines, at + x, places, left)
+        _store_four(lines, at + x + simd.WIDTH, places, right)
+
+
+@inlined
+def _share_four(values: simd.Lanes, weights: np.ndarray, first: int, sums: _Four) -> _Four:
+    return (
+        simd.fma(simd.spread(weights, first), values, sums[0]),
+        simd.fma(simd.spread(weights, first + 1), values, sums[1]),
+        simd.fma(simd.spread(weights, first + 2), values, sums[2]),
+        simd.fma(simd.spread(weights, first + 3), values, sums[3]),
+    )
 
 
 @inlined

@@ -32,13 +32,13 @@ def box(image: ArrayLike, size: int = BOX_SIZE, border: str = DEFAULT_BORDER) ->
 
 
 @lru_cache(maxsize=256)
-def gaussian_weights(sigma: float, order: int = 0) -> np.ndarray:
+def gaussian_weights(sigma: float, order: int = 0, reach: float = _RADIUS_IN_SIGMAS) -> np.ndarray:
     """The kernel whose correlation gives the Gaussian blur (order 0), or its first or second derivative.
 
-    Callers share the array, and must not change it.
+    It is cut off at `reach` · σ. Callers share the array, and must not change it.
     """
     check_range("sigma", sigma, MIN_DERIVATIVE_SIGMA if order else 0, MAX_SIGMA)
-    radius = int(_RADIUS_IN_SIGMAS * sigma + 0.5)
+    radius = int(reach * sigma + 0.5)
     if radius == 0:
         return np.ones(1, np.float32)
     u = np.arange(-radius, radius + 1) / sigma

@@ -154,7 +154,9 @@ class Pyramid(Stage):
     def __call__(self, image: np.ndarray) -> np.ndarray:
         check_count("level", self.level, 0, 16)
         level = pyramids.gaussian_pyramid(image, self.level + 1, min_size=1)[-1]
-        return pyramids.detail(level, pyramids.halve(level)) if self.laplacian else level
+        if self.laplacian:
+            return pyramids.detail(level, pyramids.gaussian_pyramid(level, 2, min_size=1)[-1])
+        return level
 
     def keeps_greys(self) -> bool:
         return not self.laplacian
