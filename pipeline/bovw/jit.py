@@ -26,7 +26,7 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
 
 def kernel(function: Function) -> Function:
     """Compile a function of arrays and numbers on its first call."""
-    compiled = numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    compiled = _compiled(function)
     with suppress(RuntimeError):  # No folder is writable.
         compiled._cache = _KernelCache(function)
     return compiled
@@ -34,7 +34,11 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
-    return numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=True)
+    return _compiled(function, forceinline=True)
+
+
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+    return numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)
 
 
 class _KernelCache(FunctionCache):
@@ -56,7 +60,7 @@ class _KernelCache(FunctionCache):
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         sources = _source_digest(self._py_func.__module__)
-        return super()._index_key(sig, codegen), sources, numba.config.BOUNDSCHECK
+        return super()._index_key(sig, codegen), sources, vars(numba.config)["BOUNDSCHECK"]
 
 
 @cache

@@ -11,12 +11,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 WIDTH = 8
 Lanes = Any
+
+# Callers do not pass the first argument, which a type checker cannot know.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT = ir.IntType(32)
@@ -171,6 +174,16 @@ def greater_bits(typing: Any, a: Any, b: Any) -> Any:
         return builder.zext(bits, context.get_value_type(types.intp))
 
     return types.intp(_LANES, _LANES), generate
+
+
+@intrinsic
+def first_lane(typing: Any, bits: Any) -> Any:
+    """The number of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.intp(types.intp), generate
 
 
 @intrinsic

@@ -7,8 +7,9 @@ configs, cache keys and model files hold it: `{"kind": "blur", "sigma": 2.0}`.
 import dataclasses
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
+from numbers import Real
 from typing import Any, TypeVar
 
 from bovw.errors import InputError, check_choice, nearest
@@ -73,7 +74,7 @@ def convert(value: Any, wanted: Any, key: str) -> Any:
             return None
         wanted = typing.get_args(wanted)[0]
     if typing.get_origin(wanted) is tuple:
-        items = value if isinstance(value, list | tuple) else [value]
+        items = value if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
         return tuple(convert(item, typing.get_args(wanted)[0], key) for item in items)
     try:
         return _scalar(value, wanted)
@@ -86,7 +87,7 @@ def _scalar(value: Any, wanted: type) -> Any:
         return value
     if wanted is bool:
         return _TRUTH[str(value).lower()]
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
+    if isinstance(value, bool) or not isinstance(value, str | Real):
         raise ValueError
     if wanted is int and not isinstance(value, int):
         if not float(value).is_integer():
@@ -114,7 +115,7 @@ def section(plain: Mapping[str, Any], name: str, default_kind: str | None = None
 def named_specs(
     plain: Mapping[str, Any], name: str, table: Mapping[str, type], *defaults: str
 ) -> dict[str, Spec]:
-    """Return a section that holds several stages by name. A stage with no `kind` is of the kind of its name."""
+    """Return a section that holds several stages by name. Without a `kind`, the name is the kind."""
     value = plain.get(name) or list(defaults)
     if not isinstance(value, Mapping):
         value = {str(kind): {} for kind in (value if isinstance(value, list | tuple) else [value])}

@@ -33,29 +33,14 @@ def main(arguments: argparse.Namespace) -> None:
 
 
 def _audit(data: Path) -> "Audit":
-    import os
-    from concurrent.futures import ThreadPoolExecutor
+    from bovw.experiment.cache import CacheSettings
+    from bovw.experiment.compute import Compute
+    from bovw.experiment.config import Dataset
+    from bovw.experiment.inspection import inspect, list_dataset
+    from bovw.experiment.workspace import Workspace
 
-    from bovw.data.audit import ImageFacts, audit, digest_file
-    from bovw.data.copies import fingerprint
-    from bovw.data.listing import Item, list_images
-    from bovw.imaging.reading import DEFAULT_MAX_SIZE, UnreadableImage, decode
-    from bovw.locations import default_cache_dir
-
-    listing = list_images(data, default_cache_dir() / "unpacked")
-    facts, failures = {}, {}
-
-    def inspect(item: Item) -> str | None:
-        try:
-            digest, picture = digest_file(item.path), decode(item.path, DEFAULT_MAX_SIZE)
-        except UnreadableImage as error:
-            failures[item.path] = error.reason
-            return None
-        facts[digest] = ImageFacts(fingerprint(picture), picture.width, picture.height)
-        return digest
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return audit(listing, list(pool.map(inspect, listing.items)), facts, failures)
+    with Workspace.open(CacheSettings(), Compute()) as space:
+        return inspect(list_dataset(Dataset(path=str(data)), space), space)
 
 
 def _contents(summary: dict[str, Any]) -> Iterator[str]:

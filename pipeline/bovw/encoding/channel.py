@@ -37,6 +37,11 @@ class Described(NamedTuple):
         """Return some rows as one array, as the cache and the sample hold them."""
         return np.column_stack([part[rows] for part in self]).astype(np.float32, copy=False)
 
+    def sample(self, quota: int, seeds: list[int]) -> np.ndarray:
+        """Return up to `quota` random rows, packed."""
+        count = len(self.descriptors)
+        return self.packed(np.random.default_rng(seeds).choice(count, min(quota, count), replace=False))
+
     @classmethod
     def unpack(cls, packed: np.ndarray) -> "Described":
         return cls(packed[:, :-FRAME_LENGTH], packed[:, -FRAME_LENGTH:-1].astype(np.uint16), packed[:, -1])
@@ -91,7 +96,7 @@ def fit_channel(
 ) -> tuple[Channel, dict[str, Any]]:
     """Return the channel, and how the training of its vocabulary went."""
     count, words = len(sample.descriptors), vocabulary.words
-    remedy = "Lower vocabulary.size, or get more descriptors from more images, a smaller step or a larger dataset.min_size."
+    remedy = "Lower vocabulary.size, or get more descriptors: more images, a smaller step, a larger min_size."
     if count < words:
         raise InputError(
             f"Cannot make {words} words from the {count} descriptors of the training images. {remedy}"

@@ -24,9 +24,10 @@ class Encoder:
     signed: ClassVar[bool] = True
     #: The kinds of vocabulary that it works with, the default first.
     vocabularies: ClassVar[tuple[str, ...]] = ("kmeans", "gmm")
-    #: The defaults for `vocabulary.size` and `reduce.size`.
+    #: The defaults for `vocabulary.size`, `reduce.size` and `reduce.whiten`.
     words: ClassVar[int] = 256
     components: ClassVar[int] = 64
+    whiten: ClassVar[bool] = True
 
     #: The pooling grids, as ROWSxCOLUMNS.
     grids: tuple[str, ...] = ("1x1", "3x1")

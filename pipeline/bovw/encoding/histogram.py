@@ -20,9 +20,10 @@ class Histogram(Encoder):
 
     signed: ClassVar[bool] = False
     words: ClassVar[int] = 1024
-    components: ClassVar[int] = 48
+    components: ClassVar[int] = 24
+    whiten: ClassVar[bool] = True
 
-    grids: tuple[str, ...] = ("1x1", "2x2", "4x4")
+    grids: tuple[str, ...] = ("1x1", "3x1", "2x2", "4x4")
     #: For all classifiers but naive Bayes, which takes the counts.
     tfidf: bool = False
     norm: str = "l1"

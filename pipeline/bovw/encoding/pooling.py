@@ -1,4 +1,4 @@
-"""Spatial pooling: which cell of each grid a descriptor falls in. Cells are numbered grid by grid, row by row."""
+"""Spatial pooling: the cell of each grid that a descriptor falls in, numbered grid by grid, row by row."""
 
 import re
 from functools import cache
@@ -20,7 +20,7 @@ def parse_grids(names: tuple[str, ...]) -> np.ndarray:
     for name, match in zip(names, found, strict=True):
         if not match or not all(1 <= int(side) <= MAX_GRID_SIDE for side in match.groups()):
             raise InputError(
-                f"Cannot read the grid {name!r}. Write ROWSxCOLUMNS, as in 3x1, each from 1 to {MAX_GRID_SIDE}."
+                f"Cannot read the grid {name!r}. Write ROWSxCOLUMNS, as in 3x1, each 1 to {MAX_GRID_SIDE}."
             )
     if not names:
         raise InputError("grids is empty. Give at least one, such as [1x1].")

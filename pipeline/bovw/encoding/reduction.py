@@ -40,7 +40,8 @@ class Reduction:
 class PcaReduction(Reduction):
     #: The number of components. By default the encoding's own. Shorter descriptors keep their length.
     size: int | None = None
-    whiten: bool = False
+    #: Give all components the same variance. By default all encodings but Fisher vectors do.
+    whiten: bool | None = None
 
     def __post_init__(self) -> None:
         if self.size is not None:

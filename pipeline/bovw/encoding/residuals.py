@@ -19,7 +19,7 @@ _STORED_SCALE = 1024
 
 @dataclass(frozen=True)
 class ResidualEncoder(Encoder):
-    """Its code is the vector in float16, which halves the cache and changes no cosine in its first six places."""
+    """Its code is the vector in float16, which halves the cache and moves a cosine by under 1e-6."""
 
     #: Each value v becomes sign(v) · |v|^power before the L2 normalisations.
     power: float = 0.5
@@ -52,7 +52,7 @@ class ResidualEncoder(Encoder):
 @kernel
 def _normalize(values: np.ndarray, root: bool, intra: bool, length: float) -> None:
     for cell in range(len(values)):
-        cell_squares = 0.0
+        cell_squares = np.float32(0)
         for index in range(values.shape[1]):
             word, squares = values[cell, index], np.float32(0)
             for j in range(len(word)):

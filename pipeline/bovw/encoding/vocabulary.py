@@ -1,5 +1,6 @@
 """The stages that `vocabulary=` names: a sample of descriptors to a codebook."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from bovw.errors import check_choice, check_range
 from bovw.learning.centres import Centres
 from bovw.learning.em import COVARIANCES, fit_mixture
-from bovw.learning.kmeans import ALGORITHMS, STARTS, kmeans
+from bovw.learning.kmeans import ALGORITHMS, MAX_ITERATIONS, PASSES, STARTS, kmeans
 from bovw.learning.mixture import Mixture
 
 Codebook = Centres | Mixture
@@ -17,6 +18,8 @@ Codebook = Centres | Mixture
 MAX_WORDS = 65_536
 MAX_SAMPLES = 20_000_000
 _LEAST_SAMPLES, _SAMPLES_A_WORD = 100_000, 32
+# With very many images, fewer are visited for the sample, rather than each for a descriptor or two.
+_LEAST_QUOTA = 128
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Vocabulary:
     def sample_size(self) -> int:
         return self.samples or max(_LEAST_SAMPLES, _SAMPLES_A_WORD * self.words)
 
+    def sampling(self, images: int) -> tuple[int, int]:
+        """Return how many of so many images to visit, and how many descriptors to draw from each."""
+        quota = max(_LEAST_QUOTA, math.ceil(self.sample_size / images))
+        return math.ceil(self.sample_size / quota), quota
+
     def fit(
         self, rows: np.ndarray, rng: np.random.Generator, workers: int
     ) -> tuple[Codebook, dict[str, Any]]:
@@ -53,9 +61,9 @@ class KMeansVocabulary(Vocabulary):
     start: str = STARTS[0]
     algorithm: str = "minibatch"
     #: For mini-batches.
-    passes: int = 5
+    passes: int = PASSES
     #: For Lloyd's algorithm.
-    max_iterations: int = 300
+    max_iterations: int = MAX_ITERATIONS
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,6 +1,5 @@
 """Fitting the chain to training images, and streaming any images through it. Labels play no part here."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,11 +15,10 @@ from bovw.experiment.workspace import BATCH, CachedTask, Workspace
 from bovw.learning.matrices import Matrix
 from bovw.model.chain import Chain
 from bovw.model.parts import channel_arrays, channel_from
+from bovw.threads import blocks
 
 Result = TypeVar("Result")
 
-# With very many images, fewer are visited for the sample, rather than each for a descriptor or two.
-_LEAST_QUOTA = 16
 _DENSE_VALUES_A_BATCH = 8_000_000
 
 
@@ -89,14 +87,23 @@ def fit_chain(keys: Keys, files: Sequence[ImageFile], space: Workspace) -> Fitte
 
 
 def _sample(keys: Keys, name: str, files: Sequence[ImageFile], space: Workspace) -> Described:
-    """Draw as many descriptors from each image. An order by digest is a random one."""
-    wanted = keys.recipe.vocabulary.sample_size
-    quota = max(_LEAST_QUOTA, math.ceil(wanted / len(files)))
+    """Draw as many descriptors from each image. An order by digest is a random one.
+
+    Where images have too few descriptors to fill their quota, more images are visited.
+    """
+    vocabulary = keys.recipe.vocabulary
+    visits, quota = vocabulary.sampling(len(files))
     task = space.cached(
         "sample", key_of(keys.sample(name), quota), Sample(_describe(keys, name, space), quota, keys.seed)
     )
-    batches = space.over_batches("Sampling", task, files[: math.ceil(wanted / quota)])
-    return Described.unpack(np.concatenate([sample for batch in batches for sample in batch]))
+    samples: list[np.ndarray] = []
+    for group in blocks(len(files), visits):
+        samples += [
+            sample for batch in space.over_batches("Sampling", task, files[group]) for sample in batch
+        ]
+        if sum(map(len, samples)) >= 0.8 * vocabulary.sample_size:
+            break
+    return Described.unpack(np.concatenate(samples))
 
 
 def _describe(keys: Keys, name: str, space: Workspace) -> Describe:

@@ -21,7 +21,7 @@ _TOP = 5
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one classifier did on one split. Rows are indices into the audit, and predictions into `classes`."""
+    """What one classifier did on one split. Rows index the audit, and predictions `classes`."""
 
     classes: tuple[str, ...]
     sharpness: float
@@ -116,7 +116,7 @@ class Results:
 
     def _figures(self, name: str) -> dict[str, Any]:
         outcomes = [split[name] for split in self.splits]
-        by_split = [
+        by_split: list[dict[str, Any]] = [
             self._split_figures(name, index) | {"fit": outcome.facts}
             for index, outcome in enumerate(outcomes)
         ]
@@ -139,7 +139,7 @@ class Results:
             figures |= self._test_details(name, outcomes)
         return figures | {"splits": by_split}
 
-    def _split_figures(self, name: str, split: int) -> dict[str, float | None]:
+    def _split_figures(self, name: str, split: int) -> dict[str, Any]:
         def on(predictions: Predictions) -> dict[str, float]:
             own, sample = predictions.sample.splits == split, predictions.sample
             part = Sample(sample.labels[own], sample.units[own], sample.splits[own])

@@ -1,4 +1,4 @@
-"""Joining blocks of rows into one matrix: in memory while it is small, and mapped from disk when it is not."""
+"""Joining blocks of rows into one matrix: in memory while it is small, and else mapped from disk."""
 
 import tempfile
 from collections.abc import Iterable

@@ -69,7 +69,7 @@ class Describe:
     store: ImageStore | None
 
     def __call__(self, files: Sequence[ImageFile]) -> Iterator[Described]:
-        """Yield one image's descriptors at a time: dense ones for a whole batch would fill the CPU's cache."""
+        """Yield one image's descriptors at a time: a batch of dense ones would fill the CPU's cache."""
         if self.store is None:
             yield from map(self._describe, files)
             return
@@ -95,11 +95,8 @@ class Sample:
     seed: int
 
     def __call__(self, files: list[ImageFile]) -> list[np.ndarray]:
-        samples = []
-        for file, described in zip(files, self.describe(files), strict=True):
-            rng, count = np.random.default_rng([self.seed, int(file.digest, 16)]), len(described.descriptors)
-            samples.append(described.packed(rng.choice(count, min(self.quota, count), replace=False)))
-        return samples
+        described = zip(files, self.describe(files), strict=True)
+        return [own.sample(self.quota, [self.seed, int(file.digest, 16)]) for file, own in described]
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,8 @@ class SplitRun:
         if self._held is not None:
             yield from self._held
             return
-        held, size = [], 0
+        held: list[Matrix] = []
+        size = 0
         with self.space.timed("encode"):
             for block in self.fitted.map_vectors("Encoding", lambda rows: rows, self._files(self.rows)):
                 size += size_of(block)

@@ -19,10 +19,11 @@ from bovw.errors import check_range
 from bovw.features.extractor import Features
 from bovw.features.grid import CELLS, Axis, GridExtractor
 from bovw.features.normalization import SIFT_LENGTH, normalize_sift
-from bovw.imaging.arrays import as_image
+from bovw.imaging.arrays import as_fractions, as_image
 from bovw.imaging.gradients import CENTRAL, direction, gradient_row
 from bovw.imaging.smoothing import gaussian
 from bovw.jit import inlined, kernel
+from bovw.specs import fill
 
 _ORIENTATIONS = simd.WIDTH
 _BINS_A_RADIAN = np.float32(_ORIENTATIONS / (2 * math.pi))
@@ -33,7 +34,7 @@ class DenseSift(GridExtractor):
     #: The σ, in pixels, by which each view is blurred first.
     blur: float = 0.0
     #: A patch whose mean gradient is below this is scaled down in proportion, so noise is not blown up.
-    flat: float = 0.002
+    flat: float = 0.005
     root: bool = True
 
     def __post_init__(self) -> None:
@@ -69,10 +70,12 @@ def dense_sift(image: ArrayLike, step: int = 4, bin_size: int = 4, **settings: A
     """Describe a grey image every `step` pixels, with cells `bin_size` pixels wide.
 
     By default these are plain SIFT descriptors of unit length, at one scale. `settings` are the other fields
-    of `DenseSift`, such as `scales=(1, 0.5)`, `root=True` or `flat=0.002`.
+    of `DenseSift`, such as `scales=(1, 0.5)`, `root=True` or `flat=0.005`.
     """
     plain = {"scales": (1.0,), "blur": 0.0, "flat": 0.0, "root": False}
-    return DenseSift(step=step, bin_size=bin_size, **plain | settings)(as_image(image))
+    return fill(DenseSift, plain | settings | {"step": step, "bin_size": bin_size}, "")(
+        as_image(as_fractions(image))
+    )
 
 
 @cache
@@ -88,7 +91,7 @@ def _pool_orientations(
     image: np.ndarray, tops: np.ndarray, down: np.ndarray, lefts: np.ndarray, across: np.ndarray
 ) -> np.ndarray:
     """Return each cell's mean gradient in each orientation, as (rows, columns, 8)."""
-    height, width = image.shape
+    width = image.shape[1]
     taps, row_size = across.shape[1], len(lefts) * _ORIENTATIONS
     cells = np.zeros((len(tops), len(lefts), _ORIENTATIONS), np.float32)
     magnitudes, bins = np.empty(width, np.float32), np.empty(width, np.float32)

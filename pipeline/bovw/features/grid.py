@@ -55,9 +55,9 @@ class _View(NamedTuple):
 class GridExtractor(Extractor):
     #: Pixels between patches, and between a patch's cells, in each resized view.
     step: int = 8
-    bin_size: int = 8
+    bin_size: int = 4
     #: The factors by which the image is resized.
-    scales: tuple[float, ...] = (1.0,)
+    scales: tuple[float, ...] = (1.0, 0.707, 0.5, 0.354)
     #: Also describe the mirror image, on a grid shifted by half a step.
     mirror: bool = False
     #: Describe the image turned by each multiple of 360° / rotations.
@@ -124,7 +124,7 @@ def _scaled(size: tuple[int, ...], scale: float) -> tuple[int, int]:
 
 
 def _resized(levels: dict[float, np.ndarray], scale: float) -> np.ndarray:
-    """Bilinear resizing skips pixels when it more than halves an image, so such levels come from larger ones."""
+    """Bilinear resizing skips pixels below half size, so such levels come from larger ones."""
     if scale not in levels:
         source = levels[1.0] if scale >= 0.5 else _resized(levels, 2 * scale)
         levels[scale] = cv2.resize(

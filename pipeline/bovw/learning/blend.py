@@ -1,7 +1,5 @@
 """Choosing the shares in which several kernels are added, by the held-out loss of kernel ridge."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from bovw.learning.calibration import fit_sharpness, probabilities
@@ -14,9 +12,9 @@ _FACTORS = (4.0, 4.0, 2.0)
 
 
 def choose_shares(
-    kernels: Sequence[np.ndarray], shares: np.ndarray, labels: np.ndarray, folds: np.ndarray, workers: int
+    kernels: np.ndarray, shares: np.ndarray, labels: np.ndarray, folds: np.ndarray, workers: int
 ) -> np.ndarray:
-    """Start from `shares`, which sum to 1, and move them while the loss falls. Each kernel has k(x, x) ≈ 1."""
+    """Move `shares`, which sum to 1, while the loss falls. Each of the kernels has k(x, x) ≈ 1."""
     held = [np.flatnonzero(folds == fold) for fold in np.unique(folds[folds >= 0])]
     if len(kernels) == 1 or not held:
         return shares

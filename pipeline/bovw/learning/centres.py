@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from bovw import simd
 from bovw.jit import kernel
 from bovw.learning.panels import PANEL, Affine, find_best, lanes_above, load_panel, new_panels, score_panel
 from bovw.threads import over_blocks
@@ -79,7 +79,7 @@ def _several_nearest(
         for word in range(outputs):
             lanes = lanes_above(scores, word, floor)
             while lanes:
-                lane = trailing_zeros(lanes)
+                lane = simd.first_lane(lanes)
                 lanes &= lanes - 1
                 row, rank = start + lane, wanted - 1
                 while rank and kept[row, rank - 1] < scores[word, lane]:

@@ -33,10 +33,10 @@ def fit_mixture(
     k: int,
     rng: np.random.Generator,
     *,
-    covariance: str = COVARIANCES[0],
-    max_iterations: int = 100,
-    tolerance: float = 1e-3,
-    variance_floor: float = 1e-6,
+    covariance: str,
+    max_iterations: int,
+    tolerance: float,
+    variance_floor: float,
     workers: int = 1,
 ) -> FittedMixture:
     """Iterate until the mean log-likelihood gains less than `tolerance`.
@@ -111,7 +111,7 @@ def _scatter(rows: np.ndarray, shares: Shares, means: np.ndarray) -> np.ndarray:
 
 
 def _floored(covariances: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """Raise the eigenvalues, measured in units of the floor, to at least 1: the most likely matrix above it."""
+    """Raise the eigenvalues, in units of the floor, to at least 1: the most likely matrix above it."""
     units = np.sqrt(np.outer(floor, floor))
     values, vectors = np.linalg.eigh(covariances / units)
     return (vectors * np.maximum(values, 1)[:, None, :]) @ vectors.transpose(0, 2, 1) * units

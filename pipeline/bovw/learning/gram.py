@@ -41,6 +41,7 @@ def gram(a: Matrix, b: Matrix, kind: str, gamma: float = 1.0, workers: int = 1) 
         if isinstance(a, np.ndarray):
             values[block, :columns] = a[block] @ b[:columns].T
         else:
+            assert not isinstance(b, np.ndarray)
             ends, term = a.indptr[block.start : block.stop + 1], _TERMS.get(kind, _PRODUCT)
             _sum_terms(
                 a.data, a.indices, ends, b.data, b.indices, b.indptr[: columns + 1], term, values[block]

@@ -16,6 +16,7 @@ from bovw.threads import blocks
 
 STARTS = ("k-means++", "random")
 ALGORITHMS = ("auto", "lloyd", "minibatch")
+MAX_ITERATIONS, PASSES = 300, 4
 
 # Below this many multiplications a pass, Lloyd's iterations converge within about a second.
 _SMALL_PASS = 2e8
@@ -42,8 +43,8 @@ def kmeans(
     *,
     start: str = STARTS[0],
     algorithm: str = ALGORITHMS[0],
-    max_iterations: int = 300,
-    passes: int = 5,
+    max_iterations: int = MAX_ITERATIONS,
+    passes: int = PASSES,
     workers: int = 1,
 ) -> Clustering:
     """Cluster rows by Lloyd's iterations until no row changes its centre, or by `passes` of mini-batches."""
@@ -65,18 +66,20 @@ def lloyd(rows: np.ndarray, means: np.ndarray, max_iterations: int, workers: int
             return Clustering(Centres(means), iteration + 1, converged=True)
         sums, counts = np.zeros(means.shape), np.zeros(len(means))
         _add_rows(rows, words, sums, counts)
-        means, previous = _moved(means, sums, counts, rows, words), words
+        means, previous = _moved(means, sums, counts), words
+        _reseed(means, np.flatnonzero(counts == 0), rows, words)
     return Clustering(Centres(means), max_iterations, converged=False)
 
 
 def _minibatch(
     rows: np.ndarray, means: np.ndarray, passes: int, rng: np.random.Generator, workers: int
 ) -> Clustering:
-    """Move the centres after each batch, to a mean of the rows seen so far in which older batches count less."""
+    """Move the centres after each batch, to a mean of their rows in which older batches count less."""
     batch_count = max(1, len(rows) // max(4096, _BATCH_ROWS_A_CENTRE * len(means)))
     memories = iter(np.linspace(*_MEMORY, passes * batch_count))
     sums, counts = np.zeros(means.shape), np.zeros(len(means))
     for _ in range(passes):
+        unused = np.ones(len(means), bool)
         for chosen in np.array_split(rng.permutation(len(rows)), batch_count):
             batch = rows.take(chosen, axis=0)
             words = Centres(means).nearest(batch, workers)
@@ -84,23 +87,24 @@ def _minibatch(
             sums *= memory
             counts *= memory
             _add_rows(batch, words, sums, counts)
-            means = _moved(means, sums, counts, batch, words)
+            means, unused[words] = _moved(means, sums, counts), False
+        sums[unused], counts[unused] = 0, 0
+        _reseed(means, np.flatnonzero(unused), batch, words)
     return Clustering(Centres(means), passes, converged=False)
 
 
-def _moved(
-    means: np.ndarray, sums: np.ndarray, counts: np.ndarray, rows: np.ndarray, words: np.ndarray
-) -> np.ndarray:
-    """Return the new means. A centre with no rows starts again on one of the worst-served rows."""
-    moved = (sums / np.maximum(counts, 1e-9)[:, None]).astype(np.float32)
-    empty = np.flatnonzero(counts < 0.1)
+def _moved(means: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.divide(
+        sums, counts[:, None], out=means.copy(), where=counts[:, None] > 1e-100, casting="same_kind"
+    )
+
+
+def _reseed(means: np.ndarray, empty: np.ndarray, rows: np.ndarray, words: np.ndarray) -> None:
+    """Start each centre that has no rows again, on one of the rows that are furthest from theirs."""
     if len(empty):
-        moved[empty] = means[empty]
-        worst = np.argsort(-squared_errors(rows, moved, words), kind="stable")
+        worst = np.argsort(-squared_errors(rows, means, words), kind="stable")
         fresh = _distinct(rows, worst, len(empty))
-        moved[empty[: len(fresh)]] = rows[fresh]
-        sums[empty], counts[empty] = 0, 0
-    return moved
+        means[empty[: len(fresh)]] = rows[fresh]
 
 
 def _first_means(rows: np.ndarray, k: int, start: str, rng: np.random.Generator) -> np.ndarray:
@@ -126,7 +130,7 @@ def _distinct(rows: np.ndarray, order: np.ndarray, wanted: int) -> np.ndarray:
 
 
 @inlined
-def _squared_distance(a: np.ndarray, b: np.ndarray) -> float:
+def _squared_distance(a: np.ndarray, b: np.ndarray) -> np.float32:
     total = np.float32(0)
     for j in range(len(a)):
         total += (a[j] - b[j]) * (a[j] - b[j])

@@ -85,12 +85,12 @@ def _one_pass(
     train: np.ndarray,
     order: np.ndarray,
     limits: np.ndarray,
-    constant: float,
+    constant: np.float32,
     signs: np.ndarray,
     multipliers: np.ndarray,
     weights: np.ndarray,
 ) -> tuple[np.ndarray, float]:
-    """Step each multiplier to its best value. Return the rows worth another visit, and the largest gradient."""
+    """Step each multiplier to its best. Return the rows worth another visit, and the largest gradient."""
     bias_at, zero = weights.size - simd.WIDTH, simd.splat(0)
     violation, kept = zero, 0
     for i in order:

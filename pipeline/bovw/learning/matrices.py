@@ -1,6 +1,7 @@
 """One vector an image, as dense or sparse float32 rows, in memory or mapped from disk."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -8,7 +9,7 @@ from scipy.sparse import csr_array
 from bovw.jit import inlined, kernel
 from bovw.threads import blocks
 
-Matrix = np.ndarray | csr_array
+Matrix: TypeAlias = np.ndarray | csr_array
 
 _VALUES_AT_ONCE = 4_000_000
 
@@ -35,7 +36,7 @@ def with_values(rows: Matrix, values: np.ndarray) -> Matrix:
 
 
 def flat(rows: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return CSR's three arrays for a kernel that reads them by `row_of`. Dense rows share one list of columns."""
+    """Return CSR's three arrays as `row_of` reads them. Dense rows share one list of columns."""
     if isinstance(rows, np.ndarray):
         count, length = rows.shape
         return rows.ravel(), np.arange(length, dtype=np.int32), np.arange(count + 1) * length

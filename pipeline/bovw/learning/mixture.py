@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from bovw import simd
 from bovw.jit import inlined, kernel
 from bovw.learning.panels import (
     PANEL,
@@ -51,9 +51,16 @@ class Mixture:
     def posteriors(self, rows: np.ndarray, depth: float = ENCODING_DEPTH) -> tuple[Shares, np.ndarray]:
         """Return the posteriors within `depth` nats of each row's highest, and each row's log-likelihood."""
         if self.diagonal:
-            screen, *exact = self._screen
+            screen, slack, means, precisions = self._screen
             row_ids, words, logs = _shortlist(
-                screen.checked(rows), screen.origin, screen.packed, *exact, depth
+                screen.checked(rows),
+                screen.origin,
+                screen.packed,
+                slack,
+                means,
+                precisions,
+                self._peaks,
+                depth,
             )
         else:
             table = self._full_log_densities(rows)
@@ -76,7 +83,7 @@ class Mixture:
         return np.log(self.weights) - 0.5 * (self.means.shape[1] * np.log(2 * np.pi) + log_det)
 
     @cached_property
-    def _screen(self) -> tuple[Affine, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def _screen(self) -> tuple[Affine, np.ndarray, np.ndarray, np.ndarray]:
         """Upper bounds on the log-densities as one product with (x, x²), and what `_shortlist` needs besides.
 
         That product cancels for a narrow component far from the middle. Its `slack` bounds the error.
@@ -87,7 +94,7 @@ class Mixture:
         slack = 4e-6 * reach
         weights = np.hstack([centred * precisions, -0.5 * precisions])
         screen = Affine.of(origin, weights, self._peaks - 0.5 * reach + slack)
-        return screen, slack, floats(self.means), floats(precisions), self._peaks
+        return screen, slack, floats(self.means), floats(precisions)
 
     @cached_property
     def _whiteners(self) -> np.ndarray:
@@ -132,7 +139,7 @@ def _shortlist(
         for word in range(k):
             lanes = lanes_above(scores, word, floor)
             while lanes:
-                pairs[found] = (start + trailing_zeros(lanes)) << 32 | word
+                pairs[found] = (start + simd.first_lane(lanes)) << 32 | word
                 lanes &= lanes - 1
                 found += 1
     row_ids, words, logs = np.empty(found, np.int32), np.empty(found, np.int32), np.empty(found)
@@ -144,7 +151,7 @@ def _shortlist(
 
 
 @inlined
-def _mahalanobis(x: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> float:
+def _mahalanobis(x: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> np.float32:
     total = np.float32(0)
     for j in range(len(x)):
         total += (x[j] - mean[j]) * (x[j] - mean[j]) * precision[j]

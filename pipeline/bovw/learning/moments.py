@@ -16,7 +16,7 @@ def moments(
     cells: np.ndarray | None = None,
     cell_count: int = 1,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return Σ q as (cells, k), and Σ q (x − μ), with Σ q (x − μ)² if `orders` is 2, as (cells, k, orders, d).
+    """Return Σ q as (cells, k), and Σ q (x − μ)ⁿ for n up to `orders` (1 or 2) as (cells, k, orders, d).
 
     Row i counts in each of the cells `cells[i]`. Sums around the mean do not cancel as raw ones would.
     """

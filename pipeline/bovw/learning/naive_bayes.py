@@ -3,6 +3,7 @@
 All three variants depend on the rows only through each class's sums, which are gathered a chunk at a time.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,7 +12,7 @@ import numpy as np
 from bovw.errors import InputError, check_choice, check_range
 from bovw.learning.matrices import rows_at_once
 from bovw.learning.scorer import LIFTS, Scorer
-from bovw.learning.tuning import Classifier, Training
+from bovw.learning.tuning import Classifier, Problem, Training
 from bovw.threads import blocks, in_threads, over_blocks
 
 _LIFT = {"multinomial": "linear", "bernoulli": "presence", "gaussian": "squares"}
@@ -40,7 +41,7 @@ class NaiveBayes(Classifier):
                 "Use variant=bernoulli or gaussian, or encoding=histogram."
             )
 
-    def problem(self, training: Training) -> "_Problem":
+    def problem(self, training: Training) -> Problem:
         return _Problem(
             self.variant or ("bernoulli" if training.signed else "multinomial"), self.smoothing, training
         )
@@ -51,7 +52,7 @@ class _Problem:
 
     def __init__(self, variant: str, smoothing: tuple[float, ...] | None, training: Training) -> None:
         self.variant, self.training = variant, training
-        self.candidates = smoothing or _SMOOTHING[variant]
+        self.candidates: Sequence[float] = smoothing or _SMOOTHING[variant]
         self.facts: dict[str, Any] = {"variant": variant}
         self.rows = training.stack(training.blocks())
 

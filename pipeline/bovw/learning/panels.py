@@ -50,7 +50,7 @@ class Affine:
 
 def floats(array: np.ndarray) -> np.ndarray:
     """The one array type that kernels are compiled for."""
-    return np.require(array, np.float32, "CWE")
+    return np.require(array, np.float32, ["C", "W", "E"])
 
 
 @inlined

@@ -31,7 +31,7 @@ class Sample:
         return np.unique(self.splits * (self.labels.max() + 1) + self.labels, return_inverse=True)[1]
 
     def weights(self, by_class: bool) -> np.ndarray:
-        """Weights whose sum over the right predictions is the mean over splits of accuracy, or mean class accuracy."""
+        """The right predictions' weights sum to the mean over splits of accuracy or mean class accuracy."""
         weights = 1 / np.bincount(self._strata)[self._strata] if by_class else np.ones(len(self.labels))
         return weights / np.bincount(self.splits, weights)[self.splits] / len(np.unique(self.splits))
 
@@ -97,4 +97,5 @@ def verdict(first: str, second: str, difference: float, p_value: float) -> str:
         return (
             f"{ahead} beat {behind} by {points} of mean class accuracy, which is unlikely to be chance ({p})."
         )
-    return f"{ahead} and {behind} cannot be told apart: a gap of {points} in mean class accuracy may be chance ({p})."
+    gap = f"a gap of {points} in mean class accuracy"
+    return f"{ahead} and {behind} cannot be told apart: {gap} may be chance ({p})."

@@ -65,7 +65,7 @@ class Svm(Machine):
 
 
 def _path(kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, values: Sequence[float]) -> list[Dual]:
-    """Solve one class for rising values of C. Once no multiplier is at its bound, a larger C changes nothing."""
+    """Solve one class for rising C. Once no multiplier is at its bound, a larger C changes nothing."""
     from sklearn import config_context
     from sklearn.svm import SVC
 

@@ -21,7 +21,7 @@ class Sizes:
     """Images shrink, or are enlarged, until their longest side lies between these."""
 
     max_size: int = DEFAULT_MAX_SIZE
-    min_size: int = 96
+    min_size: int = 192
 
     def __post_init__(self) -> None:
         check_range("max_size", self.max_size, 1, MAX_SIZE)

@@ -45,8 +45,9 @@ class Recipe:
         }
         encoding = build(ENCODERS, section(plain, "encoding", "histogram"), "encoding")
         reduce = build(REDUCTIONS, section(plain, "reduce", "pca"), "reduce")
-        if isinstance(reduce, PcaReduction) and reduce.size is None:
-            reduce = replace(reduce, size=encoding.components)
+        if isinstance(reduce, PcaReduction):
+            whiten = encoding.whiten if reduce.whiten is None else reduce.whiten
+            reduce = replace(reduce, size=reduce.size or encoding.components, whiten=whiten)
         wanted = section(plain, "vocabulary", encoding.vocabularies[0])
         if wanted.get("size") in (None, "auto"):
             wanted["size"] = encoding.words
@@ -66,9 +67,7 @@ class Recipe:
             and isinstance(self.vocabulary, MixtureVocabulary)
             and self.vocabulary.covariance != "diag"
         ):
-            raise InputError(
-                "Fisher vectors need vocabulary.covariance=diag. Full ones suit encoding=soft or histogram."
-            )
+            raise InputError("Fisher vectors need vocabulary.covariance=diag. Full ones suit encoding=soft.")
 
     def plain(self) -> Spec:
         return {

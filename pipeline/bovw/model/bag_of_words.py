@@ -1,0 +1,137 @@
+"""Images to vectors, as a scikit-learn transformer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_channel
+from bovw.encoding.histogram import Histogram
+from bovw.encoding.weighting import fit_weighting
+from bovw.errors import InputError
+from bovw.imaging.reading import Source, decode
+from bovw.learning.estimators.arguments import Seed, generator, worker_count
+from bovw.learning.matrices import Matrix
+from bovw.model.chain import Chain
+from bovw.model.describer import Sizes
+from bovw.model.model import Images, as_sources
+from bovw.model.recipe import Recipe
+from bovw.specs import section
+from bovw.threads import blocks, in_threads
+
+Section = str | Mapping[str, Any] | None
+_BATCH = 16
+
+
+class BagOfWords(TransformerMixin, BaseEstimator):
+    """Learn a vocabulary from images (paths, file bytes or arrays), and encode images with it.
+
+    `preprocess`, `features`, `reduce`, `vocabulary` and `encoding` take what the config sections of those
+    names hold, such as `encoding="vlad"` or `encoding={"levels": 1}`. `n_words` is `vocabulary.size`.
+    `norm` is for histograms: "sqrt" suits a linear classifier, and None leaves the counts for naive Bayes.
+    Histograms come as a SciPy CSR array if `sparse_output` is set.
+    """
+
+    def __init__(
+        self,
+        n_words: int | None = None,
+        *,
+        preprocess: Sequence[Section] = (),
+        features: Section | Sequence[str] = None,
+        reduce: Section = None,
+        vocabulary: Section = None,
+        encoding: Section = None,
+        norm: str | None = "sqrt",
+        max_size: int = Sizes.max_size,
+        min_size: int = Sizes.min_size,
+        sparse_output: bool = False,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_words = n_words
+        self.preprocess = preprocess
+        self.features = features
+        self.reduce = reduce
+        self.vocabulary = vocabulary
+        self.encoding = encoding
+        self.norm = norm
+        self.max_size = max_size
+        self.min_size = min_size
+        self.sparse_output = sparse_output
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Images, y: Any = None) -> Self:
+        recipe, sources, rng = self._recipe(), _sources(X), generator(self.random_state)
+        channels = {name: self._channel(recipe, name, sources, rng) for name in recipe.features}
+        self.chain_ = Chain(recipe, channels)
+        self.weighting_ = fit_weighting(recipe.encoding, list(channels.values()), self._raw(sources))
+        return self
+
+    def transform(self, X: Images) -> Matrix:
+        check_is_fitted(self)
+        signed = self.chain_.recipe.encoding.signed
+        parts = [self.weighting_(raw) if self.norm or signed else raw for raw in self._raw(_sources(X))]
+        if signed:
+            return np.concatenate(parts)
+        joined = sparse.vstack(parts, format="csr")
+        return joined if self.sparse_output else joined.toarray()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.string, tags.input_tags.three_d_array = False, True, True
+        return tags
+
+    def _recipe(self) -> Recipe:
+        sizes, plain = Sizes(self.max_size, self.min_size), self.get_params()
+        recipe = Recipe.of(sizes, plain)
+        if recipe.encoding.blend:
+            raise InputError(
+                "encoding.blend needs labels and folds, so it works in runs only. Leave it out here."
+            )
+        if self.n_words is not None:
+            recipe = replace(recipe, vocabulary=replace(recipe.vocabulary, size=int(self.n_words)))
+        if (
+            isinstance(recipe.encoding, Histogram)
+            and self.norm
+            and "norm" not in section(plain, "encoding", "histogram")
+        ):
+            recipe = replace(recipe, encoding=replace(recipe.encoding, norm=self.norm))
+        return recipe
+
+    def _channel(
+        self, recipe: Recipe, name: str, sources: list[Source], rng: np.random.Generator
+    ) -> AnyChannel:
+        describer, workers = recipe.describers[name], worker_count(self.n_jobs)
+        if describer.extractor.whole_image:
+            return WholeImageChannel(describer.length)
+        visits, quota = recipe.vocabulary.sampling(len(sources))
+        seed = int(rng.integers(2**32))
+
+        def sample(index: int) -> np.ndarray:
+            return describer(decode(sources[index], self.max_size)).sample(quota, [seed, index])
+
+        rows = np.concatenate(
+            list(in_threads(sample, rng.permutation(len(sources))[:visits].tolist(), workers))
+        )
+        return fit_channel(
+            Described.unpack(rows), recipe.reduce, recipe.vocabulary, recipe.encoding, seed, workers
+        )[0]
+
+    def _raw(self, sources: list[Source]) -> Iterator[Matrix]:
+        def encode(batch: slice) -> Matrix:
+            return self.chain_.vectors(
+                self.chain_.codes(decode(source, self.max_size)) for source in sources[batch]
+            )
+
+        return in_threads(encode, blocks(len(sources), _BATCH), worker_count(self.n_jobs))
+
+
+def _sources(images: Images) -> list[Source]:
+    if sources := as_sources(images):
+        return sources
+    raise InputError("There are no images. Give a list of paths, file bytes or arrays.")

@@ -1,0 +1,170 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import softmax
+from sklearn import naive_bayes
+from sklearn.linear_model import Ridge
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC, LinearSVC
+
+from bovw.errors import InputError
+from bovw.learning.blend import choose_shares
+from bovw.learning.calibration import fit_sharpness, probabilities
+from bovw.learning.gram import KERNELS, gram
+from bovw.learning.naive_bayes import NaiveBayes
+from bovw.learning.ridge_classifier import RidgeClassifier
+from bovw.learning.svm import Svm
+from bovw.learning.tuning import Training, mean_class_accuracy, tune
+
+
+def documents(sizes, seed=0, words=30, length=40):
+    """Word counts from one distribution a class."""
+    topics = np.random.default_rng(7).dirichlet(np.full(words, 8), len(sizes))
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    return np.random.default_rng(seed).multinomial(length, topics[labels]).astype(np.float32), labels
+
+
+def training(rows, labels, gram_rows=6000, workers=1):
+    signed = rows.min() < 0
+    matrix = rows if signed else sparse.csr_array(rows)
+    return Training(
+        blocks=lambda: iter([matrix]),
+        labels=labels,
+        class_count=labels.max() + 1,
+        folds=np.arange(len(labels)) % 3,
+        final=np.ones(len(labels), bool),
+        signed=signed,
+        stack=lambda blocks: (
+            np.vstack(parts) if isinstance((parts := list(blocks))[0], np.ndarray) else sparse.vstack(parts)
+        ),
+        remember=lambda name, compute: compute(),
+        gram_rows=gram_rows,
+        seed=0,
+        workers=workers,
+    )
+
+
+def scores(classifier, rows, labels, new, **settings):
+    scorer = tune(classifier, training(rows, labels, **settings)).scorer
+    return scorer(new if new.min() < 0 else sparse.csr_array(new))
+
+
+@pytest.mark.parametrize("variant", ["multinomial", "bernoulli", "gaussian"])
+def test_naive_bayes_equals_scikit_learn_on_all_rows(variant):
+    (x, y), (new, _) = documents([20] * 3), documents([5] * 3, seed=1)
+    within = np.mean([x[y == label].var(axis=0) for label in range(3)])
+    oracle = {
+        "multinomial": naive_bayes.MultinomialNB(alpha=0.5),
+        "bernoulli": naive_bayes.BernoulliNB(alpha=0.5),
+        "gaussian": naive_bayes.GaussianNB(var_smoothing=0.5 * within / x.var(axis=0).max()),
+    }[variant]
+    ours = softmax(scores(NaiveBayes(variant, (0.5,)), x, y, new), axis=1)
+    np.testing.assert_allclose(ours, oracle.fit(x, y).predict_proba(new), atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", KERNELS)
+def test_the_svm_equals_one_against_rest_on_the_kernel(kind):
+    (x, y), (new, _) = documents([20] * 3), documents([5] * 3, seed=1)
+    x, new = x / 40, new / 40
+    gamma = 1 / ((x[:, None] - x) ** 2).sum(-1).mean()
+    oracle = OneVsRestClassifier(SVC(kernel="precomputed", C=5)).fit(gram(x, x, kind, gamma), y)
+    expected = oracle.decision_function(gram(new, x, kind, gamma))
+    np.testing.assert_allclose(scores(Svm(kind, C=(5,)), x, y, new), expected, atol=5e-3)
+
+
+def test_the_shortcut_along_c_equals_solving_each_value():
+    x, y = documents([15] * 3, length=400)
+    values, train, test = (0.1, 100, 1e4, 1e6), np.arange(0, 45, 2), np.arange(1, 45, 2)
+    together = Svm(C=values).problem(training(x / 400, y)).held_out_scores(train, test)
+    alone = [
+        Svm(C=(value,)).problem(training(x / 400, y)).held_out_scores(train, test)[0] for value in values
+    ]
+    np.testing.assert_allclose(together, alone, atol=5e-3)
+
+
+def test_ridge_equals_scikit_learns_regression_on_signs():
+    (x, y), (new, _) = documents([20] * 3), documents([5] * 3, seed=1)
+    expected = Ridge(alpha=30).fit(x, 2 * np.eye(3)[y] - 1).predict(new)
+    np.testing.assert_allclose(
+        scores(RidgeClassifier("linear", penalty=(30,)), x, y, new), expected, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("shift", [0, 1.5])
+def test_the_linear_solver_reaches_liblinears_optimum(shift):
+    x, y = documents([30] * 10)
+    x = x - np.float32(shift)
+    constant = np.sqrt((x**2).sum(axis=1).mean())
+    oracle = LinearSVC(C=0.02, loss="hinge", intercept_scaling=constant, tol=1e-6, max_iter=10**6).fit(x, y)
+    scorer = tune(Svm("linear", C=(0.02,)), training(x, y, gram_rows=10, workers=2)).scorer
+
+    def objective(weights, bias):
+        losses = np.maximum(1 - (2 * np.eye(10)[y] - 1) * (x @ weights + bias), 0).sum(axis=0)
+        return ((weights**2).sum(axis=0) + (bias / constant) ** 2) / 2 + 0.02 * losses
+
+    np.testing.assert_allclose(
+        objective(scorer.weights, scorer.bias), objective(oracle.coef_.T, oracle.intercept_), rtol=0.03
+    )
+
+
+@pytest.mark.parametrize("machine", [Svm, RidgeClassifier])
+@pytest.mark.parametrize("kind", KERNELS)
+def test_leaving_the_kernel_matrix_keeps_the_accuracy(machine, kind):
+    (x, y), (new, truth) = documents([60] * 4, length=100), documents([100] * 4, seed=1, length=100)
+    exact, linear = (
+        np.mean(scores(machine(kind), x / 100, y, new / 100, gram_rows=limit).argmax(axis=1) == truth)
+        for limit in (6000, 200)
+    )
+    assert exact > 0.9 and linear > exact - 0.03
+
+
+@pytest.mark.parametrize("gram_rows", [6000, 10])
+def test_workers_change_no_score(gram_rows):
+    x, y = documents([10] * 11)
+    one, many = (scores(Svm(), x / 40, y, x / 40, gram_rows=gram_rows, workers=n) for n in (1, 3))
+    assert np.array_equal(one, many)
+
+
+@pytest.mark.parametrize("classifier", [NaiveBayes(), Svm(), Svm("rbf"), RidgeClassifier()], ids=repr)
+def test_a_large_class_does_not_drown_a_small_one(classifier):
+    (x, y), (new, truth) = (
+        documents([400, 12], words=300, length=150),
+        documents([200, 200], 1, words=300, length=150),
+    )
+    scale = 1 if classifier.raw else 150
+    predictions = scores(classifier, x / scale, y, new / scale).argmax(axis=1)
+    assert np.mean(predictions[truth == 1] == 1) > 0.6 and mean_class_accuracy(truth, predictions) > 0.75
+
+
+def test_contradictory_labels_and_a_huge_c_end_and_say_so():
+    x, _ = documents([60])
+    tuned = tune(Svm(C=(1e10,)), training(np.vstack([x, x[:20]]) / 40, np.repeat([0, 1, 1], [30, 30, 20])))
+    assert tuned.facts["converged"] is False and np.isfinite(tuned.scorer.weights).all()
+
+
+def test_calibration_recovers_the_true_temperature_and_stays_modest_on_few_images():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(size=(20_000, 4))
+    assert fit_sharpness(
+        logits, (2.5 * logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    ) == pytest.approx(2.5, rel=0.03)
+    sure = np.eye(3)[[0, 1, 2, 0]]
+    assert probabilities(sure, fit_sharpness(sure, sure.argmax(axis=1))).max() == pytest.approx(
+        5 / 6, abs=1e-3
+    )
+
+
+def test_blending_favours_the_kernel_that_knows_the_labels():
+    x, y = documents([30] * 3, length=100)
+    useful, noise = x / 100, np.random.default_rng(0).permutation(x) / 100
+    kernels = np.array([gram(rows, rows, "hellinger") for rows in (noise, useful)])
+    shares = choose_shares(kernels, np.array([0.5, 0.5]), y, np.arange(90) % 3, workers=2)
+    assert shares[1] > 0.75 and shares.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "classifier", [NaiveBayes("multinomial"), Svm("chi2"), RidgeClassifier("hellinger")], ids=repr
+)
+def test_methods_for_counts_refuse_signed_vectors(classifier):
+    with pytest.raises(InputError, match="negative values"):
+        classifier.check(signed=True)
