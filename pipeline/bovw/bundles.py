@@ -20,8 +20,8 @@ class DamagedBundle(Exception):
 
 def save_bundle(path: Path, header: Any, arrays: Mapping[str, np.ndarray]) -> None:
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with atomic(path) as partial:
-        np.savez(partial, allow_pickle=False, **{_HEADER: text, **arrays})
+    with atomic(path) as partial, partial.open("wb") as file:  # Given a name, NumPy would add .npz to it.
+        np.savez(file, allow_pickle=False, **{_HEADER: text, **arrays})
 
 
 def load_bundle(

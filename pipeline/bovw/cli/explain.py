@@ -45,9 +45,7 @@ def main(arguments: argparse.Namespace) -> None:
         picture.save(partial, pnginfo=info)
     print(f"{printable(found.label)}: confidence {percent(found.confidence)}, score {found.score:.4g}")
     if found.exact:
-        print(
-            f"The map is exact: the score is its sum, {found.heat.sum():.4g}, plus a bias of {found.bias:.4g}."
-        )
+        print(f"The map is exact: score = its sum ({found.heat.sum():.4g}) + the bias ({found.bias:.4g}).")
     else:
         print("The map is approximate: it shows how far the score falls when a region is left out.")
     print(f"Red speaks for the class, and blue against it: {printable(str(output))}")

@@ -27,6 +27,9 @@ from bovw.specs import fill, values_of
 FORMAT = 1
 MAX_MODEL_BYTES = 16 * 2**30
 _PRODUCT = "bovw model"
+_TYPES = (np.int32, np.int64, np.float32, np.float64)
+# The square of a value must fit in float32, and so must a projected descriptor's over a variance.
+_LARGEST, _LARGEST_AXIS, _LEAST_VARIANCE = 1e18, 1e6, 1e-18
 
 
 def save(model: Model, path: Path) -> None:
@@ -91,7 +94,7 @@ def load(path: str | PathLike, plugins: Mapping[str, Callable[..., Any]] | None 
 def _assembled(header: dict[str, Any], arrays: parts.Arrays, supplied: Callable[[str], Any]) -> Model:
     """Kernels trust their arrays, so every type and shape is checked here."""
     for name, array in arrays.items():
-        _require(name == "scorer.lift" or (array.dtype.kind in "if" and np.isfinite(array).all()), name)
+        _require(name == "scorer.lift" or (array.dtype in _TYPES and _within(array, _LARGEST)), name)
     recipe = Recipe.of(fill(Sizes, header["sizes"], "sizes"), header["recipe"], supplied)
     channels = {
         name: _channel(recipe, name, parts.under(f"channel{index}", arrays))
@@ -106,6 +109,7 @@ def _assembled(header: dict[str, Any], arrays: parts.Arrays, supplied: Callable[
         str(header["classifier"]),
     )
     _require(len(model.classes) >= 2 and all(isinstance(name, str) for name in model.classes), "classes")
+    _require(len(set(model.classes)) == len(model.classes), "classes")
     edges = np.cumsum([0, *(length for channel in channels.values() for length in channel.block_lengths())])
     _check_weighting(model, edges)
     _check_scorer(model, int(edges[-1]))
@@ -126,6 +130,7 @@ def _channel(recipe: Recipe, name: str, arrays: parts.Arrays) -> AnyChannel:
         _require(
             projection.mean.shape == (length,) and projection.axes.shape == (kept, length), "the projection"
         )
+        _require(_within(projection.axes, _LARGEST_AXIS), "the projection")
     _require(
         isinstance(codebook, Mixture) == isinstance(recipe.vocabulary, MixtureVocabulary), "the vocabulary"
     )
@@ -135,8 +140,9 @@ def _channel(recipe: Recipe, name: str, arrays: parts.Arrays) -> AnyChannel:
             codebook.weights.shape == (words,) and codebook.covariances.shape == (words, word_length, *full),
             "the mixture",
         )
+        _require(_within(codebook.weights, 1), "the mixture")
         spreads = np.linalg.eigvalsh(codebook.covariances) if full else codebook.covariances
-        _require((codebook.weights > 0).all() and (spreads > 0).all(), "the mixture")
+        _require((codebook.weights > 0).all() and (spreads > _LEAST_VARIANCE).all(), "the mixture")
     return channel
 
 
@@ -171,6 +177,11 @@ def _check_scorer(model: Model, length: int) -> None:
         scorer.weights.shape == (inputs, len(model.classes)) and scorer.bias.shape == (len(model.classes),),
         "the weights",
     )
+
+
+def _within(array: np.ndarray, bound: float) -> bool:
+    """NaN is within no bound."""
+    return bool(-bound <= array.min(initial=0) and array.max(initial=0) <= bound)
 
 
 def _require(holds: bool | np.bool_, what: str) -> None:

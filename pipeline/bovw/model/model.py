@@ -82,7 +82,13 @@ class Model:
         return self.weighting(raw) if self.weighting else raw
 
     def score_vectors(self, raw: Matrix) -> np.ndarray:
-        return self.scorer(self.weighted(raw))
+        scores = self.scorer(self.weighted(raw))
+        if not np.isfinite(scores).all():
+            raise InputError(
+                f"The scores of {self.name} overflow: its model is damaged, or a plug-in's values are huge. "
+                "Train it again, on descriptors of a size near 1."
+            )
+        return scores
 
     def calibrated(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(scores, self.scorer.sharpness)

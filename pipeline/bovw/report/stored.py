@@ -18,7 +18,10 @@ _REMEDY = "Delete its folder and run the experiment again."
 def read_result(folder: Path) -> dict[str, Any]:
     if not (folder / "result.json").exists():
         raise InputError(f"{folder} holds no finished run, as it has no result.json. Give a run's folder.")
-    return read_versioned(folder / "result.json", RESULT_FORMAT, "best", "classifiers", "data", "seconds")
+    result = read_versioned(folder / "result.json", RESULT_FORMAT, "best", "classifiers", "data", "seconds")
+    if not isinstance(result["classifiers"], dict) or str(result["best"]) not in result["classifiers"]:
+        raise InputError(f"{folder / 'result.json'} is damaged: it lacks its best classifier. {_REMEDY}")
+    return result
 
 
 def read_versioned(path: Path, version: int, *keys: str) -> dict[str, Any]:
