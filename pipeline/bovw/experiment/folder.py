@@ -27,7 +27,7 @@ def config_text(plain: Mapping[str, Any]) -> str:
 def claimed(output: Path | None, plain: Mapping[str, Any], record: str = "config.yaml") -> Iterator[Path]:
     """Yield a folder whose `record` holds these settings: `output`, or a new one under outputs/.
 
-    If bad input ends the work before anything else is written, the folder is left free for the next try.
+    If an error ends the work before anything else is written, the folder is left free for the next try.
     """
     folder = output or _new_folder()
     if folder.exists() and not folder.is_dir():
@@ -47,7 +47,7 @@ def claimed(output: Path | None, plain: Mapping[str, Any], record: str = "config
         write_text(folder / record, config_text(plain))
         try:
             yield folder
-        except InputError:
+        except (InputError, OSError):
             if _contents(folder) == [record]:
                 (folder / record).unlink()
             raise

@@ -93,6 +93,8 @@ def _choices(defaults: Any, path: Path) -> dict[str, Any]:
 
 def locate(key: str, text: str, folder: Path) -> str:
     """A path in a file lies beside that file, unless only the working folder has it."""
+    if "\0" in text:
+        raise InputError(f"{key} cannot be {text!r}. Put a path that has backslashes in single quotes.")
     for spelling in (text, text.replace("\\", "/")):
         beside, here = (start / expanduser(spelling) for start in (folder, Path.cwd()))
         found = list(filter(exists, (beside, here)))

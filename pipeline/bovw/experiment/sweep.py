@@ -51,8 +51,9 @@ def run_sweep(request: Request) -> Sweep:
         for plan in plans:
             if plan.error:
                 _say(f"{plan.title} failed: {plan.error}")
-        # This only checks that their images are still the same.
-        errors = {number: bench.attempt(jobs[number], quiet=True) for number in finished}
+        for number in finished:
+            bench.run(jobs[number])  # This only checks that its images are still the same.
+        errors: dict[int, str | None] = {}
         if pending := [number for number in jobs if number not in finished]:
             run = (
                 partial(_run_here, jobs, bench)
@@ -103,16 +104,15 @@ class _Bench(ExitStack):
         space.cache.prune(config.cache.max_bytes)
         return run_config(config, space, publish, self._audits)
 
-    def attempt(self, job: _Job, quiet: bool = False) -> str | None:
+    def attempt(self, job: _Job) -> str | None:
         try:
             result = self.run(job).result
         except Exception as error:  # Whatever ends one trial, the others go on.
             _say(f"{job.title} failed: {explain(error)}")
             return explain(error)
-        if not quiet:
-            score = result["classifiers"][result["best"]]["validation_accuracy"]
-            validation = "" if score is None else f"validation {score:.1%}, "
-            _say(f"{job.title}: {validation}{result['seconds']['total']:.1f} s")
+        score = result["classifiers"][result["best"]]["validation_accuracy"]
+        validation = "" if score is None else f"validation {score:.1%}, "
+        _say(f"{job.title}: {validation}{result['seconds']['total']:.1f} s")
         return None
 
 

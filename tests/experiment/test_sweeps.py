@@ -1,0 +1,198 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+from bovw.errors import InputError
+from bovw.experiment import inspection
+from bovw.experiment.compose import Request, compose
+from bovw.experiment.trials import plan_trials
+from lab import outcome, rows, wait_until
+
+# A preprocessing stage that changes nothing, but stops its trial if a file asks for that.
+STOPPER = """
+import hashlib, os, pathlib
+def stage(image, number):
+    if pathlib.Path(f"kill_{number}").exists():
+        os.kill(os.getpid(), 9)
+    if pathlib.Path(f"hang_{number}").exists():
+        pathlib.Path("hanging").touch()
+        hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # Compiled code that heeds no signal.
+    return image
+"""
+THREAD_COUNTER = """
+import os, threading, cv2, threadpoolctl
+def stage(image):
+    blas = [pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
+    with open("threads", "a") as file:
+        print(f"{os.getpid()}:{threading.get_ident()}", max(blas + [cv2.getNumThreads()]), file=file)
+    return image
+"""
+
+
+def planned(*line, file=None):
+    if file:
+        Path("sweep.yaml").write_text(file)
+    return plan_trials(Request.read(file and "sweep.yaml", line, sweeping=True))
+
+
+def table(folder):
+    return [row | {"seconds": None} for row in rows(folder / "leaderboard.csv")]
+
+
+@pytest.mark.parametrize(
+    ("line", "file", "values"),
+    [
+        (["seed=range(1,4)"], None, ["1", "2", "3"]),
+        (["classifiers.svm.C=choice(0.1,1e2)"], None, ["0.1", "100.0"]),
+        (["features=sift,[dense_sift,color_stats]"], None, ["sift", "[dense_sift,color_stats]"]),
+        (["preprocess=none,blur:sigma=2"], None, ["none", "blur:sigma=2"]),
+        (["vocabulary=glob(*)"], None, ["gmm", "kmeans"]),
+        ([], "sweep:\n  seed: range(2)", ["0", "1"]),
+        ([], "sweep:\n  vocabulary:\n    size: [8, 16]", ["8", "16"]),
+        ([], "sweep:\n  classifiers: [svm, [svm, ridge]]", ["svm", "[svm,ridge]"]),
+        ([], "hydra:\n  mode: MULTIRUN\n  sweeper:\n    params:\n      seed: 4,5", ["4", "5"]),
+        (["seed=7,8", "reduce=none"], "sweep: {seed: [1, 2], reduce: [pca, none]}", ["7", "8"]),
+    ],
+)
+def test_ways_to_name_the_values(lab, line, file, values):
+    plans = planned(*line, file=file)
+    assert [list(plan.values.values()) for plan in plans] == [[value] for value in values]
+    assert len({json.dumps(plan.config.plain()) for plan in plans}) == len(values)
+
+
+def test_a_comma_parts_paths_unless_it_is_in_a_folders_name(lab):
+    assert len(planned("dataset.path=a,b")) == 2
+    Path("a,b").mkdir()
+    assert [plan.config.dataset.path for plan in planned("dataset.path=a,b", "seed=0,1")] == [
+        str(lab.folder / "a,b")
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("seed=1", "Nothing is swept"),
+        ("vocabulary.sise=1,2", "vocabulary.size"),
+        ("seed=range(0)", "no values"),
+        ("seed=range(1000000000000)", "more than"),
+        ("seed=interval(0,1)", "Cannot read"),
+        ("seed=0,1 dataset.path=nowhere", "does not exist"),
+        ("seed=0,1 hydra/launcher=jobllib", "'joblib'"),
+        ("seed=0,1 hydra/launcher=joblib hydra.launcher.jobs=2", "n_jobs"),
+    ],
+)
+def test_a_sweep_that_cannot_start_leaves_no_folder(lab, capsys, line, cause):
+    assert lab.command("sweep", *line.split()) == 2
+    assert cause in capsys.readouterr().err
+    assert not Path("outputs").exists()
+
+
+def test_a_file_with_a_sweep_is_not_one_run(lab):
+    Path("my.yaml").write_text("sweep: {seed: [0, 1]}")
+    with pytest.raises(InputError, match="bovw sweep"):
+        compose("my.yaml")
+
+
+def test_a_dry_run_tells_what_the_real_one_shares(lab, capsys, monkeypatch):
+    axes = "vocabulary.size=8,12", "encoding.levels=0,1", "classifiers.svm.C=1,10", "output=out"
+    assert lab.command("sweep", *axes, "--dry-run") == 0
+    assert "features 1, vocabulary 2, codes 2, vectors 4, classifiers 8" in capsys.readouterr().out
+    assert not lab.cache.exists()
+
+    audits, inspect = [], inspection.inspect
+    monkeypatch.setattr(inspection, "inspect", lambda *arguments: audits.append(1) or inspect(*arguments))
+    assert lab.command("run", "-m", *axes) == 0
+    assert [len(lab.cached(stage)) for stage in ("vocabulary", "weighting")] == [2, 4]
+    assert len(audits) == 1
+    board = rows(lab.folder / "out/leaderboard.csv")
+    assert [path.parent.name for path in Path("out").glob("*/model.npz")] == [board[0]["folder"]]
+    alone = lab.run("vocabulary.size=12", "encoding.levels=0", "classifiers.svm.C=10", "cache.dir=other")
+    assert outcome(Path("out/trial_6")) == outcome(alone.folder)
+
+
+def test_failed_trials_are_reported_at_once_and_keep_their_rows(lab, capsys):
+    sizes = "vocabulary.size=-1,30000,8,12"
+    assert lab.command("sweep", sizes, "vocabulary.samples=30000", "output=out") == 1
+    assert ["failed" in line for line in capsys.readouterr().err.splitlines()[1:]] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+    errors = {row["vocabulary.size"]: row["error"] for row in rows(lab.folder / "out/leaderboard.csv")}
+    assert [size for size, error in errors.items() if error] == ["-1", "30000"]
+    assert len(errors) == 4
+
+
+def test_a_killed_sweep_is_resumed_by_the_same_command(lab):
+    Path("killer.py").write_text(STOPPER)
+    axes = "preprocess=killer.stage", "preprocess.0.number=range(1,7)"
+    Path("kill_3").touch()
+    with lab.start("sweep", *axes) as child:
+        assert child.wait() == -signal.SIGKILL
+    Path("kill_3").unlink()
+    (folder,) = Path("outputs").iterdir()
+    finished = {path: path.stat().st_mtime_ns for path in folder.glob("*/result.json")}
+    assert len(finished) == 2
+
+    assert lab.command("sweep", *axes) == 0
+    assert lab.command("sweep", *axes, "output=unbroken", "cache.dir=other") == 0
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
+    assert table(folder) == table(Path("unbroken"))
+
+
+def test_ctrl_c_ends_even_compiled_code_and_loses_no_finished_trial(lab):
+    Path("hanger.py").write_text(STOPPER)
+    Path("hang_2").touch()
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    with lab.start(
+        "sweep", "preprocess=hanger.stage", "preprocess.0.number=1,2", "output=out", prelude=heed
+    ) as child:
+        wait_until(lambda: Path("hanging").exists() or child.poll() is not None)
+        child.send_signal(signal.SIGINT)
+        assert "Traceback" not in child.communicate(timeout=120)[1]
+        assert child.returncode == 130
+    assert [path.parent.name for path in Path("out").glob("*/result.json")] == ["trial_1"]
+
+
+def test_changed_images_or_values_never_mix_with_an_earlier_sweep(lab, capsys):
+    assert lab.command("sweep", "seed=0,1") == 0
+    (first,) = Path("outputs").iterdir()
+    assert lab.command("sweep", "seed=0,2", f"output={first}") == 2
+    (lab.data / "test/class0/00.png").unlink()
+    assert lab.command("sweep", "seed=0,1") == 0
+    assert len(list(Path("outputs").iterdir())) == 2
+    before = table(first)
+    assert lab.command("sweep", "seed=0,1", f"output={first}") == 2
+    assert "have changed" in capsys.readouterr().err
+    assert table(first) == before
+
+
+def test_joblib_jobs_share_one_thread_budget(lab):
+    Path("counter.py").write_text(THREAD_COUNTER)
+    words = "preprocess=counter.stage", "seed=0,1,2", "compute.workers=2", "output=out"
+    with lab.start("sweep", *words, "hydra/launcher=joblib", "hydra.launcher.n_jobs=8") as child:
+        assert child.wait() == 0, child.stderr.read()
+    seen = [
+        line.split()
+        for line in Path("threads").read_text().splitlines()
+        if not line.startswith(f"{child.pid}:")
+    ]
+    assert 1 <= len({thread for thread, _ in seen}) <= 2
+    assert {inner for _, inner in seen} == {"1"}
+    assert outcome(Path("out/trial_2")) == outcome(lab.run("seed=1").folder)
+
+
+def test_submitit_runs_each_trial_as_a_job_and_a_killed_job_fails_alone(lab):
+    Path("configs").mkdir()
+    Path("configs/job_killer.py").write_text(STOPPER)
+    Path("configs/my.yaml").write_text(
+        "defaults:\n  - override hydra/launcher: submitit_local\nhydra:\n  launcher:\n    timeout_min: 10\n"
+        "preprocess: job_killer.stage\nsweep:\n  preprocess.0.number: [1, 2]\n"
+    )
+    Path("kill_1").touch()
+    assert lab.command("sweep", "configs/my.yaml", "output=out") == 1
+    assert [row["standing"] for row in rows(Path("out/leaderboard.csv"))] == ["leader", "failed"]
+    assert outcome(Path("out/trial_2")) == outcome(lab.run().folder)
