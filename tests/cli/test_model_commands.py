@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 
@@ -40,6 +41,13 @@ def test_predict_gives_a_bad_file_its_own_row(run, data, tmp_path):
     assert command("predict", run, "absent.jpg") == 1
 
 
+def test_predict_spells_out_what_the_terminal_cannot_show(run, data, monkeypatch):
+    shutil.copy(data / "test/class2/00.png", "猫.png")
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(printed := io.BytesIO(), "ascii", write_through=True))
+    assert command("predict", run, "猫.png") == 0
+    assert printed.getvalue().split()[:2] == [rb"\u732b.png", b"class2"]
+
+
 def test_predict_lists_the_top_classes_and_can_answer_unknown(run, data, tmp_path, capsys):
     image = data / "test/class1/00.png"
     command("predict", run, image, "absent.jpg", "--top", 9, "--threshold", 1, "--json", "--csv", "out.csv")
@@ -63,6 +71,7 @@ def test_predict_lists_the_top_classes_and_can_answer_unknown(run, data, tmp_pat
         ("predict MODEL mine.png --csv mine.png", "Cannot write"),
         ("predict MODEL mine.png --top 0", "--top must be"),
         ("predict MODEL mine.png --threshold 80", "--threshold must be"),
+        ("predict MODEL mine.png --plugin mine", "module.name"),
         ("predict mine.png mine.png", "not a bovw model"),
         ("predict absent.npz mine.png", "Cannot open the model"),
         ("explain MODEL mine.png -o mine.png", "would replace the input"),

@@ -7,6 +7,7 @@ from scipy.stats import binomtest
 
 from bovw.files import write_csv
 from bovw.report.charts import charts
+from bovw.report.cost import seconds_alone
 from bovw.report.leaderboard import Trial, rank
 from bovw.report.sweep import read_sweep, write_sweep
 from trained import csv_rows
@@ -104,6 +105,18 @@ def test_a_sweep_in_which_everything_failed_has_no_winner(tmp_path):
     write_sweep(tmp_path, board, page=True)
     assert board.winner is None
     assert json.loads((tmp_path / "sweep.json").read_text())["winner"] is None
+
+
+def test_a_trial_is_charged_for_the_stages_that_it_reused():
+    def settings(words, c):
+        return {"vocabulary": {"size": words}, "classifiers": {"svm": {"C": c}}}
+
+    runs = [
+        (settings(10, 1), {"audit": 1, "vocabulary": 2, "encode": 4, "svm": 8, "total": 15}),
+        (settings(10, 2), {"audit": 0, "vocabulary": 0, "svm": 16, "total": 16}),
+        (settings(20, 1), {"audit": 0, "vocabulary": 32, "encode": 64, "svm": 128, "total": 224}),
+    ]
+    assert seconds_alone(runs) == [15, 23, 225]
 
 
 def test_charts_follow_the_best_row_of_each_value_on_a_fitting_scale(trial):

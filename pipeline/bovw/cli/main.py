@@ -1,6 +1,7 @@
 """The `bovw` command. Each subcommand is a module with `add_arguments(parser)` and `main(arguments)`."""
 
 import argparse
+import io
 import os
 import signal
 import socket
@@ -33,6 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         _exit_soon_after_ctrl_c()
     argv = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot hold every class or file name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _dispatch(argv)
     except BrokenPipeError:

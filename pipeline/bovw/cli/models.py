@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bovw.errors import InputError
+
 if TYPE_CHECKING:
     from bovw.model.model import Model
 
@@ -27,6 +29,9 @@ def add_plugins(parser: argparse.ArgumentParser) -> None:
 def allowed_plugins(arguments: argparse.Namespace) -> dict[str, Callable[..., Any]]:
     from bovw.model.plugins import import_plugin
 
+    for name in arguments.plugin:
+        if "." not in name:
+            raise InputError(f"--plugin {name} names no function or class. Write it as module.name.")
     return {name: import_plugin(name) for name in arguments.plugin}
 
 

@@ -70,7 +70,9 @@ def load(path: str | PathLike, plugins: Mapping[str, Callable[..., Any]] | None 
         header, arrays = load_bundle(path, max_bytes=MAX_MODEL_BYTES)
     except OSError as error:
         trial = not path.exists() and (path.parent / "result.json").exists()
-        remedy = f"bovw report {path.parent} makes it" if trial else "Give the model.npz of a run"
+        remedy = (
+            f"bovw report {path.parent} makes it" if trial else "Give that of a run, or of a sweep's winner"
+        )
         raise InputError(f"Cannot open the model {path}: {error.strerror}. {remedy}.") from error
     except DamagedBundle as error:
         raise InputError(

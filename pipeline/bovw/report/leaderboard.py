@@ -9,8 +9,9 @@ from typing import Any
 
 from bovw.errors import InputError
 from bovw.learning.statistics import SIGNIFICANCE
+from bovw.report.cost import seconds_alone
 from bovw.report.held_out import HeldOut
-from bovw.report.stored import read_result
+from bovw.report.stored import read_result, read_settings
 from bovw.report.tables import aligned, percent
 
 SEED = "seed"
@@ -86,7 +87,10 @@ class Leaderboard:
         return [header, *(self._cells(place, row) for place, row in enumerate(self.rows, 1))]
 
     def legend(self) -> list[str]:
-        lines = ["Figures are mean class accuracies. The order comes from validation alone."]
+        lines = [
+            "Figures are mean class accuracies. The order comes from validation alone.",
+            "Each row's time includes the stages that it shares with other rows.",
+        ]
         if any(row.spread("validation_accuracy") is not None for row in self.rows):
             lines.append("± is the standard deviation over seeds or, with one seed, over splits.")
         if any(row.standing == "tied" for row in self.rows):
@@ -94,9 +98,11 @@ class Leaderboard:
         return lines
 
     def failures(self) -> list[str]:
-        return [
-            f"#{place} failed: {row.error}" for place, row in enumerate(self.rows, 1) if row.error is not None
-        ]
+        places = defaultdict(list)
+        for place, row in enumerate(self.rows, 1):
+            if row.error is not None:
+                places[row.error].append(f"#{place}")
+        return [f"{', '.join(own)} failed: {error}" for error, own in places.items()]
 
     def text(self) -> str:
         return "\n".join([aligned(self.table()), "", *self.legend(), *self.failures()])
@@ -118,7 +124,7 @@ class Leaderboard:
 
 def rank(trials: Iterable[Trial]) -> Leaderboard:
     """Of equal rows, the one given first leads. A trial whose result cannot be read counts as failed."""
-    read = list(map(_read, trials))
+    read = _charged(list(map(_read, trials)))
     pools = defaultdict(list)
     for row in read:
         if row.error is None:
@@ -143,7 +149,18 @@ def _read(trial: Trial) -> Row:
         return Row((replace(trial, error=str(error)),))
     best = result["classifiers"][result["best"]]
     kept = {key: best[key] for key in ("validation_accuracy", "accuracy", "mean_class_accuracy", "spread")}
-    return Row((trial,), (kept | {"classifier": result["best"], "seconds": result["seconds"]["total"]},))
+    return Row((trial,), (kept | {"classifier": result["best"], "seconds": result["seconds"]},))
+
+
+def _charged(rows: Sequence[Row]) -> list[Row]:
+    """Replace each trial's stage times by the time that it would take alone."""
+    runs = [
+        (read_settings(row.trials[0].folder)[1], row.figures[0]["seconds"]) for row in rows if row.figures
+    ]
+    alone = iter(seconds_alone(runs))
+    return [
+        replace(row, figures=tuple(own | {"seconds": next(alone)} for own in row.figures)) for row in rows
+    ]
 
 
 def _tested(rows: Sequence[Row]) -> list[Row]:

@@ -73,7 +73,7 @@ def read_settings(folder: Path) -> tuple[str, dict[str, Any]]:
         if path.exists():
             try:
                 text = path.read_text(encoding="utf-8-sig")
-                return text, dict(yaml.safe_load(text))
+                return text, dict(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
             except (ValueError, TypeError, yaml.YAMLError) as error:
                 raise InputError(f"{path} is damaged. {_REMEDY}") from error
     return "", {}

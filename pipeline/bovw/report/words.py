@@ -4,11 +4,12 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from bovw.encoding.channel import AnyChannel, Channel, Described
 from bovw.encoding.histogram import Histogram
@@ -18,7 +19,10 @@ from bovw.model.evidence import column_evidence, without_support
 from bovw.model.model import Model
 
 _CLASSES, _WORDS, _PATCHES = 15, 3, 6
+_CANDIDATES = 12
 _SIDE, _GAP = 56, 2
+# A stretched patch is blank if its standard deviation is under this many grey levels.
+_MOST_GAIN, _BLANK = 3, 12
 _IMAGES = 75
 # Large photos and slow extractors get fewer images, so that the report stays quick.
 _SECONDS, _FEWEST_IMAGES = 0.5, 4
@@ -62,15 +66,9 @@ def telling_words(model: Model, paths: Sequence[Path]) -> dict[str, list[Word]]:
     for index, label in enumerate(labels):
         own = np.flatnonzero(answers == label).tolist()
         evidence = np.sum([column_evidence(scorer, rows[row : row + 1], index) for row in own], axis=0)
-        others = [example for row, example in enumerate(examples) if row not in own]
-        found[model.classes[label]] = [
-            Word(
-                f"{name} {word}" if len(channels) > 1 else f"word {word}",
-                _strip(patches, model.chain.recipe.features[name].colour),
-            )
-            for name, word in _strongest(channels, evidence)
-            if (patches := _patches(name, word, [examples[row] for row in own], others))
-        ]
+        groups = [examples[row] for row in own], [one for row, one in enumerate(examples) if row not in own]
+        shown = _shown(model, _strongest(channels, evidence), groups)
+        found[model.classes[label]] = list(islice(shown, _WORDS))
     return {label: words for label, words in found.items() if words}
 
 
@@ -110,9 +108,24 @@ def _strongest(channels: dict[str, AnyChannel], evidence: np.ndarray) -> list[tu
         end = start + sum(channel.block_lengths())
         if isinstance(channel, Channel):
             sums = evidence[start:end].reshape(channel.encoder.cell_count, channel.words, -1).sum(axis=(0, 2))
-            totals += [(sums[word], name, word) for word in np.argsort(-sums)[:_WORDS].tolist()]
+            totals += [(sums[word], name, word) for word in np.argsort(-sums)[:_CANDIDATES].tolist()]
         start = end
-    return [(name, word) for total, name, word in sorted(totals, reverse=True)[:_WORDS] if total > 0]
+    return [(name, word) for total, name, word in sorted(totals, reverse=True)[:_CANDIDATES] if total > 0]
+
+
+def _shown(
+    model: Model, words: Iterable[tuple[str, int]], groups: Sequence[Sequence[_Example]]
+) -> Iterator[Word]:
+    """Pass over grey words for blank background, which can weigh much and show nothing."""
+    features = model.chain.recipe.features
+    for name, word in words:
+        patches = _patches(name, word, *groups)
+        if not features[name].colour:
+            patches = list(map(_stretched, patches))
+            if 2 * sum(np.asarray(patch).std() < _BLANK for patch in patches) > len(patches):
+                continue
+        if patches:
+            yield Word(f"{name if len(features) > 1 else 'word'} {word}", _strip(patches))
 
 
 def _patches(name: str, word: int, *groups: Sequence[_Example]) -> list[Image.Image]:
@@ -143,11 +156,17 @@ def _cut(picture: Picture, place: np.ndarray, scale: float) -> Image.Image:
     return thumbnail(patch).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
 
 
-def _strip(patches: Sequence[Image.Image], colour: bool) -> Image.Image:
-    """Grey descriptors take no notice of contrast, so their patches are shown with all of it."""
+def _stretched(patch: Image.Image) -> Image.Image:
+    """Grey descriptors take no notice of contrast, so their patches get more, short of showing the noise."""
+    pixels = np.asarray(patch.convert("L"), np.float32)
+    span = float(np.ptp(pixels))
+    gain = min(255 / max(span, 1), _MOST_GAIN)
+    lowest = min(pixels.min(), 255 - gain * span)
+    return Image.fromarray((lowest + gain * (pixels - pixels.min())).round().astype(np.uint8))
+
+
+def _strip(patches: Sequence[Image.Image]) -> Image.Image:
     strip = Image.new("RGB", (_PATCHES * (_SIDE + _GAP) - _GAP, _SIDE), "white")
     for index, patch in enumerate(patches):
-        strip.paste(
-            patch if colour else ImageOps.autocontrast(patch.convert("L")), (index * (_SIDE + _GAP), 0)
-        )
+        strip.paste(patch, (index * (_SIDE + _GAP), 0))
     return strip
