@@ -122,6 +122,7 @@ def test_an_unreachable_scheduler_fails(lab, monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(InputError, match=f"Cannot reach a Dask scheduler at {address}"):
             lab.run("compute=dask", f"compute.address={address}")
+        assert lab.command("sweep", "seed=0,1", "compute=dask", f"compute.address={address}") == 2
     assert not list(Path("outputs").iterdir())
 
 

@@ -52,6 +52,10 @@ def test_hydra_itself_composes_conf_to_the_same_config(line):
         assert Config.of(theirs).plain() == plain(line)
 
 
+def test_a_key_left_empty_keeps_its_default():
+    assert plain(file="report:\nseed:\nevaluation:\nfeatures:") == plain()
+
+
 def test_the_file_outranks_the_recipe_and_the_line_outranks_both(monkeypatch):
     recipe = {"seed": 1, "vocabulary": {"size": 11, "passes": 1}}
     monkeypatch.setattr(composing, "_recipe", lambda name: recipe if name else {})
@@ -170,6 +174,9 @@ def test_a_file_from_a_windows_editor(mark, encoding):
         ("seed=3", "key: value"),
         ("dataset: {path: März}".encode("cp1252"), "UTF-8"),
         ("seed: !!python/object/apply:os.getcwd []", "line 1"),
+        ("seed: !!map [1]", "line 1"),
+        ("features: {mine: {kind: [a.b]}}", "cannot be"),
+        ('output: "a\\0"', "single quotes"),
         ("seed: &a [*a]", "recursive"),
     ],
 )

@@ -62,6 +62,8 @@ def test_the_manual_lists_every_key_with_its_default_and_meaning():
     page = (DOCS / "configuration.md").read_text(encoding="utf-8")
     remedy = "run python docs/make_configuration.py"
     assert runpy.run_path(str(DOCS / "make_configuration.py"))["with_tables"](page) == page, remedy
+    for key, default in compose().plain().items():
+        assert f"### {key}\n" in page or f"| `{key}` | `{label(default)}` |" in page
     for prefix, kind, schema in stage_schemas():
         section = prefix.split(".")[0]
         for field in fields(schema):

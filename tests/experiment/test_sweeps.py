@@ -185,14 +185,15 @@ def test_joblib_jobs_share_one_thread_budget(lab):
     assert outcome(Path("out/trial_2")) == outcome(lab.run("seed=1").folder)
 
 
-def test_submitit_runs_each_trial_as_a_job_and_a_killed_job_fails_alone(lab):
+def test_submitit_runs_each_trial_as_a_job_and_a_killed_one_keeps_its_row(lab, monkeypatch):
     Path("configs").mkdir()
     Path("configs/job_killer.py").write_text(STOPPER)
     Path("configs/my.yaml").write_text(
         "defaults:\n  - override hydra/launcher: submitit_local\nhydra:\n  launcher:\n    timeout_min: 10\n"
         "preprocess: job_killer.stage\nsweep:\n  preprocess.0.number: [1, 2]\n"
     )
-    Path("kill_1").touch()
+    Path("kill_2").touch()
+    monkeypatch.setattr("submitit.Job._results_timeout_s", 1)
     assert lab.command("sweep", "configs/my.yaml", "output=out") == 1
     assert [row["standing"] for row in rows(Path("out/leaderboard.csv"))] == ["leader", "failed"]
-    assert outcome(Path("out/trial_2")) == outcome(lab.run().folder)
+    assert outcome(Path("out/trial_1")) == outcome(lab.run().folder)

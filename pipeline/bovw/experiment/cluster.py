@@ -32,8 +32,14 @@ CONNECT_SECONDS = 4
 WORKER_SECONDS = 30
 
 _LOOPBACK = "127.0.0.1"
-# A vocabulary is a large task on purpose.
-_DASK_SETTINGS = {"distributed.admin.large-graph-warning-threshold": "4GB"}
+_DASK_SETTINGS = {
+    # A vocabulary is a large task on purpose.
+    "distributed.admin.large-graph-warning-threshold": "4GB",
+    # With Dask's own value, each image's arrays would be fresh pages from the system.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.worker.profile.enabled": False,
+}
+_LEAVE_CTRL_C_TO_THE_PARENT = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 _SAME_INSTALL = "Install the same bovw, with the same libraries, for the scheduler and every worker."
 
 
@@ -59,6 +65,7 @@ def _local_cluster(workers: int) -> LocalCluster:
         dashboard_address=f"{_LOOPBACK}:0",
         scheduler_kwargs={"dashboard": False},
         memory_limit=0,
+        preload=[_LEAVE_CTRL_C_TO_THE_PARENT],
         silence_logs=logging.CRITICAL,
     )
 

@@ -37,7 +37,7 @@ def overlay(state: Spec, layer: Mapping[str, Any]) -> None:
         elif section in ONE_OF | FIXED:
             _set_one(state, section, {inner: value} if inner else value)
         else:
-            _update(state, {key: value})
+            _update(state, {key: REMOVED if value is None else value})
 
 
 def _update(spec: Spec, settings: Mapping[str, Any]) -> None:

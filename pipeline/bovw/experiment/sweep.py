@@ -46,6 +46,8 @@ def run_sweep(request: Request) -> Sweep:
         for number, config in valid.items()
     }
     with claimed(folder, record, _RECORD), _Bench() as bench:
+        if launcher.in_process and len({config.compute for config in valid.values()}) == 1:
+            bench.workspace(first)  # A cluster that is out of reach fails once, not for each trial.
         finished = [number for number in jobs if (folder / plans[number].name / "result.json").exists()]
         _say(f"{len(plans)} trials in {folder}" + f", of which {len(finished)} are finished" * bool(finished))
         for plan in plans:
@@ -63,7 +65,8 @@ def run_sweep(request: Request) -> Sweep:
             try:
                 errors |= launcher.launch(run, pending, folder, first.compute.workers or core_count())
             except Exception as error:  # A job was killed or refused, and each launcher has its own errors.
-                lost = f"The launcher gave no result: {explain(error).strip().splitlines()[0]}"
+                cause = explain(error).strip().splitlines()[0].rstrip(".:")
+                lost = f"The launcher stopped before this trial ended ({cause}). Repeat the command."
                 errors |= {n: lost for n in pending if not (folder / plans[n].name / "result.json").exists()}
         leaderboard = rank(
             Trial(folder / plan.name, plan.values, plan.error or errors.get(number))
@@ -93,14 +96,17 @@ class _Bench(ExitStack):
         self._threads, self._audits = threads, Audits()
         self._spaces: dict[object, Workspace] = {}
 
-    def run(self, job: _Job, publish: bool = False) -> Run:
-        config = Config.of(job.settings)
+    def workspace(self, config: Config) -> Workspace:
         needs = config.cache, replace(config.compute, workers=self._threads or config.compute.workers)
         if needs not in self._spaces:
             self.close()
             self._spaces.clear()
             self._spaces[needs] = self.enter_context(Workspace.open(*needs))
-        space = self._spaces[needs]
+        return self._spaces[needs]
+
+    def run(self, job: _Job, publish: bool = False) -> Run:
+        config = Config.of(job.settings)
+        space = self.workspace(config)
         space.cache.prune(config.cache.max_bytes)
         return run_config(config, space, publish, self._audits)
 

@@ -41,7 +41,7 @@ def only(plugins: Mapping[str, Callable[..., Any]], asker: Path) -> Resolver:
 
 
 def is_plugin(spec: Mapping[str, Any]) -> bool:
-    return "." in str(spec.get("kind", ""))
+    return isinstance(kind := spec.get("kind"), str) and "." in kind
 
 
 def import_plugin(name: str) -> Callable[..., Any]:
