@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.timing import HEADER
 
-SUITES = ["runs", "stages", "keypoints", "toolbox", "commands", "sweeps", "scale", "fisher"]
+SUITES = ["runs", "stages", "keypoints", "toolbox", "commands", "sweeps", "scale", "recipes", "fisher"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; default: all")

@@ -1,0 +1,24 @@
+"""Word-histogram runs as whole processes, beside the `expert` peer."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.processes import beside, peer
+from benchmarks.timing import Comparison
+
+
+def measure(data: Path) -> Iterator[Comparison]:
+    """`data` holds scene15/ and caltech101/, or is itself a data set with train/ and test/."""
+    own = (data / "train").is_dir()
+    for folder in [data] if own else [data / "scene15", data / "caltech101"]:
+        finished, accuracy = peer("expert", folder)
+        for task, settings in {
+            "default": [],
+            "`fast`, no report": ["experiment=fast", "report=false"],
+        }.items():
+            yield beside(
+                f"{folder.name}, {task}",
+                [*settings, f"dataset.path={folder}"],
+                "`expert`",
+                (finished.seconds, accuracy),
+            )

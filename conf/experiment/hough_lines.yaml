@@ -1,0 +1,8 @@
+# @package _global_
+# Statistics of straight lines, with no vocabulary.
+features: [hough_lines]
+classifiers:
+  svm:
+    kernel: rbf
+encoding:
+  norm: sqrt

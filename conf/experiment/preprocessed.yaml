@@ -1,0 +1,5 @@
+# @package _global_
+# Image stages before the features: equalise, then blur slightly.
+preprocess:
+  - equalize
+  - blur: {sigma: 0.6}

@@ -1,0 +1,7 @@
+# @package _global_
+# SIFT keypoints in place of the dense grid.
+features: [sift]
+vocabulary:
+  size: 400
+encoding:
+  grids: [1x1, 3x1]

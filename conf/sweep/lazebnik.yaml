@@ -1,0 +1,5 @@
+# The table of Lazebnik, Schmid and Ponce (CVPR 2006): bovw sweep sweep=lazebnik dataset=scene15
+experiment: lazebnik
+sweep:
+  vocabulary.size: [200, 400]
+  encoding.levels: [0, 1, 2, 3]
