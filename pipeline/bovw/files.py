@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 
 PARTIAL_PREFIX = ".partial-"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SIGNED_NUMBER = re.compile(r"[+-][0-9]*\.?[0-9]+")
 
 
 @contextmanager
@@ -43,12 +45,8 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
 
 
 def spreadsheet_cell(value: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would run as a formula. Plain numbers are harmless."""
-    if (
-        isinstance(value, str)
-        and value.startswith(_FORMULA_STARTS)
-        and not value[1:].replace(".", "", 1).isdigit()
-    ):
+    """Put an apostrophe before text that a spreadsheet would run as a formula. Numbers are harmless."""
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS) and not _SIGNED_NUMBER.fullmatch(value):
         return "'" + value
     return value
 

@@ -177,6 +177,25 @@ def greater_bits(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def transpose(typing: Any, rows: Any) -> Any:
+    """A tuple of eight vectors, with rows and lanes swapped."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vectors = cgutils.unpack_tuple(builder, args[0])
+        # Each round swaps one bit of the row number with the same bit of the lane number.
+        for bit in (1, 2, 4):
+            low = [WIDTH + lane - bit if lane & bit else lane for lane in range(WIDTH)]
+            orders = [ir.VectorType(_INT, WIDTH)([lane + shift for lane in low]) for shift in (0, bit)]
+            vectors = [
+                builder.shuffle_vector(vectors[row & ~bit], vectors[row | bit], orders[bool(row & bit)])
+                for row in range(WIDTH)
+            ]
+        return context.make_tuple(builder, rows, vectors)
+
+    return (rows(rows), generate) if rows == types.UniTuple(_LANES, WIDTH) else None
+
+
+@intrinsic
 def first_lane(typing: Any, bits: Any) -> Any:
     """The number of the lowest bit that is set."""
 

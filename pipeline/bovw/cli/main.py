@@ -1,6 +1,8 @@
 """The `bovw` command. Each subcommand is a module with `add_arguments(parser)` and `main(arguments)`."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -33,6 +35,7 @@ _GRACE_SECONDS = 1.2
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         _exit_soon_after_ctrl_c()
+        _collect_garbage_seldom()
     argv = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot hold every class or file name.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -67,6 +70,12 @@ def _dispatch(argv: list[str]) -> int:
     )
     command.add_arguments(parser)
     return command.main(parser.parse_intermixed_args(argv[1:])) or 0
+
+
+def _collect_garbage_seldom() -> None:
+    """Imports make a million objects and no garbage. Searching them, also at exit, costs half a second."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _exit_soon_after_ctrl_c() -> None:

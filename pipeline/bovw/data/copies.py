@@ -6,13 +6,13 @@ are in grey levels out of 255.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from bovw.data.clusters import Clusters
 from bovw.imaging.reading import Picture
+from bovw.jit import inlined, kernel
 
 _SIDE = 16
 _CELLS = _SIDE**2
@@ -40,16 +40,13 @@ _ROUNDS = 8
 
 
 def fingerprint(picture: Picture) -> np.ndarray:
-    """Return 288 bytes that stand for a picture of under 8 megapixels, whatever its size and format."""
-    sums = cv2.integral(picture.pixels)
-    (rows, down), (columns, across) = map(_cell_edges, picture.pixels.shape[:2])
-    corners = sums.take(rows, axis=0).take(columns, axis=1)
-    scale = 1 if picture.pixels.dtype == np.uint8 else 255
-    if corners.ndim == 2:
-        means = cv2.convertScaleAbs(down @ corners @ across.T, alpha=scale)
+    """Return 288 bytes that stand for a picture, whatever its size and format."""
+    pixels = picture.pixels
+    rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
+    means = _cell_means(rows, pixels.shape[1], 1.0 if pixels.dtype == np.uint8 else 255.0)
+    if pixels.ndim == 2:
         return np.concatenate([means.ravel(), _NO_COLOUR])
-    rgb = cv2.convertScaleAbs((across @ corners.T @ down.T).T, alpha=scale)
-    means = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)
+    means = cv2.cvtColor(means, cv2.COLOR_RGB2YCrCb)
     colour = cv2.resize(means, (_COLOUR_SIDE, _COLOUR_SIDE), interpolation=cv2.INTER_AREA)
     return np.concatenate([means[..., 0].ravel(), colour[..., 1:].ravel()])
 
@@ -80,17 +77,31 @@ def find_copies(fingerprints: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return clusters.ids(np.arange(len(fingerprints)))
 
 
-@lru_cache(1024)
-def _cell_edges(length: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return which running sums to take along an axis, and the matrix that turns them into cell means.
+@kernel
+def _cell_means(rows: np.ndarray, width: int, scale: float) -> np.ndarray:
+    """Exact area means, many times as fast as OpenCV's area resizing. Channels alternate along a row."""
+    height, channels = len(rows), rows.shape[1] // width
+    means, band = np.empty((_SIDE, _SIDE, channels), np.uint8), np.empty(rows.shape[1], np.float32)
+    for i in range(_SIDE):
+        band[:] = 0
+        for y in range(i * height // _SIDE, -(-(i + 1) * height // _SIDE)):
+            row, weight = rows[y], _share(y, i, height)
+            for x in range(len(band)):
+                band[x] += weight * np.float32(row[x])
+        for j in range(_SIDE):
+            for channel in range(channels):
+                total = np.float32(0)
+                for x in range(j * width // _SIDE, -(-(j + 1) * width // _SIDE)):
+                    total += _share(x, j, width) * band[x * channels + channel]
+                means[i, j, channel] = min(total * scale + 0.5, 255)
+    return means
 
-    Interpolating the running sum at an edge that falls inside a pixel gives the exact area mean, four times
-    as fast as OpenCV's area resizing does.
-    """
-    edges = np.linspace(0, length, _SIDE + 1)
-    below = np.minimum(edges.astype(np.intp), length - 1)
-    at_edges = np.hstack([np.diag(1 - (edges - below)), np.diag(edges - below)])
-    return np.concatenate([below, below + 1]), np.diff(at_edges, axis=0) * _SIDE / length
+
+@inlined
+def _share(pixel: int, cell: int, length: int) -> np.float32:
+    """How much of a cell a pixel covers, along an axis of this length."""
+    covered = min((pixel + 1) * _SIDE, (cell + 1) * length) - max(pixel * _SIDE, cell * length)
+    return np.float32(covered) / np.float32(length)
 
 
 def _describe(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bovw.encoding.encoder import Encoder
-from bovw.encoding.pooling import fractions, places_of
+from bovw.encoding.pooling import fractions, relative_frames
 from bovw.encoding.reduction import Projection, Reduction
 from bovw.encoding.vocabulary import Codebook, Vocabulary
 from bovw.errors import InputError
@@ -29,9 +29,7 @@ class Described(NamedTuple):
 
     @classmethod
     def of(cls, features: Features, size: tuple[int, ...]) -> "Described":
-        return cls(
-            features.descriptors, places_of(features, size), features.scale / np.float32(max(size[:2]))
-        )
+        return cls(features.descriptors, *relative_frames(features.xy, features.scale, size[0], size[1]))
 
     def packed(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Return some rows as one array, as the cache and the sample hold them."""

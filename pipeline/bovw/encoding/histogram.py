@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bovw.encoding.encoder import Encoder
-from bovw.encoding.pooling import cells_of, pool_shares
+from bovw.encoding.pooling import pool_word_map, word_map_of
 from bovw.encoding.vocabulary import Codebook
 from bovw.errors import check_choice
 from bovw.learning.mixture import Shares
@@ -47,12 +47,7 @@ class Histogram(Encoder):
         return {}
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
-        code = np.empty((len(rows), 3), np.uint16)
-        code[:, :2], code[:, 2] = places, codebook.nearest(rows)
-        return code
+        return word_map_of(places, codebook.nearest(rows))
 
     def vector(self, code: np.ndarray, words: int) -> np.ndarray:
-        return self.pool(Shares.hard(code[:, 2].astype(np.int32)), code, words)
-
-    def pool(self, shares: Shares, places: np.ndarray, words: int) -> np.ndarray:
-        return pool_shares(*shares, cells_of(places, self.layout), self.cell_count, words)
+        return pool_word_map(code, self.layout, words)

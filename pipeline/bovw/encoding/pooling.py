@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 
 from bovw.errors import InputError
-from bovw.features.extractor import Features
 from bovw.jit import kernel
 
 MAX_GRID_SIDE = 64
@@ -27,22 +26,22 @@ def parse_grids(names: tuple[str, ...]) -> np.ndarray:
     return np.array([[int(side) for side in match.groups()] for match in found if match], np.intp)
 
 
-def places_of(features: Features, size: tuple[int, ...]) -> np.ndarray:
-    """Return each descriptor's (x, y) in 65,536ths of an image of this (height, width)."""
-    return _places(np.ascontiguousarray(features.xy, np.float32), size[1], size[0])
-
-
 def fractions(places: np.ndarray) -> np.ndarray:
     return (places + np.float32(0.5)) / _STEPS
 
 
 @kernel
-def _places(xy: np.ndarray, width: int, height: int) -> np.ndarray:
-    places = np.empty((len(xy), 2), np.uint16)
+def relative_frames(
+    xy: np.ndarray, sigmas: np.ndarray, height: int, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return places, as (x, y) in 65,536ths of the image, and each σ as a share of its longest side."""
+    places, scales = np.empty((len(xy), 2), np.uint16), np.empty(len(xy), np.float32)
+    across, down = _STEPS / width, _STEPS / height
     for i in range(len(xy)):
-        places[i, 0] = min(max((xy[i, 0] + 0.5) * _STEPS / width, 0), _STEPS - 1)
-        places[i, 1] = min(max((xy[i, 1] + 0.5) * _STEPS / height, 0), _STEPS - 1)
-    return places
+        places[i, 0] = min(max((xy[i, 0] + 0.5) * across, 0), _STEPS - 1)
+        places[i, 1] = min(max((xy[i, 1] + 0.5) * down, 0), _STEPS - 1)
+        scales[i] = sigmas[i] / np.float32(max(height, width))
+    return places, scales
 
 
 @kernel
@@ -62,11 +61,26 @@ def cells_of(places: np.ndarray, grids: np.ndarray) -> np.ndarray:
 
 @kernel
 def pool_shares(
-    rows: np.ndarray, words: np.ndarray, weights: np.ndarray, cells: np.ndarray, cell_count: int, k: int
+    rows: np.ndarray, words: np.ndarray, weights: np.ndarray, places: np.ndarray, grids: np.ndarray, k: int
 ) -> np.ndarray:
     """Return the weight that each cell gives each word, cell by cell."""
-    counts = np.zeros(cell_count * k, np.float32)
+    cells, counts = cells_of(places, grids), np.zeros((grids[:, 0] * grids[:, 1]).sum() * k, np.float32)
     for i in range(len(words)):
-        for grid in range(cells.shape[1]):
+        for grid in range(len(grids)):
             counts[cells[rows[i], grid] * k + words[i]] += weights[i]
     return counts
+
+
+@kernel
+def pool_word_map(word_map: np.ndarray, grids: np.ndarray, k: int) -> np.ndarray:
+    """Count rows of (x, y, word)."""
+    rows, words = np.arange(len(word_map)).astype(np.int32), word_map[:, 2].astype(np.int32)
+    return pool_shares(rows, words, np.ones(len(rows), np.float32), word_map, grids, k)
+
+
+@kernel
+def word_map_of(places: np.ndarray, words: np.ndarray) -> np.ndarray:
+    word_map = np.empty((len(words), 3), np.uint16)
+    for i in range(len(words)):
+        word_map[i, 0], word_map[i, 1], word_map[i, 2] = places[i, 0], places[i, 1], words[i]
+    return word_map

@@ -24,7 +24,7 @@ class ResidualEncoder(Encoder):
     #: Each value v becomes sign(v) · |v|^power before the L2 normalisations.
     power: float = 0.5
     #: Give each word's values unit length before the cell's.
-    intra: bool = False
+    intra: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

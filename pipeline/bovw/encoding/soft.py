@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bovw.encoding.histogram import Histogram
+from bovw.encoding.pooling import pool_shares
 from bovw.encoding.vocabulary import Codebook
 from bovw.errors import check_range
 from bovw.learning.mixture import Mixture, Shares
@@ -39,7 +40,7 @@ class SoftHistogram(Histogram):
         return {"grids": self.layout.tolist(), "neighbours": self.neighbours, "beta": self.beta}
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
-        vector = self.pool(self.shares(rows, codebook), places, len(codebook.means))
+        vector = pool_shares(*self.shares(rows, codebook), places, self.layout, len(codebook.means))
         used = np.flatnonzero(vector > 0)
         code = np.empty(len(used), _ENTRY)
         code["index"], code["weight"] = used, vector[used]

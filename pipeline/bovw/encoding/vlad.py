@@ -13,7 +13,6 @@ from bovw.learning.moments import moments
 @dataclass(frozen=True)
 class Vlad(ResidualEncoder):
     power: float = 1.0
-    intra: bool = True
 
     def values_a_word(self, descriptor_length: int) -> int:
         return descriptor_length

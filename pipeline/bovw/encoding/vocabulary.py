@@ -17,7 +17,7 @@ Codebook = Centres | Mixture
 #: Word maps hold 16-bit numbers.
 MAX_WORDS = 65_536
 MAX_SAMPLES = 20_000_000
-_LEAST_SAMPLES, _SAMPLES_A_WORD = 100_000, 32
+_LEAST_SAMPLES, _SAMPLES_A_WORD = 64_000, 32
 # With very many images, fewer are visited for the sample, rather than each for a descriptor or two.
 _LEAST_QUOTA = 128
 
@@ -26,7 +26,7 @@ _LEAST_QUOTA = 128
 class Vocabulary:
     #: The number of words. By default the encoding's own.
     size: int | None = None
-    #: The descriptors to train on. By default 100,000, or 32 a word if that is more.
+    #: The descriptors to train on. By default 64,000, or 32 a word if that is more.
     samples: int | None = None
 
     def __post_init__(self) -> None:
@@ -94,7 +94,7 @@ class MixtureVocabulary(Vocabulary):
     max_iterations: int = 20
     tolerance: float = 0.01
     #: As a share of each column's variance.
-    variance_floor: float = 0.01
+    variance_floor: float = 0.03
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +31,7 @@ from bovw.report.run import write_pictures, write_report
 from bovw.report.stored import read_result
 
 _EXAMPLES = 120
+_NUMBER_LIST = re.compile(r"\[\n[\d\s,.e+-]+\]")
 
 
 @dataclass(frozen=True)
@@ -99,14 +101,11 @@ def _compute(
         models, own = run.finish()
         outcomes.append(own)
         if split is first:
-            kept, shares = (
-                models,
-                next((model.weighting.shares.tolist() for model in models.values() if model.weighting), None),
-            )
+            kept, weightings = models, [model.weighting for model in models.values() if model.weighting]
             vectors = {
                 "length": config.recipe.vector_length(),
                 "vocabularies": run.fitted.facts,
-                "shares": shares,
+                "shares": weightings[0].shares.tolist() if weightings else None,
             }
     results = Results(audit, outcomes)
     if folder:
@@ -144,9 +143,10 @@ def versions() -> dict[str, Any]:
 
 def write_result(folder: Path, result: dict[str, Any]) -> None:
     """This is written after the tables, so a folder that has it holds a finished run."""
-    write_text(
-        folder / "result.json", json.dumps(result, ensure_ascii=False, indent=1, allow_nan=False) + "\n"
-    )
+    text = json.dumps(result, ensure_ascii=False, indent=1, allow_nan=False)
+    # A list of numbers goes on one line, or a confusion matrix would take a line a cell.
+    text = _NUMBER_LIST.sub(lambda found: " ".join(found[0].split()), text)
+    write_text(folder / "result.json", text + "\n")
 
 
 def _finished(folder: Path, data_digest: str) -> dict[str, Any] | None:

@@ -14,6 +14,10 @@ from bovw.experiment.cache import ImageStore
 from bovw.imaging.reading import DEFAULT_MAX_SIZE, Picture, UnreadableImage, decode
 from bovw.model.describer import Describer
 
+_SLAB_BYTES = 2**25
+# Python's own record of a picture, which counts when pictures are tiny.
+_RECORD_BYTES = 1024
+
 
 class ImageFile(NamedTuple):
     path: Path
@@ -26,18 +30,28 @@ class Pictures:
     def __init__(self, budget: int = 0) -> None:
         self._room, self._lock = budget, threading.Lock()
         self._held: dict[tuple[str, int], Picture] = {}
+        self._slab = np.empty(0, np.uint8)
 
     def __call__(self, file: ImageFile, max_size: int) -> Picture:
         picture = self._held.get((file.digest, max_size))
         if picture is None:
             picture = decode(file.path, max_size)
-            # Python's own record of a picture counts too, when pictures are tiny.
-            cost = picture.pixels.nbytes + 1024
-            with self._lock:
-                if cost <= self._room:
-                    self._room -= cost
-                    self._held[file.digest, max_size] = picture
+            if (place := self._reserve(picture.pixels)) is not None:
+                place[...] = picture.pixels
+                self._held[file.digest, max_size] = Picture(place, picture.width, picture.height)
         return picture
+
+    def _reserve(self, pixels: np.ndarray) -> np.ndarray | None:
+        """Cut room from a large array, whose huge pages cost a fraction of what many small ones would."""
+        size = -(-pixels.nbytes // 64) * 64
+        with self._lock:
+            if size + _RECORD_BYTES > self._room:
+                return None
+            if size > len(self._slab):
+                self._slab = np.empty(max(size, min(_SLAB_BYTES, self._room)), np.uint8)
+            place, self._slab = self._slab[: pixels.nbytes], self._slab[size:]
+            self._room -= size + _RECORD_BYTES
+        return place.view(pixels.dtype).reshape(pixels.shape)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Pictures, ()

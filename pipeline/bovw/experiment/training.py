@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from importlib import import_module
 from itertools import pairwise
 
 import numpy as np
@@ -101,6 +102,8 @@ class SplitRun:
     def _tuned(self, name: str, classifier: Classifier) -> Entry:
         def fit() -> Entry:
             training = self._training(classifier.raw)
+            with self.space.timed("imports"):  # Or the first classifier would seem a second slower.
+                import_module("sklearn.svm")
             before = self.space.seconds[name]
             with self.space.timed(name):
                 tuned = tune(classifier, training)

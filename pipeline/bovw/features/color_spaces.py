@@ -1,5 +1,6 @@
 """The colour channels that local descriptors are computed on."""
 
+import cv2
 import numpy as np
 
 #: Each row mixes R, G and B into one channel. Opponent channels are red–green, yellow–blue and intensity.
@@ -11,6 +12,6 @@ SPACES = {
 
 def planes(image: np.ndarray, space: str) -> list[np.ndarray]:
     # Green is taken off first, so that a grey pixel has exactly no colour.
-    green = image[..., 1]
-    red, blue = image[..., 0] - green, image[..., 2] - green
+    red, green, blue = cv2.split(image)
+    red, blue = red - green, blue - green
     return [r * red + round(r + g + b, 6) * green + b * blue for r, g, b in SPACES[space].tolist()]

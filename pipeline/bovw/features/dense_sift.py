@@ -53,17 +53,8 @@ class DenseSift(GridExtractor):
         self, plane: np.ndarray, down: Axis, across: Axis, descriptors: np.ndarray, first: int
     ) -> None:
         plane = gaussian(plane, self.blur) if self.blur else plane
-        cells = _pool_orientations(plane, down.starts, down.weights, across.starts, across.weights)
-        _gather(
-            cells,
-            down.cells,
-            across.cells,
-            _window(self.bin_size),
-            float(self.flat),
-            self.root,
-            descriptors,
-            first,
-        )
+        window, flat = _window(self.bin_size), float(self.flat)
+        _describe(plane, *down, *across, window, flat, self.root, descriptors, first)
 
 
 def dense_sift(image: ArrayLike, step: int = 4, bin_size: int = 4, **settings: Any) -> Features:
@@ -84,6 +75,26 @@ def _window(bin_size: int) -> np.ndarray:
     pixels = np.arange(1 - bin_size, bin_size) / bin_size + (np.arange(CELLS) - (CELLS - 1) / 2)[:, None]
     side = np.exp(-(pixels**2) / 8).mean(axis=1)
     return (np.outer(side, side) / side.sum() ** 2).astype(np.float32)
+
+
+@kernel
+def _describe(
+    image: np.ndarray,
+    rows: np.ndarray,
+    tops: np.ndarray,
+    down: np.ndarray,
+    columns: np.ndarray,
+    lefts: np.ndarray,
+    across: np.ndarray,
+    window: np.ndarray,
+    flat: float,
+    root: bool,
+    descriptors: np.ndarray,
+    start: int,
+) -> None:
+    """One call, because each return to Python may have to wait for the GIL."""
+    cells = _pool_orientations(image, tops, down, lefts, across)
+    _gather(cells, rows, columns, window, flat, root, descriptors, start)
 
 
 @kernel
@@ -123,7 +134,7 @@ def _orient_row(
         dx, dy = magnitudes[x], bins[x]
         magnitudes[x], bins[x] = np.sqrt(dx * dx + dy * dy), direction(dy, dx) * _BINS_A_RADIAN
     for x in range(len(bins)):
-        # 1 less the distance round the circle, which is 4 − |4 − |bin − lane||.
+        # A lane's share is 1 less its distance round the circle, which is 4 − |4 − |bin − lane||.
         opposite = simd.absolute(simd.absolute(simd.spread(bins, x) - simd.ramp()) - simd.splat(4))
         share = simd.maximum(opposite - simd.splat(3), simd.splat(0))
         simd.store(oriented, x * _ORIENTATIONS, share * simd.spread(magnitudes, x))

@@ -51,11 +51,8 @@ def plain_jpeg(file: BinaryIO, max_size: int | None) -> np.ndarray | None:
     Most benchmark images are such files. OpenCV decodes them to the same pixels as Pillow, whose Python code
     would hold the GIL for a third of the time. It is trusted with no others: it pads a cut file in silence.
     """
-    if file.read(2) != b"\xff\xd8":
-        return None
-    file.seek(0)
     content = file.read(_PLAIN_JPEG_BYTES)
-    if not content.endswith(b"\xff\xd9") or file.read(1):
+    if len(content) == _PLAIN_JPEG_BYTES or content[:2] + content[-2:] != b"\xff\xd8\xff\xd9":
         return None
     position, fits = 2, False
     while position + _SEGMENT.size <= len(content):

@@ -59,9 +59,7 @@ class Picture:
         pixels = self.pixels
         if pixels.ndim == 3 and not colour:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        image = pixels.astype(np.float32, order="C")
-        if pixels.dtype == np.uint8:
-            image /= 255
+        image = np.divide(pixels, 255 if pixels.dtype == np.uint8 else 1, dtype=np.float32, order="C")
         if min_size is not None and max(image.shape[:2]) < min_size:
             size = _scaled((image.shape[1], image.shape[0]), min_size)
             image = cv2.resize(image, size, interpolation=cv2.INTER_CUBIC).clip(0, 1)

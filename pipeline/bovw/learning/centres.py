@@ -34,7 +34,7 @@ class Centres:
         def search(block: slice) -> None:
             _nearest(rows[block], closeness.origin, closeness.packed, closeness.outputs, words[block])
 
-        over_blocks(search, len(rows), _BLOCK, workers)
+        over_blocks(search, len(rows), _BLOCK if workers > 1 else len(rows) + 1, workers)
         return words
 
     def several_nearest(self, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

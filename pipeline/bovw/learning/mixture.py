@@ -19,8 +19,8 @@ from bovw.learning.panels import (
     score_panel,
 )
 
-#: Posteriors under e⁻⁷ of a row's highest move no encoding.
-ENCODING_DEPTH = 7.0
+#: Posteriors under e⁻⁶ of a row's highest hardly move an encoding.
+ENCODING_DEPTH = 6.0
 #: Under e⁻¹⁶ they are lost in float32.
 EXACT_DEPTH = 16.0
 

@@ -50,7 +50,9 @@ class Affine:
 
 def floats(array: np.ndarray) -> np.ndarray:
     """The one array type that kernels are compiled for."""
-    return np.require(array, np.float32, ["C", "W", "E"])
+    if type(array) is np.ndarray and array.dtype == np.float32 and array.flags.carray:
+        return array
+    return np.array(array, np.float32, order="C")
 
 
 @inlined
@@ -63,12 +65,36 @@ def new_panels(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @inlined
 def load_panel(rows: np.ndarray, start: int, origin: np.ndarray, panel: np.ndarray) -> int:
     """Transpose the rows from `start` into the panel, and return how many there were."""
-    count = min(PANEL, len(rows) - start)
+    count, length = min(PANEL, len(rows) - start), len(origin)
+    whole = length - length % simd.WIDTH if count == PANEL else 0
+    for j in range(0, whole, simd.WIDTH):
+        for lane in range(0, PANEL, simd.WIDTH):
+            tile = _load_tile(rows, (start + lane) * length + j, length, simd.load(origin, j))
+            _store_tile(panel, j * PANEL + lane, PANEL, simd.transpose(tile))
     for lane in range(count):
-        row = rows[start + lane]
-        for j in range(len(origin)):
-            panel[j, lane] = row[j] - origin[j]
+        for j in range(whole, length):
+            panel[j, lane] = rows[start + lane, j] - origin[j]
     return count
+
+
+@inlined
+def _load_tile(array: np.ndarray, at: int, stride: int, less: simd.Lanes) -> simd.Lanes:
+    return (
+        simd.load(array, at) - less,
+        simd.load(array, at + stride) - less,
+        simd.load(array, at + 2 * stride) - less,
+        simd.load(array, at + 3 * stride) - less,
+        simd.load(array, at + 4 * stride) - less,
+        simd.load(array, at + 5 * stride) - less,
+        simd.load(array, at + 6 * stride) - less,
+        simd.load(array, at + 7 * stride) - less,
+    )
+
+
+@inlined
+def _store_tile(array: np.ndarray, at: int, stride: int, tile: simd.Lanes) -> None:
+    for row in range(simd.WIDTH):
+        simd.store(array, at + row * stride, tile[row])
 
 
 @inlined
@@ -149,7 +175,11 @@ def _map_rows(
     for start in range(0, len(rows), PANEL):
         count = load_panel(rows, start, origin, panel)
         score_panel(panel, packed, scores)
+        length, whole = out.shape[1], outputs - outputs % simd.WIDTH if count == PANEL else 0
+        for j in range(0, whole, simd.WIDTH):
+            for lane in range(0, PANEL, simd.WIDTH):
+                tile = simd.transpose(_load_tile(scores, j * PANEL + lane, PANEL, simd.splat(0)))
+                _store_tile(out, (start + lane) * length + j, length, tile)
         for lane in range(count):
-            row = out[start + lane]
-            for output in range(outputs):
-                row[output] = scores[output, lane]
+            for output in range(whole, outputs):
+                out[start + lane, output] = scores[output, lane]

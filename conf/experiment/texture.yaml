@@ -1,0 +1,20 @@
+# @package _global_
+# For microscope and aerial images, which have no up and no layout: one cell, no position, and each image
+# described in eight rotations.
+features:
+  dense_sift:
+    step: 12
+    bin_size: 6
+    scales: [1.414, 1, 0.707, 0.5]
+    rotations: 8
+  color_stats:
+    step: 8
+    scales: [1, 0.5]
+    rotations: 4
+vocabulary:
+  size: 256
+encoding:
+  kind: fisher
+  grids: [1x1]
+  position: 0
+  blend: true
