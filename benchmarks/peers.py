@@ -1,4 +1,4 @@
-"""Whole pipelines glued from other libraries: `python -m benchmarks.peers NAME DATA` prints mean class accuracy.
+"""Pipelines glued from other libraries. `python -m benchmarks.peers NAME DATA` prints mean class accuracy.
 
 tutorial  OpenCV SIFT, scikit-learn's mini-batch k-means with 400 words, an RBF SVM.
 expert    VLFeat dense RootSIFT, faiss with 400 words, a three-level pyramid, a Hellinger SVM.

@@ -41,8 +41,9 @@ def measure(data: Path) -> Iterator[Comparison]:
 def _row(task: str, *settings: str) -> Comparison:
     finished, result = fresh_run(*settings)
     svm, seconds = result["classifiers"]["svm"], result["seconds"]
+    solver = svm["splits"][0]["fit"]["solver"]
     per_image = sum(seconds[stage] for stage in ("audit", "sample", "encode", "test"))
-    note = f"SVM {svm['mean_class_accuracy']:.1%} ({svm['splits'][0]['fit']['solver']}); {finished.gigabytes:.1f} GB"
+    note = f"SVM {svm['mean_class_accuracy']:.1%} ({solver}); {finished.gigabytes:.1f} GB"
     return Comparison(task, finished.seconds, note=f"{note}; per-image stages {per_image:.1f} s")
 
 

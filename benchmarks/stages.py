@@ -1,4 +1,4 @@
-"""Each heavy stage beside its fastest peer, with its share of the machine's sgemm rate where that bounds it."""
+"""Each heavy stage beside its fastest peer, with its share of the sgemm rate where that bounds it."""
 
 import time
 import warnings
@@ -85,7 +85,8 @@ def _dense_sift(scenes: list[np.ndarray], data: Path) -> Iterator[Comparison]:
         found = bovw.dense_sift(images[0]).descriptors
         cosines = np.einsum("ij,ij->i", found, vlfeat.dense_sift(images[0], 4, 4)[1])
         (fill,) = fastest(lambda found=found: np.full_like(found, 1))
-        note = f"median cosine {np.median(cosines):.5f}; {fill * len(images) / ours:.0%} of the rate of filling its output"
+        share = fill * len(images) / ours
+        note = f"median cosine {np.median(cosines):.5f}; {share:.0%} of the rate of filling its output"
         yield Comparison(f"Dense SIFT, {size}", ours / len(images), "VLFeat", theirs / len(images), note)
 
 

@@ -17,8 +17,6 @@ features:
     step: 4
     scales: [0.707, 0.5, 0.354, 0.25]
   filter_bank: {}
-reduce:
-  size: 61
 vocabulary:
   samples: 100000
 encoding:

@@ -1,17 +1,17 @@
 # @package _global_
-# A word histogram with fewer descriptors and words than the default's, for quick trials. On such short
-# vectors the intersection kernel costs little and gains two points.
+# A word histogram with fewer descriptors and words than the default's, for quick trials.
 features:
   dense_sift:
-    scales: [0.75, 0.5]
+    scales: [1, 0.5, 0.25]
 reduce:
-  size: 18
+  size: 15
 vocabulary:
-  size: 384
-  samples: 30000
+  size: 320
+  samples: 24000
+encoding:
+  grids: [1x1, 3x1, 3x3]
 classifiers:
   naive_bayes:
     smoothing: 0.1
   svm:
-    kernel: intersection
     C: 8

@@ -4,8 +4,6 @@ features:
   dense_sift:
     bin_size: 8
     scales: [2, 1.414, 1, 0.707, 0.5, 0.354, 0.25]
-reduce:
-  size: 61
 vocabulary:
   size: 160
   samples: 100000

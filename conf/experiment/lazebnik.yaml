@@ -13,6 +13,7 @@ vocabulary:
   size: 200
 encoding:
   levels: 2
+  scale: 0
 classifiers:
   svm:
     kernel: intersection

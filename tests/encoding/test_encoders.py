@@ -1,5 +1,7 @@
 """Each encoding against its formula, written naively."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -39,7 +41,7 @@ def case(count, length, words):
 
 
 def encoded(encoder, codebook, features):
-    channel = Channel(encoder, None, codebook)
+    channel = Channel(replace(encoder, scale=0), None, codebook)
     vector = channel.vector(channel.code(Described.of(features, (HEIGHT, WIDTH))))
     assert len(vector) == sum(channel.block_lengths())
     return vector
@@ -126,14 +128,12 @@ def test_fisher_vector(power, count, length, words):
     )
 
 
-def test_position_and_scale_are_appended_relative_to_the_image():
-    features = Features(
-        np.ones((1, 2), np.float32), np.float32([[89.5, 44.5]]), np.float32([3.75]), np.zeros(1)
-    )
-    rows = Channel(Vlad(position=2), None, Centres(np.zeros((1, 5)))).rows(
+def test_position_and_scale_are_appended():
+    features = Features(np.ones((1, 2), np.float32), np.float32([[89.5, 44.5]]), np.float32([8]), np.zeros(1))
+    rows = Channel(Vlad(position=2, scale=0.5), None, Centres(np.zeros((1, 5)))).rows(
         Described.of(features, (HEIGHT, WIDTH))
     )
-    np.testing.assert_allclose(rows, [[1, 1, 2 * 0.25, 0, 2 * 0.2 * -5]], atol=1e-4)
+    np.testing.assert_allclose(rows, [[1, 1, 2 * 0.25, 0, 0.5 * 3]], atol=1e-4)
 
 
 def weighted(encoder, counts, words):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
-from bovw.learning.gram import KERNELS, gram
+from bovw.learning.gram import KERNELS, gram, gram_by_columns
 from bovw.learning.kernel_maps import kernel_map
 
 FORMULAS = {
@@ -42,6 +42,12 @@ def test_the_half_computed_matrix_is_whole(kind, form):
     np.testing.assert_allclose(
         gram(rows, rows, kind, gamma=3, workers=2), FORMULAS[kind](a[:, None], a), atol=1e-5
     )
+
+
+@pytest.mark.parametrize("kind", ["intersection", "chi2"])
+def test_a_few_rows_get_what_they_would_in_a_batch(kind):
+    a, b = csr_array(histograms(3, 3000)), csr_array(histograms(20, 3000, seed=1))
+    assert np.array_equal(gram_by_columns(a, csc_array(b), kind), gram(a, b, kind))
 
 
 @pytest.mark.parametrize(("kind", "error"), [("chi2", 0.01), ("intersection", 0.06)])

@@ -6,34 +6,36 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bovw.encoding.encoder import Encoder
-from bovw.encoding.pooling import fractions, relative_frames
+from bovw.encoding.pooling import append_frames, places_of
 from bovw.encoding.reduction import Projection, Reduction
 from bovw.encoding.vocabulary import Codebook, Vocabulary
 from bovw.errors import InputError
 from bovw.features.extractor import Features
 
-#: x, y and scale.
-FRAME_LENGTH = 3
-# Five octaves of scale weigh as much as the image's width.
-_OCTAVE = 0.2
+# x, y and σ.
+_FRAME_LENGTH = 3
 
 
 class Described(NamedTuple):
-    """An image's descriptors, with frames that do not depend on its size in pixels."""
+    """An image's descriptors, with where they lie and how large they are."""
 
     descriptors: np.ndarray
     #: (x, y) in 65,536ths of the width and height.
     places: np.ndarray
-    #: σ as a share of the longest side.
+    #: σ in pixels. As a share of the image, a grid's σ would tell the classifier the file's dimensions.
     scales: np.ndarray
+    #: The described image's longest side in pixels, which packing drops.
+    side: int = 0
 
     @classmethod
     def of(cls, features: Features, size: tuple[int, ...]) -> "Described":
-        return cls(features.descriptors, *relative_frames(features.xy, features.scale, size[0], size[1]))
+        return cls(
+            features.descriptors, places_of(features.xy, size[0], size[1]), features.scale, max(size[:2])
+        )
 
     def packed(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Return some rows as one array, as the cache and the sample hold them."""
-        return np.column_stack([part[rows] for part in self]).astype(np.float32, copy=False)
+        return np.column_stack([part[rows] for part in self[:3]]).astype(np.float32, copy=False)
 
     def sample(self, quota: int, seeds: list[int]) -> np.ndarray:
         """Return up to `quota` random rows, packed."""
@@ -42,7 +44,7 @@ class Described(NamedTuple):
 
     @classmethod
     def unpack(cls, packed: np.ndarray) -> "Described":
-        return cls(packed[:, :-FRAME_LENGTH], packed[:, -FRAME_LENGTH:-1].astype(np.uint16), packed[:, -1])
+        return cls(packed[:, :-_FRAME_LENGTH], packed[:, -_FRAME_LENGTH:-1].astype(np.uint16), packed[:, -1])
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Channel:
         return (self.encoder.layout.prod(axis=1) * per_cell).tolist()
 
     def rows(self, described: Described) -> np.ndarray:
-        return vocabulary_rows(described, self.projection, self.encoder.position)
+        return vocabulary_rows(described, self.projection, self.encoder)
 
     def code(self, described: Described) -> np.ndarray:
         return self.encoder.code(self.rows(described), described.places, self.codebook)
@@ -100,7 +102,7 @@ def fit_channel(
             f"Cannot make {words} words from the {count} descriptors of the training images. {remedy}"
         )
     projection = reduction.fit(sample.descriptors)
-    rows = vocabulary_rows(sample, projection, encoder.position)
+    rows = vocabulary_rows(sample, projection, encoder)
     try:
         codebook, facts = vocabulary.fit(rows, np.random.default_rng(seed), workers)
     except InputError:
@@ -111,14 +113,13 @@ def fit_channel(
     return Channel(encoder, projection, codebook), {"words": words, "samples": count, **facts}
 
 
-def vocabulary_rows(described: Described, projection: Projection | None, position: float) -> np.ndarray:
+def vocabulary_rows(described: Described, projection: Projection | None, encoder: Encoder) -> np.ndarray:
     """Return descriptors in the space where the words are."""
-    spare = FRAME_LENGTH if position else 0
+    spare = encoder.appended
     if projection:
         rows = projection.apply(described.descriptors, spare)
     else:
         rows = np.pad(described.descriptors, ((0, 0), (0, spare))) if spare else described.descriptors
     if spare:
-        rows[:, -FRAME_LENGTH:-1] = position * (fractions(described.places) - 0.5)
-        rows[:, -1] = position * _OCTAVE * np.log2(np.maximum(described.scales, 1e-6))
+        append_frames(rows, described.places, described.scales, float(encoder.position), float(encoder.scale))
     return rows

@@ -26,15 +26,17 @@ class Encoder:
     vocabularies: ClassVar[tuple[str, ...]] = ("kmeans", "gmm")
     #: The defaults for `vocabulary.size`, `reduce.size` and `reduce.whiten`.
     words: ClassVar[int] = 256
-    components: ClassVar[int] = 64
+    components: ClassVar[int] = 63
     whiten: ClassVar[bool] = True
 
     #: The pooling grids, as ROWSxCOLUMNS.
     grids: tuple[str, ...] = ("1x1", "3x1")
     #: If set, a spatial pyramid with this top level replaces `grids`: 2 is 1x1, 2x2 and 4x4.
     levels: int | None = None
-    #: The weight with which position and scale are appended to each descriptor. 0 leaves them out.
+    #: The weight with which x and y, from −½ to ½, are appended to each descriptor. 0 leaves them out.
     position: float = 0.0
+    #: The weight with which the scale, in octaves, is appended. 0 leaves it out.
+    scale: float = 0.2
     #: Choose each grid's and feature kind's share of the vector by cross-validation.
     blend: bool = False
 
@@ -42,7 +44,13 @@ class Encoder:
         if self.levels is not None:
             check_range("levels", self.levels, 0, MAX_LEVELS)
         check_range("position", self.position, 0, 1000)
+        check_range("scale", self.scale, 0, 1000)
         parse_grids(self.grids)
+
+    @property
+    def appended(self) -> int:
+        """The number of values that are appended to a descriptor."""
+        return 2 * bool(self.position) + bool(self.scale)
 
     @property
     def layout(self) -> np.ndarray:

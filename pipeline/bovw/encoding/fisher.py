@@ -21,6 +21,7 @@ from bovw.learning.panels import floats
 class Fisher(ResidualEncoder):
     vocabularies: ClassVar[tuple[str, ...]] = ("gmm",)
     words: ClassVar[int] = 128
+    components: ClassVar[int] = 61
     whiten: ClassVar[bool] = False
 
     position: float = 1.0

@@ -19,8 +19,8 @@ class Histogram(Encoder):
     """Its code is the word map, (x, y, word) for each descriptor, which serves any grids."""
 
     signed: ClassVar[bool] = False
-    words: ClassVar[int] = 1024
-    components: ClassVar[int] = 24
+    words: ClassVar[int] = 512
+    components: ClassVar[int] = 23
     whiten: ClassVar[bool] = True
 
     grids: tuple[str, ...] = ("1x1", "3x1", "2x2", "4x4")

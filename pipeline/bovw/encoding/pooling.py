@@ -31,17 +31,31 @@ def fractions(places: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def relative_frames(
-    xy: np.ndarray, sigmas: np.ndarray, height: int, width: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return places, as (x, y) in 65,536ths of the image, and each σ as a share of its longest side."""
-    places, scales = np.empty((len(xy), 2), np.uint16), np.empty(len(xy), np.float32)
+def append_frames(
+    rows: np.ndarray, places: np.ndarray, sigmas: np.ndarray, position: float, scale: float
+) -> None:
+    """Fill the last columns with x and y from −½ to ½, then log₂ σ: each times its weight, unless that is 0."""
+    first = rows.shape[1] - 2 * (position > 0) - (scale > 0)
+    sigma, octaves = np.float32(-1), 0.0
+    for i in range(len(rows)):
+        if position > 0:
+            rows[i, first] = position * ((places[i, 0] + 0.5) / _STEPS - 0.5)
+            rows[i, first + 1] = position * ((places[i, 1] + 0.5) / _STEPS - 0.5)
+        if scale > 0:
+            if sigmas[i] != sigma:  # On a grid it seldom changes.
+                sigma, octaves = sigmas[i], np.log2(max(sigmas[i], 1e-6))
+            rows[i, -1] = scale * octaves
+
+
+@kernel
+def places_of(xy: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Return (x, y) in 65,536ths of the image."""
+    places = np.empty((len(xy), 2), np.uint16)
     across, down = _STEPS / width, _STEPS / height
     for i in range(len(xy)):
         places[i, 0] = min(max((xy[i, 0] + 0.5) * across, 0), _STEPS - 1)
         places[i, 1] = min(max((xy[i, 1] + 0.5) * down, 0), _STEPS - 1)
-        scales[i] = sigmas[i] / np.float32(max(height, width))
-    return places, scales
+    return places
 
 
 @kernel

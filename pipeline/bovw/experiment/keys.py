@@ -77,7 +77,7 @@ class Keys:
             code,
             self._plain["reduce"],
             self._plain["vocabulary"],
-            self.recipe.encoding.position,
+            (self.recipe.encoding.position, self.recipe.encoding.scale),
         )
 
     def codes(self, feature: str) -> str:
@@ -95,5 +95,5 @@ class Keys:
         )
 
     def classifier(self, classifier: Classifier) -> str:
-        code = code_version("experiment/training")
+        code = code_version("experiment/training", "experiment/scoring")
         return key_of(self.vectors(classifier.raw), code, spec_of(CLASSIFIERS, classifier), self.seed)

@@ -1,7 +1,6 @@
 """One split from images to scores: fit the chain, tune each classifier, score the test images."""
 
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from importlib import import_module
@@ -17,6 +16,7 @@ from bovw.experiment.config import Config
 from bovw.experiment.fitting import fit_chain
 from bovw.experiment.keys import Keys
 from bovw.experiment.results import Outcome
+from bovw.experiment.scoring import ScoreKeys, score_images
 from bovw.experiment.scratch import size_of, stack
 from bovw.experiment.tasks import ImageFile
 from bovw.experiment.workspace import MEMORY_SHARE, Workspace
@@ -57,7 +57,8 @@ class SplitRun:
         self._held = None
         models = {name: self._model(name, arrays) for name, (_, arrays) in entries.items()}
         with self.space.timed("test"):
-            scored = self._test_scores(models)
+            keys = {name: self._test_keys(self.config.classifiers[name], models[name]) for name in models}
+            scored = score_images(self.fitted, models, keys, self._files(self.test), self._budget)
         held = np.concatenate([np.flatnonzero(self.folds == fold) for fold in range(self.folds.max() + 1)])
         return models, {
             name: Outcome(
@@ -184,29 +185,9 @@ class SplitRun:
             self.fitted.chain, weighting, parts.scorer_from(parts.under("scorer", arrays)), self.classes, name
         )
 
-    def _test_scores(self, models: Mapping[str, Model]) -> dict[str, Entry]:
-        """Stream the test images once past all the classifiers whose scores are not stored."""
-        files, cache = self._files(self.test), self.space.cache
-        test_key = key_of([file.digest for file in files])
-        keys = {
-            name: key_of(self._classifier_key(self.config.classifiers[name]), test_key) for name in models
-        }
-        known = {name: entry for name, key in keys.items() if (entry := cache.get("scores", key))}
-        if missing := [models[name] for name in models if name not in known]:
-            batches = list(self.fitted.map_vectors("Testing", partial(_timed_scores, missing), files))
-            for index, model in enumerate(missing):
-                scores = np.concatenate(
-                    [np.empty((0, len(self.classes))), *(batch[index][0] for batch in batches)]
-                )
-                seconds = sum(batch[index][1] for batch in batches) / self.space.workers.threads
-                known[model.name] = seconds, {"scores": scores}
-                cache.put("scores", keys[model.name], known[model.name])
-        return known
-
-
-def _timed_scores(models: Sequence[Model], rows: Matrix) -> list[tuple[np.ndarray, float]]:
-    results = []
-    for model in models:
-        start = time.perf_counter()
-        results.append((model.score_vectors(rows), time.perf_counter() - start))
-    return results
+    def _test_keys(self, classifier: Classifier, model: Model) -> ScoreKeys:
+        shares = model.weighting and model.weighting.shares
+        support = self.keys.vectors(classifier.raw), self._rows_key, shares, self.config.compute.gram_rows
+        return ScoreKeys(
+            self._classifier_key(classifier), key_of(support, model.scorer.lift, model.scorer.gamma)
+        )

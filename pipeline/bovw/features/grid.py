@@ -57,7 +57,7 @@ class GridExtractor(Extractor):
     step: int = 8
     bin_size: int = 4
     #: The factors by which the image is resized.
-    scales: tuple[float, ...] = (1.0, 0.707, 0.5, 0.354)
+    scales: tuple[float, ...] = (1.0, 0.707, 0.5, 0.354, 0.25)
     #: Also describe the mirror image, on a grid shifted by half a step.
     mirror: bool = False
     #: Describe the image turned by each multiple of 360° / rotations.

@@ -8,7 +8,7 @@ values of each row of `b` are visited, since every term above is zero where b is
 """
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from bovw import simd
 from bovw.jit import inlined, kernel
@@ -51,6 +51,16 @@ def gram(a: Matrix, b: Matrix, kind: str, gamma: float = 1.0, workers: int = 1) 
 
     over_blocks(fill, a.shape[0], 256 if isinstance(a, np.ndarray) else 2 * _LANES, workers)
     return rbf(values, squared_norms(a), squared_norms(b), gamma) if kind == "rbf" else values
+
+
+def gram_by_columns(a: csr_array, b: csc_array, kind: str) -> np.ndarray:
+    """The intersection or χ² kernel for too few rows of `a` to fill the lanes.
+
+    It visits only those columns of `b` that a row uses, and adds the same terms in the same order as `gram`.
+    """
+    values = np.zeros((a.shape[0], b.shape[0]), np.float32)
+    _sum_by_columns(a.data, a.indices, a.indptr, b.data, b.indices, b.indptr, _TERMS[kind], values)
+    return values
 
 
 def rbf(products: np.ndarray, a_norms: np.ndarray, b_norms: np.ndarray, gamma: float) -> np.ndarray:
@@ -99,6 +109,30 @@ def _add_row(
     simd.store(sums, out + 16, r)
     simd.store(sums, out + 24, s)
     return at
+
+
+@kernel
+def _sum_by_columns(
+    a_data: np.ndarray,
+    a_columns: np.ndarray,
+    a_ends: np.ndarray,
+    b_data: np.ndarray,
+    b_rows: np.ndarray,
+    b_ends: np.ndarray,
+    term: int,
+    values: np.ndarray,
+) -> None:
+    for row in range(len(values)):
+        sums = np.zeros((values.shape[1], simd.WIDTH), np.float32)
+        for at in range(a_ends[row], a_ends[row + 1]):
+            value, column = simd.spread(a_data, at), a_columns[at]
+            for other in range(b_ends[column], b_ends[column + 1]):
+                out = b_rows[np.uintp(other)] * simd.WIDTH
+                simd.store(
+                    sums, out, _add_term(term, value, simd.spread(b_data, other), simd.load(sums, out))
+                )
+        for other in range(len(sums)):
+            values[row, other] = sums[other, 0]
 
 
 @kernel

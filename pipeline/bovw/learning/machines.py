@@ -34,7 +34,7 @@ class Dual(NamedTuple):
 class Machine(Classifier):
     parameter: ClassVar[str]
 
-    #: By default Hellinger on counts, and linear on signed vectors.
+    #: By default intersection on counts (Hellinger above `compute.gram_rows`), and linear on signed vectors.
     kernel: str | None = None
     #: For RBF: γ is this over the mean squared distance between training vectors.
     gamma: float = 1.0
@@ -52,8 +52,9 @@ class Machine(Classifier):
             )
 
     def problem(self, training: Training) -> Problem:
-        kind = self.kernel or ("linear" if training.signed else "hellinger")
-        return (_OnGram if len(training.labels) <= training.gram_rows else _OnRows)(self, kind, training)
+        small = len(training.labels) <= training.gram_rows
+        kind = self.kernel or ("linear" if training.signed else "intersection" if small else "hellinger")
+        return (_OnGram if small else _OnRows)(self, kind, training)
 
     def candidates(self, self_similarity: float, large: bool) -> Sequence[float]:
         """The parameter's values, from the strongest regularisation on, where k(x, x) is about this."""
@@ -119,8 +120,8 @@ class _OnGram:
                 coefficients, square_root(self.rows) if self.kind == "hellinger" else self.rows
             )
             return Scorer(self.kind, np.ascontiguousarray(weights.T, np.float32), dual.bias)
-        used = dual.coefficients.any(axis=1)
-        return Scorer(self.kind, dual.coefficients[used], dual.bias, self.rows[train[used]], self.gamma)
+        # All the rows, even the few that no class needs, so that test kernel values serve any parameter.
+        return Scorer(self.kind, dual.coefficients, dual.bias, self.rows[train], self.gamma)
 
     def _solve(self, train: np.ndarray, values: Sequence[float]) -> list[Dual]:
         kernel = self.kernel[train].take(train, axis=1).astype(np.float64)

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from bovw.learning.gram import gram
+from bovw.learning.gram import gram, gram_by_columns
 from bovw.learning.kernel_maps import SIGNATURES, kernel_map
 from bovw.learning.matrices import Matrix, mapped, presence, square_root
+
+_FEW_ROWS = 6
 
 
 def with_squares(rows: Matrix) -> Matrix:
@@ -39,6 +41,18 @@ class Scorer:
     sharpness: float = 1.0
 
     def __call__(self, rows: Matrix) -> np.ndarray:
+        return self.weigh(self.lifted(rows))
+
+    def lifted(self, rows: Matrix) -> Matrix:
         if self.support is None:
-            return LIFTS[self.lift](rows) @ self.weights + self.bias
-        return gram(rows, self.support, self.lift, self.gamma).astype(np.float64) @ self.weights + self.bias
+            return LIFTS[self.lift](rows)
+        if rows.shape[0] <= _FEW_ROWS and self.lift in SIGNATURES:
+            return gram_by_columns(rows, self._support_columns, self.lift)
+        return gram(rows, self.support, self.lift, self.gamma)
+
+    def weigh(self, lifted: Matrix) -> np.ndarray:
+        return lifted @ self.weights + self.bias
+
+    @cached_property
+    def _support_columns(self) -> sparse.csc_array:
+        return sparse.csc_array(self.support)

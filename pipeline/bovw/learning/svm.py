@@ -17,7 +17,7 @@ from bovw.learning.machines import Dual, Machine
 from bovw.threads import in_threads
 
 # In units of 1 / k(x, x). Many rows want less, and the linear solver is slow to converge with more.
-_C_VALUES, _C_VALUES_FOR_MANY = (1.0, 4.0, 16.0), (0.5, 2.0)
+_C_VALUES, _C_VALUES_FOR_MANY = (2.0, 8.0), (0.5, 2.0)
 # A bound on LIBSVM's steps keeps it from running for hours, deaf to Ctrl-C, on contradictory labels.
 _STEPS_A_ROW = 50
 

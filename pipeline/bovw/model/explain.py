@@ -93,7 +93,7 @@ def _descriptor_evidence(channel: Channel, described: Described, a_count: np.nda
 def _spread(evidence: np.ndarray, described: Described, shape: tuple[int, ...]) -> np.ndarray:
     """Blur each descriptor's evidence over its patch. A mirrored border loses none of it."""
     x, y = (fractions(described.places) * shape[::-1]).astype(np.intp).T
-    sigmas = np.clip(_SPREAD * described.scales, 1 / max(shape), 1 / 8) * max(shape)
+    sigmas = np.clip(_SPREAD * described.scales / described.side, 1 / max(shape), 1 / 8) * max(shape)
     half_octaves = np.round(2 * np.log2(sigmas))
     heat = np.zeros(shape)
     for level in np.unique(half_octaves).tolist():
@@ -117,7 +117,7 @@ def _code_without(
     """Leave out the descriptors centred in a region. For whole-image features, paint it the mean colour."""
     if isinstance(channel, Channel):
         kept = (np.floor(fractions(described.places) * _REGIONS_A_SIDE) != region[::-1]).any(axis=1)
-        return channel.code(Described(*(part[kept] for part in described)))
+        return channel.code(Described.unpack(described.packed(kept)))
     pixels = picture.pixels.copy()
     area = (
         slice(at * side // _REGIONS_A_SIDE, (at + 1) * side // _REGIONS_A_SIDE)

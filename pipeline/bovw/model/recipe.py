@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from bovw.encoding.channel import FRAME_LENGTH
 from bovw.encoding.encoder import Encoder
 from bovw.encoding.kinds import ENCODERS
 from bovw.encoding.reduction import REDUCTIONS, PcaReduction, Reduction
@@ -60,7 +59,8 @@ class Recipe:
         )
         if vocabulary not in self.encoding.vocabularies:
             raise InputError(
-                f"encoding={encoding} cannot use vocabulary={vocabulary}. Set vocabulary={self.encoding.vocabularies[0]}."
+                f"encoding={encoding} cannot use vocabulary={vocabulary}. "
+                f"Set vocabulary={self.encoding.vocabularies[0]}."
             )
         if (
             encoding == "fisher"
@@ -87,9 +87,7 @@ class Recipe:
 
     def word_length(self, name: str) -> int:
         """The number of values in a word of one feature kind's vocabulary."""
-        return self.reduce.length(self.describers[name].length) + (
-            FRAME_LENGTH if self.encoding.position else 0
-        )
+        return self.reduce.length(self.describers[name].length) + self.encoding.appended
 
     def vector_length(self) -> int:
         words = self.vocabulary.words * self.encoding.cell_count

@@ -98,7 +98,9 @@ def _assign(channel: Channel, described: Described, code: np.ndarray) -> _Assign
     rows = channel.rows(described)
     words = code[:, 2] if type(channel.encoder) is Histogram else channel.codebook.nearest(rows)
     gaps = rows - channel.codebook.means[words]
-    return _Assigned(words, np.einsum("ij,ij->i", gaps, gaps), described.places, described.scales)
+    return _Assigned(
+        words, np.einsum("ij,ij->i", gaps, gaps), described.places, described.scales / described.side
+    )
 
 
 def _strongest(channels: dict[str, AnyChannel], evidence: np.ndarray) -> list[tuple[str, int]]:

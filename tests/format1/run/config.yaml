@@ -38,6 +38,7 @@ encoding:
   - 4x4
   levels: 1
   position: 0.0
+  scale: 0.2
   blend: false
   tfidf: true
   norm: l1

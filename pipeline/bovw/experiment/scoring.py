@@ -1,0 +1,70 @@
+"""Scoring test images: one pass over them for all the classifiers whose scores are not stored."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bovw.experiment.cache import Entry, key_of
+from bovw.experiment.fitting import FittedChain
+from bovw.experiment.tasks import ImageFile
+from bovw.learning.matrices import Matrix
+from bovw.model.model import Model
+
+
+class ScoreKeys(NamedTuple):
+    """What a classifier's scores depend on, and what its kernel values do, apart from the test images."""
+
+    scores: str
+    kernel: str
+
+
+def score_images(
+    fitted: FittedChain,
+    models: Mapping[str, Model],
+    keys: Mapping[str, ScoreKeys],
+    files: Sequence[ImageFile],
+    budget: int,
+) -> dict[str, Entry]:
+    """Return each model's seconds and scores. Kernel values that fit the budget are stored too, for another C."""
+    cache, images = fitted.space.cache, key_of([file.digest for file in files])
+    known = {
+        name: entry for name in models if (entry := cache.get("scores", key_of(keys[name].scores, images)))
+    }
+    missing = [name for name in models if name not in known]
+    kernel_keys = {
+        name: key_of(keys[name].kernel, images)
+        for name in missing
+        if (support := models[name].scorer.support) is not None
+        and 4 * support.shape[0] * len(files) <= budget
+    }
+    found = {name: entry for name, key in kernel_keys.items() if (entry := cache.get("gram", key))}
+    if todo := [name for name in missing if name not in found]:
+
+        def work(raw: Matrix) -> list[tuple[np.ndarray, float]]:
+            return [_timed(models[name], raw, weigh=name not in kernel_keys) for name in todo]
+
+        batches = list(fitted.map_vectors("Testing", work, files))
+        for index, name in enumerate(todo):
+            width = models[name].scorer.weights.shape[name not in kernel_keys]
+            values = np.concatenate(
+                [np.empty((0, width), np.float32), *(batch[index][0] for batch in batches)]
+            )
+            found[name] = (
+                sum(batch[index][1] for batch in batches) / fitted.space.workers.threads,
+                {"values": values},
+            )
+            if name in kernel_keys:
+                cache.put("gram", kernel_keys[name], found[name])
+    for name, (seconds, arrays) in found.items():
+        scores = models[name].scorer.weigh(arrays["values"]) if name in kernel_keys else arrays["values"]
+        known[name] = seconds, {"scores": scores}
+        cache.put("scores", key_of(keys[name].scores, images), known[name])
+    return known
+
+
+def _timed(model: Model, raw: Matrix, weigh: bool) -> tuple[np.ndarray, float]:
+    start = time.perf_counter()
+    lifted = model.scorer.lifted(model.weighted(raw))
+    return model.scorer.weigh(lifted) if weigh else lifted, time.perf_counter() - start
