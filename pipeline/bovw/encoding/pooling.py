@@ -34,7 +34,7 @@ def fractions(places: np.ndarray) -> np.ndarray:
 def append_frames(
     rows: np.ndarray, places: np.ndarray, sigmas: np.ndarray, position: float, scale: float
 ) -> None:
-    """Fill the last columns with x and y from −½ to ½, then log₂ σ: each times its weight, unless that is 0."""
+    """Fill the last columns with x and y from −½ to ½, then log₂ σ, each times its weight if it has one."""
     first = rows.shape[1] - 2 * (position > 0) - (scale > 0)
     sigma, octaves = np.float32(-1), 0.0
     for i in range(len(rows)):

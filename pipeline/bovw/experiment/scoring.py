@@ -27,7 +27,7 @@ def score_images(
     files: Sequence[ImageFile],
     budget: int,
 ) -> dict[str, Entry]:
-    """Return each model's seconds and scores. Kernel values that fit the budget are stored too, for another C."""
+    """Return each model's seconds and scores. Kernel values within the budget are stored for another C."""
     cache, images = fitted.space.cache, key_of([file.digest for file in files])
     known = {
         name: entry for name in models if (entry := cache.get("scores", key_of(keys[name].scores, images)))

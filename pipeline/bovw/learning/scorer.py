@@ -51,7 +51,10 @@ class Scorer:
         return gram(rows, self.support, self.lift, self.gamma)
 
     def weigh(self, lifted: Matrix) -> np.ndarray:
-        return lifted @ self.weights + self.bias
+        if self.support is None:
+            return lifted @ self.weights + self.bias
+        # BLAS would round a row differently alone and in a batch.
+        return np.einsum("ij,jk->ik", lifted.astype(np.float64), self.weights) + self.bias
 
     @cached_property
     def _support_columns(self) -> sparse.csc_array:
