@@ -2,10 +2,11 @@
 # One Fisher vector of grey SIFT: most of what `accurate` gains, in a quarter of its time.
 features:
   dense_sift:
-    bin_size: 8
-    scales: [2, 1.414, 1, 0.707, 0.5, 0.354, 0.25]
+    step: 9
+    bin_size: 9
+    scales: [2.4, 1.7, 1.2, 0.85, 0.6, 0.42, 0.3, 0.21]
 vocabulary:
-  size: 160
+  size: 192
   samples: 100000
 encoding:
   kind: fisher

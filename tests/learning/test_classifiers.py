@@ -138,7 +138,9 @@ def test_a_large_class_does_not_drown_a_small_one(classifier):
 
 def test_contradictory_labels_and_a_huge_c_end_and_say_so():
     x, _ = documents([60])
-    tuned = tune(Svm("hellinger", C=(1e10,)), training(np.vstack([x, x[:20]]) / 40, np.repeat([0, 1, 1], [30, 30, 20])))
+    tuned = tune(
+        Svm("hellinger", C=(1e10,)), training(np.vstack([x, x[:20]]) / 40, np.repeat([0, 1, 1], [30, 30, 20]))
+    )
     assert tuned.facts["converged"] is False and np.isfinite(tuned.scorer.weights).all()
 
 

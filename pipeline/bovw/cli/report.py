@@ -82,7 +82,7 @@ def _train_again(folder: Path, arguments: argparse.Namespace) -> None:
 
 
 def _compare(folders: list[Path], output: Path | None) -> None:
-    from bovw.experiment.config import INCIDENTAL
+    from bovw.experiment.config import decisive
     from bovw.experiment.folder import claimed
     from bovw.report.comparison import labelled, unlike_tests
     from bovw.report.leaderboard import Trial, rank
@@ -93,7 +93,7 @@ def _compare(folders: list[Path], output: Path | None) -> None:
     ]
     trials = list({trial.folder.resolve(): trial for own in listed for trial in own}.values())
     one_sweep = len(folders) == 1 and (folders[0] / "sweep.json").exists()
-    board = rank(trials if one_sweep else labelled(trials, INCIDENTAL))
+    board = rank(trials if one_sweep else labelled(trials, decisive))
     warnings = unlike_tests(board)
     in_place = one_sweep and not output
     with (

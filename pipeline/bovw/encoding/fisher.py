@@ -13,7 +13,6 @@ from bovw.encoding.residuals import ResidualEncoder
 from bovw.encoding.vocabulary import Codebook
 from bovw.jit import kernel
 from bovw.learning.mixture import Mixture
-from bovw.learning.moments import moments
 from bovw.learning.panels import floats
 
 
@@ -29,9 +28,9 @@ class Fisher(ResidualEncoder):
     def values_a_word(self, descriptor_length: int) -> int:
         return 2 * descriptor_length
 
-    def residuals(self, rows: np.ndarray, cells: np.ndarray, codebook: Codebook) -> np.ndarray:
+    def residuals(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         assert isinstance(codebook, Mixture) and codebook.diagonal
-        mass, sums = moments(rows, codebook.posteriors(rows)[0], codebook.means, 2, cells, self.cell_count)
+        mass, sums = self.pooled_moments(rows, places, codebook.posteriors(rows)[0], codebook.means, 2)
         _standardize(mass, sums, floats(codebook.weights), floats(codebook.covariances))
         return sums.reshape(*sums.shape[:2], -1)
 

@@ -38,7 +38,7 @@ class Reduction:
 
 @dataclass(frozen=True)
 class PcaReduction(Reduction):
-    #: The number of components. By default the encoding's own. Shorter descriptors keep their length.
+    #: The number of components. By default 23 for histograms, 63 for VLAD and 61 for Fisher vectors.
     size: int | None = None
     #: Give all components the same variance. By default all encodings but Fisher vectors do.
     whiten: bool | None = None

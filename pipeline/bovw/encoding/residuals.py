@@ -11,6 +11,8 @@ from bovw.encoding.pooling import cells_of
 from bovw.encoding.vocabulary import Codebook
 from bovw.errors import check_range
 from bovw.jit import kernel
+from bovw.learning.mixture import Shares
+from bovw.learning.moments import moments
 from bovw.specs import values_of
 
 # Cells have unit length, so their values are small. Scaled up, they keep all of float16's eleven bits.
@@ -30,15 +32,29 @@ class ResidualEncoder(Encoder):
         super().__post_init__()
         check_range("power", self.power, 0, 1, above=True)
 
-    def residuals(self, rows: np.ndarray, cells: np.ndarray, codebook: Codebook) -> np.ndarray:
+    def residuals(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         """Return the unnormalised values as (cells, words, values a word)."""
         raise NotImplementedError
+
+    def pooled_moments(
+        self, rows: np.ndarray, places: np.ndarray, shares: Shares, means: np.ndarray, orders: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return `moments` for every cell. A leading 1x1 grid is added up from the next one's cells."""
+        sizes, cells = self.layout.prod(axis=1), cells_of(places, self.layout)
+        derived = len(sizes) > 1 and sizes[0] == 1
+        found = moments(
+            rows, shares, means, orders, cells[:, 1:].copy() if derived else cells, self.cell_count
+        )
+        if derived:
+            for sums in found:
+                sums[1 : 1 + sizes[1]].sum(axis=0, out=sums[0])
+        return found
 
     def code_settings(self) -> dict[str, Any]:
         return values_of(self) | {"blend": None}
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
-        values = self.residuals(rows, cells_of(places, self.layout), codebook)
+        values = self.residuals(rows, places, codebook)
         if self.power not in (0.5, 1):
             values = np.copysign(np.abs(values) ** np.float32(self.power), values)
         _normalize(values, self.power == 0.5, self.intra, _STORED_SCALE)

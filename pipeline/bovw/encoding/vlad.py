@@ -7,7 +7,6 @@ import numpy as np
 from bovw.encoding.residuals import ResidualEncoder
 from bovw.encoding.vocabulary import Codebook
 from bovw.learning.mixture import Shares
-from bovw.learning.moments import moments
 
 
 @dataclass(frozen=True)
@@ -17,8 +16,6 @@ class Vlad(ResidualEncoder):
     def values_a_word(self, descriptor_length: int) -> int:
         return descriptor_length
 
-    def residuals(self, rows: np.ndarray, cells: np.ndarray, codebook: Codebook) -> np.ndarray:
-        _, sums = moments(
-            rows, Shares.hard(codebook.nearest(rows)), codebook.means, 1, cells, self.cell_count
-        )
+    def residuals(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
+        _, sums = self.pooled_moments(rows, places, Shares.hard(codebook.nearest(rows)), codebook.means, 1)
         return sums.reshape(*sums.shape[:2], -1)

@@ -1,6 +1,7 @@
 """The stages that `vocabulary=` names: a sample of descriptors to a codebook."""
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from bovw.learning.centres import Centres
 from bovw.learning.em import COVARIANCES, fit_mixture
 from bovw.learning.kmeans import ALGORITHMS, MAX_ITERATIONS, PASSES, STARTS, kmeans
 from bovw.learning.mixture import Mixture
+from bovw.threads import blocks
 
 Codebook = Centres | Mixture
 
@@ -24,7 +26,7 @@ _LEAST_QUOTA = 128
 
 @dataclass(frozen=True)
 class Vocabulary:
-    #: The number of words. By default the encoding's own.
+    #: The number of words. By default 512 for histograms, 256 for VLAD and 128 for Fisher vectors.
     size: int | None = None
     #: The descriptors to train on. By default 64,000, or 32 a word if that is more.
     samples: int | None = None
@@ -44,10 +46,18 @@ class Vocabulary:
     def sample_size(self) -> int:
         return self.samples or max(_LEAST_SAMPLES, _SAMPLES_A_WORD * self.words)
 
-    def sampling(self, images: int) -> tuple[int, int]:
-        """Return how many of so many images to visit, and how many descriptors to draw from each."""
+    def draw(self, images: int, sample: Callable[[slice, int], Iterable[np.ndarray]]) -> np.ndarray:
+        """Draw as many descriptors from each image, and visit more images where they fall short.
+
+        The images are in a random order. `sample(some, quota)` gives up to `quota` rows of each of `some`.
+        """
         quota = max(_LEAST_QUOTA, math.ceil(self.sample_size / images))
-        return math.ceil(self.sample_size / quota), quota
+        drawn: list[np.ndarray] = []
+        for some in blocks(images, math.ceil(self.sample_size / quota)):
+            drawn += sample(some, quota)
+            if sum(map(len, drawn)) >= 0.8 * self.sample_size:
+                break
+        return np.concatenate(drawn)
 
     def fit(
         self, rows: np.ndarray, rng: np.random.Generator, workers: int

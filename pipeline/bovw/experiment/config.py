@@ -21,8 +21,8 @@ SECTIONS = (
     *("dataset", "preprocess", "features", "reduce", "vocabulary", "encoding", "classifiers", "evaluation"),
     *("compute", "cache", "seed", "report", "output"),
 )
-#: The sections that say how and where an experiment runs, and change no figure.
-INCIDENTAL = ("compute", "cache", "report", "output")
+# The sections that say how and where an experiment runs.
+_INCIDENTAL = ("compute", "cache", "report", "output")
 # The other columns of predictions.csv.
 _RESERVED_NAMES = ("path", "label", "split")
 
@@ -90,6 +90,14 @@ class Config:
             "seed": self.seed,
             "report": self.report,
         }
+
+
+def decisive(plain: Mapping[str, Any]) -> Spec:
+    """Return the settings that can change a figure. Of `compute`, only the choice of the solver does."""
+    settings = {key: value for key, value in plain.items() if key not in _INCIDENTAL}
+    if isinstance(compute := plain.get("compute"), Mapping):
+        settings["compute"] = {"gram_rows": compute.get("gram_rows")}
+    return settings
 
 
 def _classifiers(plain: Mapping[str, Any], recipe: Recipe) -> dict[str, Classifier]:

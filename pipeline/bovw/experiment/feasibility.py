@@ -7,6 +7,7 @@ from bovw.encoding.vocabulary import MixtureVocabulary
 from bovw.errors import InputError
 from bovw.experiment.config import Config
 from bovw.experiment.workspace import Workspace
+from bovw.learning.machines import Machine
 
 _GB = 2**30
 # Kernels number a vector's values with 32 bits, and the linear solver gives each eight lanes.
@@ -47,6 +48,13 @@ def _memory_needs(config: Config, length: int, classes: int, train: int) -> Iter
     if train <= config.compute.gram_rows:
         matrix = f"The kernel matrix of {train:,} images"
         yield matrix, train**2 * _BYTES_A_KERNEL_VALUE, "Lower compute.gram_rows"
+        kernels = [stage.kernel for stage in config.classifiers.values() if isinstance(stage, Machine)]
+        if recipe.encoding.signed and "rbf" in kernels:
+            yield (
+                f"An RBF model's {train:,} vectors of {length:,} values",
+                8 * train * length,
+                "Use kernel=linear",
+            )
     for name, describer in recipe.describers.items():
         if describer.extractor.whole_image:
             continue

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +15,6 @@ from bovw.experiment.workspace import BATCH, CachedTask, Workspace
 from bovw.learning.matrices import Matrix
 from bovw.model.chain import Chain
 from bovw.model.parts import channel_arrays, channel_from
-from bovw.threads import blocks
 
 Result = TypeVar("Result")
 
@@ -87,23 +86,17 @@ def fit_chain(keys: Keys, files: Sequence[ImageFile], space: Workspace) -> Fitte
 
 
 def _sample(keys: Keys, name: str, files: Sequence[ImageFile], space: Workspace) -> Described:
-    """Draw as many descriptors from each image. An order by digest is a random one.
+    """An order by digest is a random one."""
+    describe = _describe(keys, name, space)
 
-    Where images have too few descriptors to fill their quota, more images are visited.
-    """
-    vocabulary = keys.recipe.vocabulary
-    visits, quota = vocabulary.sampling(len(files))
-    task = space.cached(
-        "sample", key_of(keys.sample(name), quota), Sample(_describe(keys, name, space), quota, keys.seed)
-    )
-    samples: list[np.ndarray] = []
-    for group in blocks(len(files), visits):
-        samples += [
-            sample for batch in space.over_batches("Sampling", task, files[group]) for sample in batch
-        ]
-        if sum(map(len, samples)) >= 0.8 * vocabulary.sample_size:
-            break
-    return Described.unpack(np.concatenate(samples))
+    @cache
+    def task(quota: int) -> CachedTask:
+        return space.cached("sample", key_of(keys.sample(name), quota), Sample(describe, quota, keys.seed))
+
+    def sample(some: slice, quota: int) -> list[np.ndarray]:
+        return [rows for batch in space.over_batches("Sampling", task(quota), files[some]) for rows in batch]
+
+    return Described.unpack(keys.recipe.vocabulary.draw(len(files), sample))
 
 
 def _describe(keys: Keys, name: str, space: Workspace) -> Describe:

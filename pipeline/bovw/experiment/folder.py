@@ -11,7 +11,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from bovw.errors import InputError
-from bovw.experiment.config import INCIDENTAL
+from bovw.experiment.config import decisive
 from bovw.experiment.interpolation import escaped
 from bovw.files import PARTIAL_PREFIX, write_text
 
@@ -89,10 +89,8 @@ def _require_own(folder: Path, plain: Mapping[str, Any], record: str) -> None:
         raise InputError(
             f"The output {folder} already holds other files, such as {contents[0]}. Set another output."
         )
-    wanted = yaml.safe_load(config_text(plain))
-    if differing := [
-        key for key in wanted | stored if key not in INCIDENTAL and wanted.get(key) != stored.get(key)
-    ]:
+    wanted, stored = decisive(yaml.safe_load(config_text(plain))), decisive(stored)
+    if differing := [key for key in wanted | stored if wanted.get(key) != stored.get(key)]:
         raise InputError(
             f"The output {folder} holds another experiment, which differs in: "
             f"{', '.join(map(str, differing))}. Set another output, or delete that folder."

@@ -89,11 +89,11 @@ class Keys:
         codes = [self.codes(feature) for feature in self.recipe.features]
         return key_of(
             codes,
-            code_version("encoding", "learning"),
+            code_version("encoding", "learning", "experiment/training"),
             self.recipe.encoding.layout,
             raw or self._plain["encoding"],
         )
 
     def classifier(self, classifier: Classifier) -> str:
-        code = code_version("experiment/training", "experiment/scoring")
+        code = code_version("experiment/scoring")
         return key_of(self.vectors(classifier.raw), code, spec_of(CLASSIFIERS, classifier), self.seed)

@@ -63,13 +63,17 @@ def _run(config: Config, folder: Path, space: Workspace, publish: bool, audits: 
         audit = (audits or inspect)(listing, space)
         splits = make_splits(audit, config.evaluation, config.seed)
     data = describe_data(listing, audit, splits)
+    drawn = [
+        sorted(audit.digests[row] for row in side) for split in splits for side in (split.train, split.test)
+    ]
+    inputs = key_of(data["digest"], drawn, config.recipe.plugin_versions())
     wanted = ["model.npz", *["report.html"] * config.report] if publish else []
-    stored = _finished(folder, data["digest"])
+    stored = _finished(folder, inputs)
     if stored and all((folder / name).exists() for name in wanted):
         return Run(folder, stored)
 
     result, models = _compute(config, audit, splits, space, None if stored else folder)
-    result |= {"data": data, "seed": config.seed, "versions": versions()}
+    result |= {"data": data, "inputs": inputs, "seed": config.seed, "versions": versions()}
     if stored:
         result = _confirmed(stored, result, folder)
     model = models[result["best"]]
@@ -97,6 +101,8 @@ def _compute(
     )
     outcomes, kept = [], {}
     for split in splits:
+        if outcomes:  # Each split has codes of its own, and ten splits of Fisher vectors would fill a disk.
+            space.cache.prune(config.cache.max_gb * 2**30)
         run = SplitRun(config, audit, split, space)
         models, own = run.finish()
         outcomes.append(own)
@@ -149,14 +155,14 @@ def write_result(folder: Path, result: dict[str, Any]) -> None:
     write_text(folder / "result.json", text + "\n")
 
 
-def _finished(folder: Path, data_digest: str) -> dict[str, Any] | None:
+def _finished(folder: Path, inputs: str) -> dict[str, Any] | None:
     if not (folder / "result.json").exists():
         return None
     stored = read_result(folder)
-    if stored["data"]["digest"] != data_digest:
+    if stored.get("inputs") != inputs:
         raise InputError(
-            f"The output {folder} holds a finished run, and the images or labels have changed since. "
-            "Set another output, or delete that folder."
+            f"The output {folder} holds a finished run, and the images, labels, splits or plug-ins "
+            "have changed since. Set another output, or delete that folder."
         )
     return stored
 

@@ -11,14 +11,13 @@ from bovw.data.listing import list_images
 from bovw.errors import InputError, explain
 from bovw.experiment.cache import key_of
 from bovw.experiment.compose import Request, allow_plugins_in
-from bovw.experiment.config import INCIDENTAL, Config
+from bovw.experiment.config import Config, decisive
 from bovw.experiment.folder import OUTPUTS, claimed
 from bovw.experiment.inspection import Audits, stamp_of
 from bovw.experiment.launchers import Launcher
 from bovw.experiment.runner import Run, run_config
 from bovw.experiment.trials import plan_trials
 from bovw.experiment.workspace import Workspace
-from bovw.model.plugins import Plugin
 from bovw.report.leaderboard import Leaderboard, Trial, rank
 from bovw.report.sweep import write_sweep
 from bovw.specs import Spec
@@ -134,9 +133,8 @@ def _run_apart(jobs: dict[int, _Job], file_folder: Path, number: int, threads: i
 
 def _digest(configs: Sequence[Config]) -> str:
     """Stands for all that decides the figures, but for the images."""
-    settings = [{key: value for key, value in c.plain().items() if key not in INCIDENTAL} for c in configs]
-    stages = [stage for c in configs for stage in (*c.recipe.preprocess, *c.recipe.features.values())]
-    return key_of(settings, [stage.version() for stage in stages if isinstance(stage, Plugin)])
+    settings = [decisive(config.plain()) for config in configs]
+    return key_of(settings, [config.recipe.plugin_versions() for config in configs])
 
 
 def _inputs(configs: Sequence[Config]) -> list[str | None]:

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from bovw.data.audit import Audit
+from bovw.data.dealing import numbered
 from bovw.data.splits import Split, inner_folds
 from bovw.encoding.weighting import Weighting, fit_weighting
 from bovw.experiment.cache import Entry, key_of
@@ -47,7 +48,9 @@ class SplitRun:
         self.folds = self._folds()
         self.fitted = fit_chain(self.keys, self._files(train), space)
         self._rows_key = key_of(self.fitted.training_key, [audit.digests[row] for row in validation])
-        self._labels_key = key_of(self._rows_key, self.labels, self.folds)
+        self._labels_key = key_of(
+            self._rows_key, self.labels, self.folds, numbered(audit.units[self.rows]), config.seed
+        )
         self._held: list[Matrix] | None = None
 
     def finish(self) -> tuple[dict[str, Model], dict[str, Outcome]]:

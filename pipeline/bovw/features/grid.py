@@ -53,8 +53,9 @@ class _View(NamedTuple):
 
 @dataclass(frozen=True)
 class GridExtractor(Extractor):
-    #: Pixels between patches, and between a patch's cells, in each resized view.
+    #: Pixels between patches, in each resized view.
     step: int = 8
+    #: Pixels between a patch's cells.
     bin_size: int = 4
     #: The factors by which the image is resized.
     scales: tuple[float, ...] = (1.0, 0.707, 0.5, 0.354, 0.25)

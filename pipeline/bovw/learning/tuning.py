@@ -74,8 +74,7 @@ class Classifier:
 @dataclass(frozen=True)
 class Tuned:
     scorer: Scorer
-    #: The labels of the held-out rows, and what was predicted for them.
-    held_labels: np.ndarray
+    #: For the held-out rows, fold by fold.
     held_predictions: np.ndarray
     facts: dict[str, Any]
 
@@ -94,9 +93,7 @@ def tune(classifier: Classifier, training: Training) -> Tuned:
     scorer = problem.fit(final, value)
     scorer = replace(scorer, bias=scorer.bias + offsets, sharpness=fit_sharpness(scores, labels))
     search = [list(pair) for pair in zip(problem.candidates, accuracies, strict=True)]
-    return Tuned(
-        scorer, labels, scores.argmax(axis=1), {**problem.facts, problem.parameter: value, "search": search}
-    )
+    return Tuned(scorer, scores.argmax(axis=1), {**problem.facts, problem.parameter: value, "search": search})
 
 
 def mean_class_accuracy(labels: np.ndarray, predictions: np.ndarray) -> float:

@@ -109,15 +109,15 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         describer, workers = recipe.describers[name], worker_count(self.n_jobs)
         if describer.extractor.whole_image:
             return WholeImageChannel(describer.length)
-        visits, quota = recipe.vocabulary.sampling(len(sources))
-        seed = int(rng.integers(2**32))
+        seed, order = int(rng.integers(2**32)), rng.permutation(len(sources)).tolist()
 
-        def sample(index: int) -> np.ndarray:
-            return describer(decode(sources[index], self.max_size)).sample(quota, [seed, index])
+        def sample(some: slice, quota: int) -> Iterator[np.ndarray]:
+            def of_one(index: int) -> np.ndarray:
+                return describer(decode(sources[index], self.max_size)).sample(quota, [seed, index])
 
-        rows = np.concatenate(
-            list(in_threads(sample, rng.permutation(len(sources))[:visits].tolist(), workers))
-        )
+            return in_threads(of_one, order[some], workers)
+
+        rows = recipe.vocabulary.draw(len(sources), sample)
         return fit_channel(
             Described.unpack(rows), recipe.reduce, recipe.vocabulary, recipe.encoding, seed, workers
         )[0]

@@ -85,6 +85,13 @@ class Recipe:
             for name, extractor in self.features.items()
         }
 
+    def plugin_versions(self) -> list[str]:
+        return [
+            stage.version()
+            for stage in (*self.preprocess, *self.features.values())
+            if isinstance(stage, Plugin)
+        ]
+
     def word_length(self, name: str) -> int:
         """The number of values in a word of one feature kind's vocabulary."""
         return self.reduce.length(self.describers[name].length) + self.encoding.appended

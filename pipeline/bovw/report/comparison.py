@@ -1,7 +1,7 @@
 """Any finished runs as trials, labelled by the settings in which they differ."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +13,9 @@ _NAMED_STAGES = ("features", "classifiers")
 _DIGEST_SHOWN = 8
 
 
-def labelled(trials: Sequence[Trial], incidental: Collection[str]) -> list[Trial]:
-    """`incidental` are the sections that change no figure."""
-    settings = [_settings(trial, incidental) for trial in trials]
+def labelled(trials: Sequence[Trial], decisive: Callable[[Mapping[str, Any]], dict[str, Any]]) -> list[Trial]:
+    """`decisive` picks the settings that can change a figure."""
+    settings = [_settings(trial, decisive) for trial in trials]
     finished = [own for trial, own in zip(trials, settings, strict=True) if trial.error is None]
     # A key that only some kind of stage has is no difference in itself: the kind already says so.
     keys = [
@@ -50,11 +50,11 @@ def unlike_tests(leaderboard: Leaderboard) -> list[str]:
     return []
 
 
-def _settings(trial: Trial, incidental: Collection[str]) -> dict[str, str]:
+def _settings(trial: Trial, decisive: Callable[[Mapping[str, Any]], dict[str, Any]]) -> dict[str, str]:
     if trial.error is not None:
         return trial.values
     images = read_result(trial.folder)["data"]["digest"][:_DIGEST_SHOWN]
-    settings = {key: value for key, value in read_settings(trial.folder)[1].items() if key not in incidental}
+    settings = decisive(read_settings(trial.folder)[1])
     flat = dict(_flat(settings))
     name, path = (flat.pop(f"dataset.{key}", "null") for key in ("name", "path"))
     names = {section: "+".join(settings[section]) for section in _NAMED_STAGES if section in settings}

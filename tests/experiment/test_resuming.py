@@ -1,0 +1,36 @@
+"""A finished run is handed back only for the very experiment that it was."""
+
+import shutil
+import sys
+
+import pytest
+
+import bovw
+
+
+def test_another_solver_is_another_experiment_but_another_number_of_workers_is_not(lab):
+    output = f"output={(first := lab.run()).folder}"
+    assert lab.run(output, "compute.workers=3").result == first.result
+    with pytest.raises(bovw.InputError, match="differs in: compute"):
+        lab.run(output, "compute.gram_rows=5")
+
+
+def test_a_replaced_splits_file_is_noticed(lab, tmp_path):
+    one, other = (lab.run("evaluation=holdout", f"seed={seed}").folder / "splits.json" for seed in (1, 2))
+    settings = f"evaluation.splits={tmp_path / 'saved.json'}", f"output={tmp_path / 'again'}"
+    shutil.copy(one, tmp_path / "saved.json")
+    lab.run(*settings)
+    shutil.copy(other, tmp_path / "saved.json")
+    with pytest.raises(bovw.InputError, match="have changed since"):
+        lab.run(*settings)
+
+
+def test_an_edited_plug_in_is_noticed(lab, tmp_path, monkeypatch, request):
+    monkeypatch.syspath_prepend(tmp_path)
+    request.addfinalizer(lambda: sys.modules.pop("edited", None))
+    settings = "preprocess=[edited.stage]", f"output={tmp_path / 'again'}"
+    (tmp_path / "edited.py").write_text("def stage(image):\n    return image\n")
+    lab.run(*settings)
+    (tmp_path / "edited.py").write_text("def stage(image):\n    return 1 - image\n")
+    with pytest.raises(bovw.InputError, match="have changed since"):
+        lab.run(*settings)
