@@ -109,7 +109,10 @@ def fisher(train: list[Path]) -> Encode:
 
     settings = {"covariance_type": "diag", "max_iter": 30, "reg_covar": 1e-5, "random_state": 0}
     mixture = GaussianMixture(_GAUSSIANS, **settings).fit(reduced(sample))
-    model = [np.float32(part, order="C") for part in (mixture.means_, mixture.covariances_, mixture.weights_)]
+    model = [
+        np.ascontiguousarray(part, np.float32)
+        for part in (mixture.means_, mixture.covariances_, mixture.weights_)
+    ]
     return lambda path: vlfeat.fisher(reduced(describe(path)), *model)
 
 

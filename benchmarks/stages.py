@@ -149,7 +149,10 @@ def _encoded(encoder: Encoder, rows: np.ndarray, codebook: Codebook) -> np.ndarr
 
 
 def _fisher(rows: np.ndarray, fitted: mixture.GaussianMixture) -> Iterator[Comparison]:
-    parts = [np.float32(part, order="C") for part in (fitted.means_, fitted.covariances_, fitted.weights_)]
+    parts = [
+        np.ascontiguousarray(part, np.float32)
+        for part in (fitted.means_, fitted.covariances_, fitted.weights_)
+    ]
     model, encoder = Mixture(parts[2], parts[0], parts[1]), Fisher(levels=0, power=0.5, intra=False)
     ours, *rivals = fastest(
         lambda: _encoded(encoder, rows, model),

@@ -75,6 +75,18 @@ def test_minibatches_come_close_to_lloyd():
     assert batched.inertia_ < 1.02 * exact.inertia_
 
 
+def test_minibatches_starve_no_centre_in_many_dimensions():
+    x = noise(40_000, 64)
+    sizes = np.bincount(bovw.KMeans(512, algorithm="minibatch", random_state=0).fit(x).labels_, minlength=512)
+    assert np.mean(sizes < 0.1 * sizes.mean()) < 0.02
+
+
+def test_minibatches_keep_a_small_far_cluster():
+    x = np.vstack([noise(30_000, 2), noise(60, 2) + 100])
+    centres = bovw.KMeans(20, algorithm="minibatch", random_state=0).fit(x).cluster_centers_
+    assert np.linalg.norm(centres - 100, axis=1).min() < 2
+
+
 @pytest.mark.parametrize("algorithm", ["lloyd", "minibatch"])
 def test_any_number_of_workers_gives_the_same_bits(algorithm):
     x = noise(9000, 7)

@@ -16,7 +16,7 @@ from bovw.threads import blocks
 
 STARTS = ("k-means++", "random")
 ALGORITHMS = ("auto", "lloyd", "minibatch")
-MAX_ITERATIONS, PASSES = 300, 4
+MAX_ITERATIONS, PASSES = 300, 3
 
 # Below this many multiplications a pass, Lloyd's iterations converge within about a second.
 _SMALL_PASS = 2e8
@@ -26,7 +26,12 @@ _SEEDING_ROWS = (4096, 32768)
 _BATCH_ROWS_A_CENTRE = 8
 # The weight that a centre's past keeps from one mini-batch to the next. Low at first, so that centres move
 # freely; then rising, so that they settle on the mean of many batches.
-_MEMORY = (0.3, 1.0)
+_MEMORY = (0.7, 1.0)
+# A centre fitted to a few rows lies far from all others, and starves. Early on, those with under this share
+# of the mean weight are moved, every few batches, to split a crowded cluster.
+_STARVED, _SPLIT_EVERY, _SPLIT_UNTIL = 0.15, 4, 0.6
+# Passes beyond this many rows a centre gain next to nothing.
+_MOST_ROWS_A_CENTRE, _FEWEST_ROWS = 256, 16_384
 
 
 @dataclass(frozen=True)
@@ -75,22 +80,52 @@ def _minibatch(
     rows: np.ndarray, means: np.ndarray, passes: int, rng: np.random.Generator, workers: int
 ) -> Clustering:
     """Move the centres after each batch, to a mean of their rows in which older batches count less."""
-    batch_count = max(1, len(rows) // max(4096, _BATCH_ROWS_A_CENTRE * len(means)))
-    memories = iter(np.linspace(*_MEMORY, passes * batch_count))
+    used = min(len(rows), max(_FEWEST_ROWS, _MOST_ROWS_A_CENTRE * len(means)))
+    batch_count = max(1, used // max(1024, _BATCH_ROWS_A_CENTRE * len(means)))
+    steps = enumerate(np.linspace(*_MEMORY, passes * batch_count), start=1)
     sums, counts = np.zeros(means.shape), np.zeros(len(means))
     for _ in range(passes):
         unused = np.ones(len(means), bool)
-        for chosen in np.array_split(rng.permutation(len(rows)), batch_count):
-            batch = rows.take(chosen, axis=0)
+        for chosen in np.array_split(rng.permutation(len(rows))[:used], batch_count):
+            batch, (step, memory) = rows.take(chosen, axis=0), next(steps)
             words = Centres(means).nearest(batch, workers)
-            memory = next(memories)
             sums *= memory
             counts *= memory
             _add_rows(batch, words, sums, counts)
             means, unused[words] = _moved(means, sums, counts), False
+            if step % _SPLIT_EVERY == 0 and step < _SPLIT_UNTIL * passes * batch_count:
+                unused[_split_crowded(means, sums, counts, batch, words, rng)] = False
         sums[unused], counts[unused] = 0, 0
         _reseed(means, np.flatnonzero(unused), batch, words)
     return Clustering(Centres(means), passes, converged=False)
+
+
+def _split_crowded(
+    means: np.ndarray,
+    sums: np.ndarray,
+    counts: np.ndarray,
+    rows: np.ndarray,
+    words: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Put each starved centre beside one whose rows have much error, with half its weight. Return the moved.
+
+    A small cluster stays if it is so far from the others that losing it would cost more than a split gains.
+    """
+    weak = counts < _STARVED * counts.mean()
+    starved, others = np.flatnonzero(weak), Centres(means[~weak])
+    errors = squared_errors(rows, means, words)
+    loads = np.bincount(words, errors, len(means))
+    gaps = squared_errors(means[starved], others.means, others.nearest(means[starved]))
+    starved = starved[gaps * np.maximum(counts[starved] / counts.sum() * len(rows), 1) < loads.max() / 4]
+    if len(starved):
+        chances = errors * loads[words]
+        drawn = rng.choice(len(rows), len(starved), p=chances / chances.sum())
+        crowded = words[drawn]
+        means[starved] = means[crowded] + 0.15 * (rows[drawn] - means[crowded])
+        sums[crowded], counts[crowded] = sums[crowded] / 2, counts[crowded] / 2
+        sums[starved], counts[starved] = means[starved] * counts[crowded, None], counts[crowded]
+    return starved
 
 
 def _moved(means: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
