@@ -18,8 +18,13 @@ features:
     scales: [0.707, 0.5, 0.354, 0.25]
   filter_bank: {}
 vocabulary:
+  size: 256
+  minor_size: 64
   samples: 100000
 encoding:
   kind: fisher
   grids: [1x1, 3x1, 2x2]
   blend: true
+classifiers:
+  naive_bayes:
+    smoothing: 1

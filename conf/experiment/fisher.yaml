@@ -6,7 +6,7 @@ features:
     bin_size: 9
     scales: [2.4, 1.7, 1.2, 0.85, 0.6, 0.42, 0.3, 0.21]
 vocabulary:
-  size: 192
+  size: 208
   samples: 100000
 encoding:
   kind: fisher

@@ -30,10 +30,14 @@ class Vocabulary:
     size: int | None = None
     #: The descriptors to train on. By default 64,000, or 32 a word if that is more.
     samples: int | None = None
+    #: The most words for each feature kind after the first.
+    minor_size: int | None = None
 
     def __post_init__(self) -> None:
         if self.size is not None:
             check_range("size", self.size, 1, MAX_WORDS)
+        if self.minor_size is not None:
+            check_range("minor_size", self.minor_size, 1, MAX_WORDS)
         if self.samples is not None:
             check_range("samples", self.samples, self.size or 1, MAX_SAMPLES)
 

@@ -73,7 +73,12 @@ def fit_chain(keys: Keys, files: Sequence[ImageFile], space: Workspace) -> Fitte
             with space.timed("sample"):
                 sample = _sample(keys, name, files, space)
             channel, facts = fit_channel(
-                sample, recipe.reduce, recipe.vocabulary, recipe.encoding, keys.seed, space.workers.threads
+                sample,
+                recipe.reduce,
+                recipe.vocabulary_of(name),
+                recipe.encoding,
+                keys.seed,
+                space.workers.threads,
             )
             return facts, channel_arrays(channel)
 
@@ -96,7 +101,7 @@ def _sample(keys: Keys, name: str, files: Sequence[ImageFile], space: Workspace)
     def sample(some: slice, quota: int) -> list[np.ndarray]:
         return [rows for batch in space.over_batches("Sampling", task(quota), files[some]) for rows in batch]
 
-    return Described.unpack(keys.recipe.vocabulary.draw(len(files), sample))
+    return Described.unpack(keys.recipe.vocabulary_of(name).draw(len(files), sample))
 
 
 def _describe(keys: Keys, name: str, space: Workspace) -> Describe:

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 
+from bovw.encoding.vocabulary import VOCABULARIES
 from bovw.experiment.cache import key_of
 from bovw.learning.kinds import CLASSIFIERS
 from bovw.learning.tuning import Classifier
@@ -76,7 +77,7 @@ class Keys:
             self.sample(feature),
             code,
             self._plain["reduce"],
-            self._plain["vocabulary"],
+            spec_of(VOCABULARIES, self.recipe.vocabulary_of(feature)),
             (self.recipe.encoding.position, self.recipe.encoding.scale),
         )
 

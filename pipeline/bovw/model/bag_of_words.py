@@ -117,9 +117,9 @@ class BagOfWords(TransformerMixin, BaseEstimator):
 
             return in_threads(of_one, order[some], workers)
 
-        rows = recipe.vocabulary.draw(len(sources), sample)
+        rows = recipe.vocabulary_of(name).draw(len(sources), sample)
         return fit_channel(
-            Described.unpack(rows), recipe.reduce, recipe.vocabulary, recipe.encoding, seed, workers
+            Described.unpack(rows), recipe.reduce, recipe.vocabulary_of(name), recipe.encoding, seed, workers
         )[0]
 
     def _raw(self, sources: list[Source]) -> Iterator[Matrix]:

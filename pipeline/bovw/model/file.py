@@ -127,7 +127,7 @@ def _channel(recipe: Recipe, name: str, arrays: parts.Arrays) -> AnyChannel:
     words, word_length = codebook.means.shape
     kept = len(projection.axes) if projection else length
     appended = recipe.word_length(name) - recipe.reduce.length(length)
-    _require((words, word_length) == (recipe.vocabulary.size, kept + appended), "the vocabulary")
+    _require((words, word_length) == (recipe.vocabulary_of(name).size, kept + appended), "the vocabulary")
     if projection:
         _require(
             projection.mean.shape == (length,) and projection.axes.shape == (kept, length), "the projection"

@@ -92,16 +92,22 @@ class Recipe:
             if isinstance(stage, Plugin)
         ]
 
+    def vocabulary_of(self, name: str) -> Vocabulary:
+        """The settings of one feature kind's vocabulary."""
+        words, minor = self.vocabulary.words, self.vocabulary.minor_size
+        size = words if minor is None or name == next(iter(self.features)) else min(words, minor)
+        return replace(self.vocabulary, size=size, minor_size=None)
+
     def word_length(self, name: str) -> int:
         """The number of values in a word of one feature kind's vocabulary."""
         return self.reduce.length(self.describers[name].length) + self.encoding.appended
 
     def vector_length(self) -> int:
-        words = self.vocabulary.words * self.encoding.cell_count
+        cells, values = self.encoding.cell_count, self.encoding.values_a_word
         return sum(
             describer.length
             if describer.extractor.whole_image
-            else words * self.encoding.values_a_word(self.word_length(name))
+            else cells * self.vocabulary_of(name).words * values(self.word_length(name))
             for name, describer in self.describers.items()
         )
 
