@@ -11,6 +11,8 @@ reduce:
   kind: none
 vocabulary:
   size: 200
+  algorithm: lloyd
+  max_iterations: 50
 encoding:
   levels: 2
   scale: 0
