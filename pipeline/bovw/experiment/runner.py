@@ -21,7 +21,7 @@ from bovw.experiment.feasibility import check_feasible
 from bovw.experiment.folder import claimed
 from bovw.experiment.inspection import Audits, inspect, list_dataset
 from bovw.experiment.keys import library_versions
-from bovw.experiment.results import Results
+from bovw.experiment.results import Outcome, Results
 from bovw.experiment.training import SplitRun
 from bovw.experiment.workspace import Workspace
 from bovw.files import write_text
@@ -99,7 +99,8 @@ def _compute(
     check_feasible(
         config, len(set(training_labels[0])), len(first.train) + len(first.validation), len(first.test), space
     )
-    outcomes, kept = [], {}
+    outcomes: list[dict[str, Outcome]] = []
+    kept = {}
     for split in splits:
         if outcomes:  # Each split has codes of its own, and ten splits of Fisher vectors would fill a disk.
             space.cache.prune(config.cache.max_gb * 2**30)
