@@ -29,9 +29,8 @@ def score_images(
 ) -> dict[str, Entry]:
     """Return each model's seconds and scores. Kernel values within the budget are stored for another C."""
     cache, images = fitted.space.cache, key_of([file.digest for file in files])
-    known = {
-        name: entry for name in models if (entry := cache.get("scores", key_of(keys[name].scores, images)))
-    }
+    score_keys = {name: key_of(keys[name].scores, images) for name in models}
+    known = {name: entry for name, key in score_keys.items() if (entry := cache.get("scores", key))}
     missing = [name for name in models if name not in known]
     kernel_keys = {
         name: key_of(keys[name].kernel, images)
@@ -47,7 +46,8 @@ def score_images(
 
         batches = list(fitted.map_vectors("Testing", work, files))
         for index, name in enumerate(todo):
-            width = models[name].scorer.weights.shape[name not in kernel_keys]
+            inputs, classes = models[name].scorer.weights.shape
+            width = inputs if name in kernel_keys else classes
             values = np.concatenate(
                 [np.empty((0, width), np.float32), *(batch[index][0] for batch in batches)]
             )
@@ -60,7 +60,7 @@ def score_images(
     for name, (seconds, arrays) in found.items():
         scores = models[name].scorer.weigh(arrays["values"]) if name in kernel_keys else arrays["values"]
         known[name] = seconds, {"scores": scores}
-        cache.put("scores", key_of(keys[name].scores, images), known[name])
+        cache.put("scores", score_keys[name], known[name])
     return known
 
 
