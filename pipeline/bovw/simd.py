@@ -1,8 +1,8 @@
 """Eight float32 lanes as one value inside a kernel: `from bovw import simd`.
 
 Numba vectorises a plain loop well, but cannot keep a block of sums in registers. These operations are
-LLVM's portable vectors, so they compile for any CPU. `+ - * /` work on two `Lanes`. An index counts
-elements from the start of a C-contiguous float32 array of any shape, and is checked under
+LLVM's portable vectors, so they compile for any CPU. `+ - * /` work on `Lanes`, also with a number. An
+index counts elements from the start of a C-contiguous float32 array of any shape, and is checked under
 NUMBA_BOUNDSCHECK=1.
 """
 
@@ -15,6 +15,8 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
+from bovw.jit import inlined
+
 WIDTH = 8
 Lanes = Any
 
@@ -23,6 +25,7 @@ intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT = ir.IntType(32)
+_WORDS, _HALF_WORDS = ir.VectorType(_INT, WIDTH), ir.VectorType(ir.IntType(16), 2 * WIDTH)
 
 
 class _LanesType(types.Type):
@@ -156,6 +159,49 @@ def minimum(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def pairs(typing: Any, first: Any, second: Any) -> Any:
+    """Round two vectors to 16-bit integers, and put both in each lane's bits."""
+
+    def emit(builder: Any, first: Any, second: Any) -> Any:
+        # The sum's last bit counts ones, so its low bits are the rounded number.
+        low, high = (
+            builder.bitcast(builder.fadd(lanes, _VECTOR([1.5 * 2**23] * WIDTH)), _WORDS)
+            for lanes in (first, second)
+        )
+        low, high = builder.and_(low, _WORDS([0xFFFF] * WIDTH)), builder.shl(high, _WORDS([16] * WIDTH))
+        return builder.bitcast(builder.or_(low, high), _VECTOR)
+
+    return _lanewise(emit, first, second)
+
+
+@intrinsic
+def add_pair_products(typing: Any, a: Any, b: Any, sums: Any) -> Any:
+    """Add both products of each lane's two `pairs` to `sums`, whose bits are 32-bit integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = [builder.bitcast(lanes, _HALF_WORDS) for lanes in args[:2]]
+        total = builder.bitcast(args[2], _WORDS)
+        if "+avx2" in context.codegen().magic_tuple()[2]:  # LLVM does not find this instruction by itself.
+            shape = ir.FunctionType(_WORDS, [_HALF_WORDS] * 2)
+            multiply = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.avx2.pmadd.wd")
+            total = builder.add(total, builder.call(multiply, halves))
+        else:
+            for first in (0, 1):
+                order = list(range(first, 2 * WIDTH, 2))
+                wide = [builder.sext(_shuffle(builder, half, order), _WORDS) for half in halves]
+                total = builder.add(total, builder.mul(*wide))
+        return builder.bitcast(total, _VECTOR)
+
+    return _LANES(_LANES, _LANES, _LANES), generate
+
+
+@intrinsic
+def from_integers(typing: Any, sums: Any) -> Any:
+    """The values of lanes whose bits are 32-bit integers."""
+    return _lanewise(lambda builder, bits: builder.sitofp(builder.bitcast(bits, _WORDS), _VECTOR), sums)
+
+
+@intrinsic
 def where_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a > b, and `otherwise` in the rest."""
 
@@ -215,9 +261,25 @@ def highest(typing: Any, lanes: Any) -> Any:
     return _across(_larger, lanes)
 
 
-@intrinsic
-def lowest(typing: Any, lanes: Any) -> Any:
-    return _across(_smaller, lanes)
+@inlined
+def load_tile(array: Any, index: int, stride: int) -> tuple[Lanes, ...]:
+    """Eight vectors, `stride` elements apart."""
+    return (
+        load(array, index),
+        load(array, index + stride),
+        load(array, index + 2 * stride),
+        load(array, index + 3 * stride),
+        load(array, index + 4 * stride),
+        load(array, index + 5 * stride),
+        load(array, index + 6 * stride),
+        load(array, index + 7 * stride),
+    )
+
+
+@inlined
+def store_tile(array: Any, index: int, stride: int, tile: tuple[Lanes, ...]) -> None:
+    for row in range(WIDTH):
+        store(array, index + row * stride, tile[row])
 
 
 def _define_operator(emit: Callable[..., Any], *symbols: Any) -> None:
@@ -225,8 +287,13 @@ def _define_operator(emit: Callable[..., Any], *symbols: Any) -> None:
     def apply(typing: Any, a: Any, b: Any) -> Any:
         return _lanewise(emit, a, b)
 
+    def choose(a: Any, b: Any) -> Any:
+        if a == _LANES:
+            return (lambda a, b: apply(a, b)) if b == _LANES else (lambda a, b: apply(a, splat(b)))
+        return (lambda a, b: apply(splat(a), b)) if b == _LANES else None
+
     for symbol in symbols:
-        overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == _LANES and b == _LANES else None)
+        overload(symbol, strict=False)(choose)
 
 
 _define_operator(ir.IRBuilder.fadd, operator.add, operator.iadd)

@@ -1,12 +1,9 @@
 """Upright SIFT on a grid.
 
-Each pixel's gradient is shared between the two nearest of eight orientations, which are the eight lanes of
-one vector. Rows of these are pooled straight onto the cells that the grid needs, so no full-size map is
-ever filtered or stored. A descriptor is then 4×4 cells, each weighted by the mean of SIFT's Gaussian window
-over that cell (VLFeat's flat window). Value 32·row + 8·column + orientation, as in VLFeat.
+A descriptor is 4×4 cells of eight orientations, each cell weighted by the mean of SIFT's Gaussian window
+over it (VLFeat's flat window). Value 32·row + 8·column + orientation, as in VLFeat.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -19,14 +16,11 @@ from bovw.errors import check_range
 from bovw.features.extractor import Features
 from bovw.features.grid import CELLS, Axis, GridExtractor
 from bovw.features.normalization import SIFT_LENGTH, normalize_sift
+from bovw.features.oriented_cells import ORIENTATIONS, pool_orientations
 from bovw.imaging.arrays import as_fractions, as_image
-from bovw.imaging.gradients import CENTRAL, direction, gradient_row
 from bovw.imaging.smoothing import gaussian
-from bovw.jit import inlined, kernel
+from bovw.jit import kernel
 from bovw.specs import fill
-
-_ORIENTATIONS = simd.WIDTH
-_BINS_A_RADIAN = np.float32(_ORIENTATIONS / (2 * math.pi))
 
 
 @dataclass(frozen=True)
@@ -93,67 +87,8 @@ def _describe(
     start: int,
 ) -> None:
     """One call, because each return to Python may have to wait for the GIL."""
-    cells = _pool_orientations(image, tops, down, lefts, across)
+    cells = pool_orientations(image, tops, down, lefts, across)
     _gather(cells, rows, columns, window, flat, root, descriptors, start)
-
-
-@kernel
-def _pool_orientations(
-    image: np.ndarray, tops: np.ndarray, down: np.ndarray, lefts: np.ndarray, across: np.ndarray
-) -> np.ndarray:
-    """Return each cell's mean gradient in each orientation, as (rows, columns, 8)."""
-    width = image.shape[1]
-    taps, row_size = across.shape[1], len(lefts) * _ORIENTATIONS
-    cells = np.zeros((len(tops), len(lefts), _ORIENTATIONS), np.float32)
-    magnitudes, bins = np.empty(width, np.float32), np.empty(width, np.float32)
-    oriented, pooled = np.empty(width * _ORIENTATIONS, np.float32), np.empty(row_size, np.float32)
-    first = 0
-    for y in range(tops[-1] + taps):
-        while tops[first] + taps <= y:
-            first += 1
-        if y < tops[first]:
-            continue
-        _orient_row(image, y, magnitudes, bins, oriented)
-        _pool_row(oriented, lefts, across, pooled)
-        for row in range(first, len(tops)):
-            if tops[row] > y:
-                break
-            weight = simd.splat(down[row, y - tops[row]])
-            for at in range(0, row_size, simd.WIDTH):
-                here = row * row_size + at
-                simd.store(cells, here, simd.fma(weight, simd.load(pooled, at), simd.load(cells, here)))
-    return cells
-
-
-@inlined
-def _orient_row(
-    image: np.ndarray, y: int, magnitudes: np.ndarray, bins: np.ndarray, oriented: np.ndarray
-) -> None:
-    gradient_row(image, y, CENTRAL, magnitudes, bins)
-    for x in range(len(bins)):
-        dx, dy = magnitudes[x], bins[x]
-        magnitudes[x], bins[x] = np.sqrt(dx * dx + dy * dy), direction(dy, dx) * _BINS_A_RADIAN
-    for x in range(len(bins)):
-        # A lane's share is 1 less its distance round the circle, which is 4 − |4 − |bin − lane||.
-        opposite = simd.absolute(simd.absolute(simd.spread(bins, x) - simd.ramp()) - simd.splat(4))
-        share = simd.maximum(opposite - simd.splat(3), simd.splat(0))
-        simd.store(oriented, x * _ORIENTATIONS, share * simd.spread(magnitudes, x))
-
-
-@inlined
-def _pool_row(oriented: np.ndarray, lefts: np.ndarray, across: np.ndarray, pooled: np.ndarray) -> None:
-    taps = across.shape[1]
-    for cell in range(len(lefts)):
-        at, weights = lefts[cell] * _ORIENTATIONS, cell * taps
-        # The number of taps is odd. Two sums halve the wait for each multiplication.
-        even, odd = simd.spread(across, weights) * simd.load(oriented, at), simd.splat(0)
-        for tap in range(1, taps, 2):
-            pixel = at + tap * _ORIENTATIONS
-            odd = simd.fma(simd.spread(across, weights + tap), simd.load(oriented, pixel), odd)
-            even = simd.fma(
-                simd.spread(across, weights + tap + 1), simd.load(oriented, pixel + _ORIENTATIONS), even
-            )
-        simd.store(pooled, cell * _ORIENTATIONS, even + odd)
 
 
 @kernel
@@ -173,8 +108,8 @@ def _gather(
             for i in range(CELLS):
                 for j in range(CELLS):
                     cell = rows[down, i] * cells.shape[1] + columns[across, j]
-                    values = simd.load(cells, cell * _ORIENTATIONS) * simd.spread(window, i * CELLS + j)
-                    simd.store(descriptors, start + (i * CELLS + j) * _ORIENTATIONS, values)
+                    values = simd.load(cells, cell * ORIENTATIONS) * simd.spread(window, i * CELLS + j)
+                    simd.store(descriptors, start + (i * CELLS + j) * ORIENTATIONS, values)
                     contrast += values
             length = min(simd.total(contrast) / flat, 1.0) if flat else 1.0
             normalize_sift(descriptors, start, root, length)

@@ -17,16 +17,16 @@ def normalize_sift(descriptors: np.ndarray, start: int, root: bool, length: floa
     With `root` they become RootSIFT: the square root of the L1-normalised values. Zeros stay zeros.
     """
     squares = simd.splat(0)
-    for i in range(0, SIFT_LENGTH, simd.WIDTH):
-        values = simd.load(descriptors, start + i)
-        squares = simd.fma(values, values, squares)
+    for i in range(0, SIFT_LENGTH, 2 * simd.WIDTH):
+        a, b = simd.load(descriptors, start + i), simd.load(descriptors, start + i + simd.WIDTH)
+        squares += simd.fma(a, a, b * b)
     ceiling = simd.splat(_CLIP * np.sqrt(simd.total(squares)))
     mass = simd.splat(0)
     for i in range(0, SIFT_LENGTH, simd.WIDTH):
         values = simd.minimum(simd.load(descriptors, start + i), ceiling)
-        values = simd.sqrt(values) if root else values
-        mass = simd.fma(values, values, mass)
-        simd.store(descriptors, start + i, values)
-    factor = simd.splat(np.float32(length) / np.sqrt(simd.total(mass) + _TINY))
+        mass += values if root else values * values
+    factor = np.float32(length) / np.sqrt(simd.total(mass) + _TINY)
+    # The roots come last, where nothing waits for them.
     for i in range(0, SIFT_LENGTH, simd.WIDTH):
-        simd.store(descriptors, start + i, simd.load(descriptors, start + i) * factor)
+        values = simd.minimum(simd.load(descriptors, start + i), ceiling)
+        simd.store(descriptors, start + i, (simd.sqrt(values) if root else values) * factor)

@@ -92,24 +92,21 @@ def gradient_row(image: np.ndarray, y: int, side: float, dx: np.ndarray, dy: np.
     """Write the gradient of row y; `side` is CENTRAL or SOBEL. Return 0, or NaN if it is not finite."""
     height, width = image.shape
     rows = max(y - 1, 0) * width, y * width, min(y + 1, height - 1) * width
-    outer, inner = simd.splat(side / 2), simd.splat(0.5 - side)
-    zero = poison = simd.splat(0)
+    poison = simd.splat(0)
     last = width - 1 - simd.WIDTH
     aligned = -np.intp(dx.ctypes.data // 4 % simd.WIDTH)  # A store across two cache lines costs double.
     for start in range(aligned, width - 1 if last >= 1 else aligned, simd.WIDTH):
         x = min(max(start, 1), last)
-        across, down = _gradient_at(image, rows, (x - 1, x, x + 1), outer, inner, True)
+        across, down = _gradient_at(image, rows, (x - 1, x, x + 1), side, True)
         simd.store(dx, x, across)
         simd.store(dy, x, down)
-        poison = simd.fma(across, zero, poison)
+        poison += (across + down) * 0.0
     # The first and the last pixel, or all of a row that is too short for a vector.
     for i in range(2 if last >= 1 else width):
         x = i * (width - 1) if last >= 1 else i
-        across, down = _gradient_at(
-            image, rows, (max(x - 1, 0), x, min(x + 1, width - 1)), outer, inner, False
-        )
+        across, down = _gradient_at(image, rows, (max(x - 1, 0), x, min(x + 1, width - 1)), side, False)
         dx[x], dy[x] = simd.highest(across), simd.highest(down)
-        poison = simd.fma(across, zero, poison)
+        poison += (across + down) * 0.0
     return simd.total(poison)
 
 
@@ -118,20 +115,18 @@ def _gradient_at(
     image: np.ndarray,
     rows: tuple[int, ...],
     columns: tuple[int, ...],
-    outer: simd.Lanes,
-    inner: simd.Lanes,
+    side: float,
     run: bool,
 ) -> tuple[simd.Lanes, simd.Lanes]:
     """The gradient of a `run` of eight pixels, or else of one."""
     (above, here, below), (left, x, right) = rows, columns
-    falling, rising = (
-        _minus(image, below + right, above + left, run),
-        _minus(image, above + right, below + left, run),
-    )
-    return (
-        simd.fma(outer, falling + rising, inner * _minus(image, here + right, here + left, run)),
-        simd.fma(outer, falling - rising, inner * _minus(image, below + x, above + x, run)),
-    )
+    across = (0.5 - side) * _minus(image, here + right, here + left, run)
+    down = (0.5 - side) * _minus(image, below + x, above + x, run)
+    if side == CENTRAL:
+        return across, down
+    falling = _minus(image, below + right, above + left, run)
+    rising = _minus(image, above + right, below + left, run)
+    return across + side / 2 * (falling + rising), down + side / 2 * (falling - rising)
 
 
 @inlined
@@ -153,18 +148,22 @@ def _polar(dx: np.ndarray, dy: np.ndarray, magnitudes: np.ndarray, directions: n
 
 
 @inlined
+def arctangent(tangent: simd.Lanes) -> simd.Lanes:
+    """Hastings's polynomial on [0, 1], for a float32 or for lanes."""
+    square = tangent * tangent
+    angle = np.float32(-0.0851563) + square * np.float32(0.0208451)
+    angle = np.float32(0.1801593) + square * angle
+    angle = np.float32(-0.3303048) + square * angle
+    return tangent * (np.float32(0.9998663) + square * angle)
+
+
+@inlined
 def direction(dy: np.float32, dx: np.float32) -> np.float32:
     """atan2 in [0, 2π), within 2e-5, and 0 for no gradient. It has no branch, so its loop vectorises."""
     run, rise = abs(dx), abs(dy)
     steep = rise > run
     larger, smaller = (rise if steep else run), (run if steep else rise)
-    tangent = smaller / (larger if larger > np.float32(1e-30) else np.float32(1e-30))
-    square = tangent * tangent
-    # Hastings's polynomial for the arctangent on [0, 1].
-    angle = np.float32(-0.0851563) + square * np.float32(0.0208451)
-    angle = np.float32(0.1801593) + square * angle
-    angle = np.float32(-0.3303048) + square * angle
-    angle = tangent * (np.float32(0.9998663) + square * angle)
+    angle = arctangent(smaller / (larger if larger > np.float32(1e-30) else np.float32(1e-30)))
     angle = np.float32(math.pi / 2) - angle if steep else angle
     angle = np.float32(math.pi) - angle if dx < 0 else angle
     angle = _TURN - angle if dy < 0 else angle

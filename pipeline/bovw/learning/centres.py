@@ -1,16 +1,16 @@
-"""Exact search for the nearest centres: the highest x · c − ½‖c‖²."""
+"""Exact search for the nearest centres: screen by x · c − ½‖c‖², then measure those that are close."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from bovw import simd
-from bovw.jit import kernel
-from bovw.learning.panels import PANEL, Affine, find_best, lanes_above, load_panel, new_panels, score_panel
+from bovw.jit import inlined, kernel
+from bovw.learning.panels import floats
+from bovw.learning.screen import Screen
 from bovw.threads import over_blocks
 
-_BLOCK = 2048
+_BLOCK = 4096
 
 
 @dataclass(frozen=True)
@@ -20,71 +20,71 @@ class Centres:
     means: np.ndarray
 
     @cached_property
-    def _closeness(self) -> Affine:
-        # Measured from the middle, so that data far from zero does not cancel in float32.
+    def _screen(self) -> Screen:
+        # Measured from the middle, so that data far from zero does not cancel.
         origin = self.means.mean(axis=0).astype(np.float32)
         centred = self.means - origin
-        return Affine.of(origin, centred, -0.5 * np.einsum("ij,ij->i", centred, centred))
+        unit = np.abs(centred).max() or 1.0
+        centred /= unit
+        closeness = -0.5 * np.einsum("ij,ij->i", centred, centred)
+        return Screen.of(origin, np.full(len(origin), unit), centred, closeness)
 
     def nearest(self, rows: np.ndarray, workers: int = 1) -> np.ndarray:
         """Return the index of each row's nearest centre."""
-        closeness = self._closeness
-        rows, words = closeness.checked(rows), np.empty(len(rows), np.int32)
+        screen, rows, means = self._screen, floats(rows), floats(self.means)
+        words = np.empty(len(rows), np.int32)
 
         def search(block: slice) -> None:
-            _nearest(rows[block], closeness.origin, closeness.packed, closeness.outputs, words[block])
+            _nearest(rows[block], *screen(rows[block]), means, words[block])
 
-        over_blocks(search, len(rows), _BLOCK if workers > 1 else len(rows) + 1, workers)
+        over_blocks(search, len(rows), _BLOCK // min(workers, 2), workers)
         return words
 
     def several_nearest(self, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's `count` nearest centres in order, and their squared distances less the least."""
-        closeness = self._closeness
-        words, scores = _several_nearest(
-            closeness.checked(rows),
-            closeness.origin,
-            closeness.packed,
-            closeness.outputs,
-            min(count, len(self.means)),
-        )
-        return words, 2 * (scores[:, :1] - scores)
+        count, rows = min(count, len(self.means)), floats(rows)
+        words, distances = _several_nearest(rows, *self._screen(rows, count), floats(self.means), count)
+        return words, distances - distances[:, :1]
+
+
+@inlined
+def squared_distance(a: np.ndarray, b: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for j in range(len(a)):
+        total += (a[j] - b[j]) * (a[j] - b[j])
+    return total
 
 
 @kernel
 def _nearest(
-    rows: np.ndarray, origin: np.ndarray, packed: np.ndarray, outputs: int, words: np.ndarray
+    rows: np.ndarray, row_ids: np.ndarray, candidates: np.ndarray, means: np.ndarray, words: np.ndarray
 ) -> None:
-    panel, scores = new_panels(packed)
-    best = np.empty((2, PANEL), np.float32)
-    for start in range(0, len(rows), PANEL):
-        count = load_panel(rows, start, origin, panel)
-        score_panel(panel, packed, scores)
-        find_best(scores, outputs, best)
-        for lane in range(count):
-            words[start + lane] = np.int32(best[1, lane])
+    """Most rows have one candidate, and are not measured at all."""
+    words[:], seen = 0, np.zeros(len(rows), np.bool_)
+    for i in range(len(row_ids)):
+        row, word = row_ids[i], candidates[i]
+        if not seen[row] or (
+            squared_distance(rows[row], means[word]) < squared_distance(rows[row], means[words[row]])
+        ):
+            words[row], seen[row] = word, True
 
 
 @kernel
 def _several_nearest(
-    rows: np.ndarray, origin: np.ndarray, packed: np.ndarray, outputs: int, wanted: int
+    rows: np.ndarray, row_ids: np.ndarray, candidates: np.ndarray, means: np.ndarray, wanted: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    panel, scores = new_panels(packed)
     words = np.zeros((len(rows), wanted), np.int32)
-    kept = np.full((len(rows), wanted), -np.inf, np.float32)
-    floor = np.empty(PANEL, np.float32)
-    for start in range(0, len(rows), PANEL):
-        count = load_panel(rows, start, origin, panel)
-        score_panel(panel, packed, scores)
-        floor[:count], floor[count:] = -np.inf, np.inf
-        for word in range(outputs):
-            lanes = lanes_above(scores, word, floor)
-            while lanes:
-                lane = simd.first_lane(lanes)
-                lanes &= lanes - 1
-                row, rank = start + lane, wanted - 1
-                while rank and kept[row, rank - 1] < scores[word, lane]:
-                    kept[row, rank], words[row, rank] = kept[row, rank - 1], words[row, rank - 1]
-                    rank -= 1
-                kept[row, rank], words[row, rank] = scores[word, lane], word
-                floor[lane] = kept[row, wanted - 1]
+    kept = np.full((len(rows), wanted), np.inf, np.float32)
+    for i in range(len(row_ids)):
+        row, word = np.uintp(row_ids[i]), candidates[i]
+        distance = squared_distance(rows[row], means[word])
+        # Swapping all the way down has no branch to guess.
+        for rank in range(wanted):
+            held, held_word = kept[row, rank], words[row, rank]
+            nearer = distance < held
+            kept[row, rank], words[row, rank] = (
+                (distance if nearer else held),
+                (word if nearer else held_word),
+            )
+            distance, word = (held if nearer else distance), (held_word if nearer else word)
     return words, kept

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bovw.errors import InputError, check_choice, check_range
-from bovw.jit import inlined, kernel
-from bovw.learning.centres import Centres
+from bovw.jit import kernel
+from bovw.learning.centres import Centres, squared_distance
 from bovw.learning.panels import floats
 from bovw.threads import blocks
 
@@ -164,14 +164,6 @@ def _distinct(rows: np.ndarray, order: np.ndarray, wanted: int) -> np.ndarray:
     return np.fromiter(first.values(), np.intp)[:wanted]
 
 
-@inlined
-def _squared_distance(a: np.ndarray, b: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for j in range(len(a)):
-        total += (a[j] - b[j]) * (a[j] - b[j])
-    return total
-
-
 @kernel
 def _spread_out(rows: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """k-means++: draw each next row with a chance that grows as its squared distance from those drawn."""
@@ -182,7 +174,7 @@ def _spread_out(rows: np.ndarray, draws: np.ndarray) -> np.ndarray:
         chosen[step] = pick
         total = 0.0
         for i in range(len(rows)):
-            gaps[i] = min(gaps[i], _squared_distance(rows[i], rows[pick]))
+            gaps[i] = min(gaps[i], squared_distance(rows[i], rows[pick]))
             total += gaps[i]
         left = draws[(step + 1) % len(draws)] * total
         for i in range(len(rows)):
@@ -198,7 +190,7 @@ def _spread_out(rows: np.ndarray, draws: np.ndarray) -> np.ndarray:
 def squared_errors(rows: np.ndarray, means: np.ndarray, words: np.ndarray) -> np.ndarray:
     errors = np.empty(len(rows))
     for i in range(len(rows)):
-        errors[i] = _squared_distance(rows[i], means[words[i]])
+        errors[i] = squared_distance(rows[i], means[words[i]])
     return errors
 
 

@@ -6,18 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw import simd
 from bovw.jit import inlined, kernel
-from bovw.learning.panels import (
-    PANEL,
-    Affine,
-    find_best,
-    floats,
-    lanes_above,
-    load_panel,
-    new_panels,
-    score_panel,
-)
+from bovw.learning.panels import floats
+from bovw.learning.screen import Screen
 
 #: Posteriors under e⁻⁶ of a row's highest hardly move an encoding.
 ENCODING_DEPTH = 6.0
@@ -51,23 +42,16 @@ class Mixture:
     def posteriors(self, rows: np.ndarray, depth: float = ENCODING_DEPTH) -> tuple[Shares, np.ndarray]:
         """Return the posteriors within `depth` nats of each row's highest, and each row's log-likelihood."""
         if self.diagonal:
-            screen, slack, means, precisions = self._screen
-            row_ids, words, logs = _shortlist(
-                screen.checked(rows),
-                screen.origin,
-                screen.packed,
-                slack,
-                means,
-                precisions,
-                self._peaks,
-                depth,
-            )
+            screen, means, precisions = self._screen
+            rows = floats(rows)
+            row_ids, words = screen(rows, depth=depth)
+            logs = _log_densities(rows, row_ids, words, means, precisions, self._peaks)
         else:
             table = self._full_log_densities(rows)
             near = np.nonzero(table > table.max(axis=1, keepdims=True) - depth)
             row_ids, words, logs = near[0].astype(np.int32), near[1].astype(np.int32), table[near]
-        weights, likelihoods = _softmax(row_ids, logs, len(rows))
-        return Shares(row_ids, words, weights), likelihoods
+        *shares, likelihoods = _softmax(row_ids, words, logs, len(rows), depth)
+        return Shares(*shares), likelihoods
 
     def nearest(self, rows: np.ndarray) -> np.ndarray:
         """Return each row's most probable component."""
@@ -83,18 +67,15 @@ class Mixture:
         return np.log(self.weights) - 0.5 * (self.means.shape[1] * np.log(2 * np.pi) + log_det)
 
     @cached_property
-    def _screen(self) -> tuple[Affine, np.ndarray, np.ndarray, np.ndarray]:
-        """Upper bounds on the log-densities as one product with (x, x²), and what `_shortlist` needs besides.
-
-        That product cancels for a narrow component far from the middle. Its `slack` bounds the error.
-        """
+    def _screen(self) -> tuple[Screen, np.ndarray, np.ndarray]:
+        """The log-densities as one product with (z, z²), and the means and precisions in float32."""
         origin = floats(self.weights @ self.means)
-        centred, precisions = self.means.astype(np.float64) - origin, 1 / self.covariances
-        reach = (centred**2 * precisions).sum(axis=1)
-        slack = 4e-6 * reach
+        centred = self.means.astype(np.float64) - origin
+        units = np.sqrt(self.weights @ (centred**2 + self.covariances))
+        centred, precisions = centred / units, units**2 / self.covariances
         weights = np.hstack([centred * precisions, -0.5 * precisions])
-        screen = Affine.of(origin, weights, self._peaks - 0.5 * reach + slack)
-        return screen, slack, floats(self.means), floats(precisions)
+        screen = Screen.of(origin, units, weights, self._peaks - 0.5 * (centred**2 * precisions).sum(axis=1))
+        return screen, floats(self.means), floats(1 / self.covariances)
 
     @cached_property
     def _whiteners(self) -> np.ndarray:
@@ -109,45 +90,19 @@ class Mixture:
 
 
 @kernel
-def _shortlist(
+def _log_densities(
     rows: np.ndarray,
-    origin: np.ndarray,
-    packed: np.ndarray,
-    slack: np.ndarray,
+    row_ids: np.ndarray,
+    words: np.ndarray,
     means: np.ndarray,
     precisions: np.ndarray,
     peaks: np.ndarray,
-    depth: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Screen all components at the speed of a matrix product, then measure the close ones directly."""
-    k, d = means.shape
-    panel, scores = new_panels(packed)
-    floor = np.empty((2, PANEL), np.float32)
-    pairs, found = np.empty(4 * len(rows) + PANEL * k, np.int64), 0
-    for start in range(0, len(rows), PANEL):
-        count = load_panel(rows, start, origin, panel)
-        for j in range(d):
-            for lane in range(PANEL):
-                panel[d + j, lane] = panel[j, lane] * panel[j, lane]
-        score_panel(panel, packed, scores)
-        find_best(scores, k, floor)
-        for lane in range(PANEL):
-            margin = depth + 2 * slack[int(floor[1, lane])] + 1e-6 * abs(floor[0, lane])
-            floor[0, lane] = floor[0, lane] - margin if lane < count else np.inf
-        if found + PANEL * k > len(pairs):
-            pairs = np.concatenate((pairs, pairs))
-        for word in range(k):
-            lanes = lanes_above(scores, word, floor)
-            while lanes:
-                pairs[found] = (start + simd.first_lane(lanes)) << 32 | word
-                lanes &= lanes - 1
-                found += 1
-    row_ids, words, logs = np.empty(found, np.int32), np.empty(found, np.int32), np.empty(found)
-    for i in range(found):
-        row, word = pairs[i] >> 32, pairs[i] & 0xFFFFFFFF
-        row_ids[i], words[i] = row, word
+) -> np.ndarray:
+    logs = np.empty(len(words))
+    for i in range(len(words)):
+        row, word = row_ids[i], words[i]
         logs[i] = peaks[word] - 0.5 * _mahalanobis(rows[row], means[word], precisions[word])
-    return row_ids, words, logs
+    return logs
 
 
 @inlined
@@ -159,16 +114,23 @@ def _mahalanobis(x: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> np.f
 
 
 @kernel
-def _softmax(row_ids: np.ndarray, logs: np.ndarray, row_count: int) -> tuple[np.ndarray, np.ndarray]:
+def _softmax(
+    row_ids: np.ndarray, words: np.ndarray, logs: np.ndarray, row_count: int, depth: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Keep the pairs within `depth` of their row's highest. Return them, their weights and the log-sums."""
     highest, totals = np.full(row_count, -np.inf), np.zeros(row_count)
-    weights = np.empty(len(logs), np.float32)
+    weights, kept = np.empty(len(logs), np.float32), 0
     for i in range(len(logs)):
         highest[row_ids[i]] = max(highest[row_ids[i]], logs[i])
     for i in range(len(logs)):
-        weights[i] = np.exp(np.float32(logs[i] - highest[row_ids[i]]))
+        gap = logs[i] - highest[row_ids[i]]
+        row_ids[kept], words[kept], weights[kept] = row_ids[i], words[i], gap
+        kept += gap > -depth
+    for i in range(kept):
+        weights[i] = np.exp(weights[i])
         totals[row_ids[i]] += weights[i]
-    for i in range(len(logs)):
+    for i in range(kept):
         weights[i] /= totals[row_ids[i]]
     for row in range(row_count):
         highest[row] += np.log(totals[row])
-    return weights, highest
+    return row_ids[:kept], words[:kept], weights[:kept], highest
