@@ -13,8 +13,9 @@ from bovw.learning.calibration import fit_sharpness, probabilities
 from bovw.learning.gram import KERNELS, gram
 from bovw.learning.naive_bayes import NaiveBayes
 from bovw.learning.ridge_classifier import RidgeClassifier
+from bovw.learning.statistics import mean_class_accuracy
 from bovw.learning.svm import Svm
-from bovw.learning.tuning import Training, mean_class_accuracy, tune
+from bovw.learning.tuning import Training, tune
 
 
 def documents(sizes, seed=0, words=30, length=40):

@@ -78,7 +78,10 @@ def pool_shares(
     rows: np.ndarray, words: np.ndarray, weights: np.ndarray, places: np.ndarray, grids: np.ndarray, k: int
 ) -> np.ndarray:
     """Return the weight that each cell gives each word, cell by cell."""
-    cells, counts = cells_of(places, grids), np.zeros((grids[:, 0] * grids[:, 1]).sum() * k, np.float32)
+    cell_count = 0
+    for grid in range(len(grids)):
+        cell_count += grids[grid, 0] * grids[grid, 1]
+    cells, counts = cells_of(places, grids), np.zeros(cell_count * k, np.float32)
     for i in range(len(words)):
         for grid in range(len(grids)):
             counts[cells[rows[i], grid] * k + words[i]] += weights[i]

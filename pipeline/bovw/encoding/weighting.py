@@ -81,9 +81,12 @@ def _weigh(
         if len(idf):
             for j in range(len(values)):
                 values[j] *= idf[columns[j]]
-        bounds = np.searchsorted(columns, edges)
+        end = 0
         for block in range(len(norms)):
-            _normalize(values[bounds[block] : bounds[block + 1]], norms[block], shares[block])
+            start = end
+            while end < len(values) and columns[np.uintp(end)] < edges[block + 1]:
+                end += 1
+            _normalize(values[start:end], norms[block], shares[block])
     return weighted
 
 

@@ -158,6 +158,9 @@ class ImageStore:
             with suppress(OSError, DamagedBundle):
                 self._homes |= dict.fromkeys(load_bundle(path, header_only=True)[0], path)
 
+    def __contains__(self, digest: str) -> bool:
+        return digest in self._homes
+
     def get(self, digests: Sequence[str]) -> dict[str, np.ndarray]:
         """Return the arrays of those images that are stored."""
         wanted = set(digests)

@@ -1,5 +1,6 @@
 """A data set's place on disk to its audit: hash every file, decode those not seen before, find the copies."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -49,7 +50,13 @@ def list_dataset(dataset: Dataset, space: Workspace) -> Listing:
 
 
 def inspect(listing: Listing, space: Workspace) -> Audit:
+    paths = [item.path for item in listing.items]
+    if readable := next((path for path in paths if os.access(path, os.R_OK)), None):
+        space.workers.check_access(readable)
+    version = code_version("imaging", "data", "experiment/tasks")
+    task = space.cached("audit", version, Inspect(space.pictures))
     failures: dict[Path, str] = {}
+    outcomes: dict[ImageFile, np.ndarray | str] = {}
 
     def digest(path: Path) -> str | None:
         try:
@@ -58,26 +65,20 @@ def inspect(listing: Listing, space: Workspace) -> Audit:
             failures[path] = error.reason
             return None
 
-    paths = [item.path for item in listing.items]
-    digests = [
-        found
-        for batch in space.over_batches("Reading", lambda some: list(map(digest, some)), paths)
-        for found in batch
-    ]
-    files = [
-        ImageFile(path, found)
-        for found, path in sorted(dict(zip(digests, paths, strict=True)).items(), key=str)
-        if found
-    ]
-    if files:
-        space.workers.check_access(files[0].path)
-    version = code_version("imaging", "data", "experiment/tasks")
-    task = space.cached("audit", version, Inspect(space.pictures))
+    def check(files: list[ImageFile]) -> None:
+        outcomes.update(zip(files, task(files), strict=True))
+
+    def read(some: list[Path]) -> list[str | None]:
+        """Hashing holds the GIL and decoding does not, so the workers do best with both in one pass."""
+        found = list(map(digest, some))
+        check([ImageFile(path, own) for path, own in zip(some, found, strict=True) if own and own not in task.store])
+        return found
+
+    digests = [found for batch in space.over_batches("Checking", read, paths, largest=128) for found in batch]
+    files = [ImageFile(path, found) for path, found in zip(paths, digests, strict=True) if found]
+    check([file for file in files if file not in outcomes])  # Together, so that each cache file is read once.
     facts = {}
-    outcomes = (
-        outcome for batch in space.over_batches("Checking", task, files, largest=256) for outcome in batch
-    )
-    for file, outcome in zip(files, outcomes, strict=True):
+    for file, outcome in outcomes.items():
         if isinstance(outcome, str):
             failures[file.path] = outcome
         else:
@@ -85,7 +86,7 @@ def inspect(listing: Listing, space: Workspace) -> Audit:
 
     def find(fingerprints: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         return space.cache.remember_array(
-            "copies", key_of(version, list(facts)), lambda: find_copies(fingerprints, sizes)
+            "copies", key_of(version, sorted(facts)), lambda: find_copies(fingerprints, sizes)
         )
 
     return audit(listing, digests, facts, failures, find)

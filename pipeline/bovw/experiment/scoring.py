@@ -10,7 +10,9 @@ from bovw.experiment.cache import Entry, key_of
 from bovw.experiment.fitting import FittedChain
 from bovw.experiment.tasks import ImageFile
 from bovw.learning.matrices import Matrix
+from bovw.learning.scorer import Scorer
 from bovw.model.model import Model
+from bovw.threads import over_blocks
 
 
 class ScoreKeys(NamedTuple):
@@ -58,10 +60,17 @@ def score_images(
             if name in kernel_keys:
                 cache.put("gram", kernel_keys[name], found[name])
     for name, (seconds, arrays) in found.items():
-        scores = models[name].scorer.weigh(arrays["values"]) if name in kernel_keys else arrays["values"]
+        scores = arrays["values"]
+        if name in kernel_keys:
+            scores = _weighed(models[name].scorer, scores, fitted.space.workers.threads)
         known[name] = seconds, {"scores": scores}
         cache.put("scores", score_keys[name], known[name])
     return known
+
+
+def _weighed(scorer: Scorer, values: np.ndarray, workers: int) -> np.ndarray:
+    parts = over_blocks(lambda block: scorer.weigh(values[block]), len(values), 128, workers)
+    return np.concatenate([np.empty((0, len(scorer.bias))), *parts])
 
 
 def _timed(model: Model, raw: Matrix, weigh: bool) -> tuple[np.ndarray, float]:

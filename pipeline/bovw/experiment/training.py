@@ -62,13 +62,12 @@ class SplitRun:
         with self.space.timed("test"):
             keys = {name: self._test_keys(self.config.classifiers[name], models[name]) for name in models}
             scored = score_images(self.fitted, models, keys, self._files(self.test), self._budget)
-        held = np.concatenate([np.flatnonzero(self.folds == fold) for fold in range(self.folds.max() + 1)])
         return models, {
             name: Outcome(
                 self.classes,
                 models[name].scorer.sharpness,
                 {key: value for key, value in facts.items() if key != "seconds"},
-                self.rows[held],
+                self.rows[arrays["held_rows"]],
                 arrays["held_predictions"],
                 self.test,
                 scored[name][1]["scores"],
@@ -106,15 +105,15 @@ class SplitRun:
     def _tuned(self, name: str, classifier: Classifier) -> Entry:
         def fit() -> Entry:
             training = self._training(classifier.raw)
-            with self.space.timed("imports"):  # Or the first classifier would seem a second slower.
-                import_module("sklearn.svm")
+            with self.space.timed("imports"):
+                for module in classifier.imports:
+                    import_module(module)
             before = self.space.seconds[name]
             with self.space.timed(name):
                 tuned = tune(classifier, training)
             arrays = parts.within("scorer", parts.scorer_arrays(tuned.scorer))
-            return tuned.facts | {"seconds": self.space.seconds[name] - before}, arrays | {
-                "held_predictions": tuned.held_predictions
-            }
+            held = {"held_rows": tuned.held_rows, "held_predictions": tuned.held_predictions}
+            return tuned.facts | {"seconds": self.space.seconds[name] - before}, arrays | held
 
         return self.space.cache.remember("classifier", self._classifier_key(classifier), fit)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from bovw.learning.calibration import fit_sharpness, probabilities
 from bovw.learning.ridge_classifier import kernel_ridge
+from bovw.learning.tuning import held_out
 from bovw.threads import in_threads
 
 _PENALTY = 0.1
@@ -15,7 +16,7 @@ def choose_shares(
     kernels: np.ndarray, shares: np.ndarray, labels: np.ndarray, folds: np.ndarray, workers: int
 ) -> np.ndarray:
     """Move `shares`, which sum to 1, while the loss falls. Each of the kernels has k(x, x) ≈ 1."""
-    held = [np.flatnonzero(folds == fold) for fold in np.unique(folds[folds >= 0])]
+    held = held_out(folds)
     if len(kernels) == 1 or not held:
         return shares
     labels = np.unique(labels, return_inverse=True)[1]

@@ -155,13 +155,14 @@ def _sum_terms(
         count = min(_LANES, len(a_ends) - 1 - top)
         a_at, b_at = a_ends[top : top + count].copy(), b_ends[:-1].copy()
         sums = np.zeros((b_rows, _LANES), np.float32)
-        first = 0
-        while (a_at < a_ends[top + 1 : top + count + 1]).any():
+        first, left = 0, a_ends[top + count] - a_ends[top]
+        while left:
             panel[:] = 0
             for lane in range(count):
                 while a_at[lane] < a_ends[top + lane + 1] and a_columns[a_at[lane]] < first + _COLUMNS:
                     panel[(a_columns[a_at[lane]] - first) * _LANES + lane] = a_data[a_at[lane]]
                     a_at[lane] += 1
+                    left -= 1
             for row in range(b_rows):
                 at, end, out = b_at[row], b_ends[row + 1], row * _LANES
                 # A constant term at each call keeps the choice out of the inner loop.

@@ -5,6 +5,8 @@
 LIBLINEAR does the same, but first copies the rows into memory at four times their size. Here they are read
 where they lie, on disk if need be, and eight classes share each read as the lanes of one vector. The bias
 is the weight of one more column, constant and as long as an average row.
+
+The rows may also be those of a kernel matrix. Then the weights are the αᵢ yᵢ themselves.
 """
 
 import numpy as np
@@ -24,8 +26,16 @@ class LinearSolver:
     """Keeps its multipliers, so that each solution starts from the last."""
 
     def __init__(
-        self, rows: Matrix, norms: np.ndarray, train: np.ndarray, signs: np.ndarray, seed: int, workers: int
+        self,
+        rows: Matrix,
+        norms: np.ndarray,
+        train: np.ndarray,
+        signs: np.ndarray,
+        seed: int,
+        workers: int,
+        on_kernel: bool = False,
     ) -> None:
+        self.on_kernel = on_kernel
         self.matrix, self.train, self.seed, self.workers = flat(rows), train, seed, workers
         self.constant = np.float32(np.sqrt(norms[train].mean()) or 1)
         self.norms = norms[train] + self.constant**2
@@ -65,7 +75,13 @@ class LinearSolver:
             everything = len(active) == count
             visits += len(active) + count // 100
             active, violation = _one_pass(
-                *self.matrix, self.train, rng.permutation(active), limits, self.constant, *state
+                *self.matrix,
+                self.train,
+                rng.permutation(active),
+                limits,
+                self.constant,
+                self.on_kernel,
+                *state,
             )
             if everything:
                 if violation < _TOLERANCE:
@@ -86,6 +102,7 @@ def _one_pass(
     order: np.ndarray,
     limits: np.ndarray,
     constant: np.float32,
+    on_kernel: bool,
     signs: np.ndarray,
     multipliers: np.ndarray,
     weights: np.ndarray,
@@ -111,22 +128,29 @@ def _one_pass(
             new = simd.minimum(simd.maximum(old - gradient * simd.spread(limits, 4 * i + 3), low), high)
             simd.store(multipliers, i * simd.WIDTH, new)
             step = (new - old) * sign
-            for j in range(len(values)):
-                at = columns[j] * simd.WIDTH
-                simd.store(weights, at, simd.fma(simd.spread(values, j), step, simd.load(weights, at)))
+            if on_kernel:
+                simd.store(weights, train[i] * simd.WIDTH, new * sign)
+            else:
+                for j in range(len(values)):
+                    at = columns[j] * simd.WIDTH
+                    simd.store(weights, at, simd.fma(simd.spread(values, j), step, simd.load(weights, at)))
             simd.store(weights, bias_at, simd.fma(simd.splat(constant), step, simd.load(weights, bias_at)))
     return order[:kept], simd.highest(violation)
 
 
 @inlined
 def _dot(values: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> simd.Lanes:
-    even = odd = simd.splat(0)
-    for pair in range(len(values) // 2):
-        j = 2 * pair
-        even = simd.fma(simd.spread(values, j), simd.load(weights, columns[j] * simd.WIDTH), even)
-        odd = simd.fma(simd.spread(values, j + 1), simd.load(weights, columns[j + 1] * simd.WIDTH), odd)
-    if len(values) % 2:
-        even = simd.fma(
-            simd.spread(values, len(values) - 1), simd.load(weights, columns[-1] * simd.WIDTH), even
-        )
-    return even + odd
+    """Four sums, so that no multiplication waits for the last."""
+    a = b = c = d = simd.splat(0)
+    for quarter in range(len(values) // 4):
+        j = 4 * quarter
+        a, b = _term(values, columns, weights, j, a), _term(values, columns, weights, j + 1, b)
+        c, d = _term(values, columns, weights, j + 2, c), _term(values, columns, weights, j + 3, d)
+    for j in range(len(values) // 4 * 4, len(values)):
+        a = _term(values, columns, weights, j, a)
+    return (a + b) + (c + d)
+
+
+@inlined
+def _term(values: np.ndarray, columns: np.ndarray, weights: np.ndarray, j: int, total: simd.Lanes) -> simd.Lanes:
+    return simd.fma(simd.spread(values, j), simd.load(weights, columns[np.uintp(j)] * simd.WIDTH), total)

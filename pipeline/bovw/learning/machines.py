@@ -124,7 +124,7 @@ class _OnGram:
         return Scorer(self.kind, dual.coefficients, dual.bias, self.rows[train], self.gamma)
 
     def _solve(self, train: np.ndarray, values: Sequence[float]) -> list[Dual]:
-        kernel = self.kernel[train].take(train, axis=1).astype(np.float64)
+        kernel = self.kernel[train].take(train, axis=1)
         training = self.training
         return self.machine.solve(
             kernel, _signs(training, train), training.balance(train), values, training.workers

@@ -90,10 +90,8 @@ class _Problem:
 
 
 def _multinomial(counts: np.ndarray, sizes: np.ndarray, smoothing: float) -> tuple[np.ndarray, np.ndarray]:
-    from sklearn.naive_bayes import MultinomialNB
-
-    # A class's summed counts are as good as its rows.
-    logs = MultinomialNB(alpha=smoothing).fit(counts, np.arange(len(counts))).feature_log_prob_
+    logs = np.log(counts + smoothing)
+    logs -= np.log(counts.sum(axis=1, keepdims=True) + smoothing * counts.shape[1])
     # What all classes share decides nothing, and would cost float32 its precision.
     return logs - logs.mean(axis=0), np.zeros(len(counts))
 

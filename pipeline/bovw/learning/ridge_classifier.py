@@ -40,7 +40,8 @@ class RidgeClassifier(Machine):
         values: Sequence[float],
         workers: int,
     ) -> list[Dual]:
-        return list(in_threads(lambda value: kernel_ridge(kernel, signs, value / weights), values, workers))
+        precise = kernel.astype(np.float64)
+        return list(in_threads(lambda value: kernel_ridge(precise, signs, value / weights), values, workers))
 
     def dual_limits(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return np.full(len(weights), -np.inf), np.full(len(weights), np.inf), value / weights

@@ -60,6 +60,10 @@ class Sample:
         return (1 + int(np.sum(np.abs(flipped) >= abs(gaps.sum()) - 1e-12))) / (1 + _FLIPS)
 
 
+def mean_class_accuracy(labels: np.ndarray, predictions: np.ndarray) -> float:
+    return Sample(labels, np.arange(len(labels)), np.zeros_like(labels)).mean(labels == predictions, True)
+
+
 def confusion_matrix(labels: np.ndarray, predictions: np.ndarray, class_count: int) -> np.ndarray:
     """Rows are true classes, and columns predicted ones."""
     return np.bincount(labels * class_count + predictions, minlength=class_count**2).reshape(class_count, -1)

@@ -1,4 +1,4 @@
-"""The soft-margin SVM, one class against the rest, by scikit-learn's LIBSVM.
+"""The soft-margin SVM, one class against the rest, by scikit-learn's LIBSVM or by coordinate descent.
 
     minimise ½ ‖w‖² + C Σ sᵢ ξᵢ    with    yᵢ (w · xᵢ + b) ≥ 1 − ξᵢ  and  ξᵢ ≥ 0
 
@@ -12,7 +12,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from bovw.errors import check_range
+from bovw.errors import check_choice, check_range
+from bovw.learning.linear_solver import LinearSolver
 from bovw.learning.machines import Dual, Machine
 from bovw.threads import in_threads
 
@@ -28,11 +29,19 @@ class Svm(Machine):
 
     #: The values to choose from. By default a few that suit the kernel's scale.
     C: tuple[float, ...] | None = None
+    #: For the kernel matrix: `libsvm` by default, or `descent`, which is quicker and stops a little earlier.
+    solver: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.solver is not None:
+            check_choice("solver", self.solver, ("libsvm", "descent"))
         for value in self.C or ():
             check_range("C", value, 0, 1e30, above=True)
+
+    @property
+    def imports(self) -> tuple[str, ...]:
+        return () if self.solver == "descent" else ("sklearn.svm",)
 
     def candidates(self, self_similarity: float, large: bool) -> Sequence[float]:
         usual = _C_VALUES_FOR_MANY if large else _C_VALUES
@@ -46,22 +55,32 @@ class Svm(Machine):
         values: Sequence[float],
         workers: int,
     ) -> list[Dual]:
-        from sklearn.exceptions import ConvergenceWarning
-
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # The result records it.
-            paths = list(in_threads(lambda own: _path(kernel, own, weights, values), signs.T, workers))
-        return [
-            Dual(
-                np.column_stack([dual.coefficients for dual in duals]),
-                np.concatenate([dual.bias for dual in duals]),
-                all(dual.converged for dual in duals),
-            )
-            for duals in zip(*paths, strict=True)
-        ]
+        if self.solver != "descent":
+            return _by_libsvm(kernel.astype(np.float64), signs, weights, values, workers)
+        solver = LinearSolver(kernel, kernel.diagonal(), np.arange(len(kernel)), signs, 0, workers, True)
+        solutions = (solver.solve(*self.dual_limits(value, weights)) for value in values)
+        return [Dual(coefficients.astype(np.float64), *rest) for coefficients, *rest in solutions]
 
     def dual_limits(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return np.zeros(len(weights)), value * weights, np.zeros(len(weights))
+
+
+def _by_libsvm(
+    kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, values: Sequence[float], workers: int
+) -> list[Dual]:
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # The result records it.
+        paths = list(in_threads(lambda own: _path(kernel, own, weights, values), signs.T, workers))
+    return [
+        Dual(
+            np.column_stack([dual.coefficients for dual in duals]),
+            np.concatenate([dual.bias for dual in duals]),
+            all(dual.converged for dual in duals),
+        )
+        for duals in zip(*paths, strict=True)
+    ]
 
 
 def _path(kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, values: Sequence[float]) -> list[Dual]:

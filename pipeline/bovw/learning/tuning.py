@@ -9,6 +9,7 @@ import numpy as np
 from bovw.learning.calibration import fit_sharpness
 from bovw.learning.matrices import Matrix
 from bovw.learning.scorer import Scorer
+from bovw.learning.statistics import mean_class_accuracy
 
 # How much of ln(class size) may be taken off a class's log-probability.
 _SIZE_PENALTIES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
@@ -64,6 +65,11 @@ class Classifier:
     #: It takes raw vectors, not weighted and normalised ones.
     raw: ClassVar[bool] = False
 
+    @property
+    def imports(self) -> tuple[str, ...]:
+        """Slow imports, which should not count as its own time."""
+        return ()
+
     def check(self, signed: bool) -> None:
         """Refuse settings that cannot work on vectors with, or without, negative values."""
 
@@ -74,16 +80,16 @@ class Classifier:
 @dataclass(frozen=True)
 class Tuned:
     scorer: Scorer
-    #: For the held-out rows, fold by fold.
+    held_rows: np.ndarray
     held_predictions: np.ndarray
     facts: dict[str, Any]
 
 
 def tune(classifier: Classifier, training: Training) -> Tuned:
-    problem, folds = classifier.problem(training), training.folds
-    held = [np.flatnonzero(folds == fold) for fold in np.unique(folds[folds >= 0])]
+    problem, held = classifier.problem(training), held_out(training.folds)
     final = np.flatnonzero(training.final)
-    labels = training.labels[np.concatenate(held)]
+    held_rows = np.concatenate(held)
+    labels = training.labels[held_rows]
     by_fold = [problem.held_out_scores(np.setdiff1d(final, test), test) for test in held]
     sizes = np.bincount(training.labels[final], minlength=training.class_count)
     tried = [_evened(np.concatenate(scores), labels, sizes) for scores in zip(*by_fold, strict=True)]
@@ -93,12 +99,17 @@ def tune(classifier: Classifier, training: Training) -> Tuned:
     scorer = problem.fit(final, value)
     scorer = replace(scorer, bias=scorer.bias + offsets, sharpness=fit_sharpness(scores, labels))
     search = [list(pair) for pair in zip(problem.candidates, accuracies, strict=True)]
-    return Tuned(scorer, scores.argmax(axis=1), {**problem.facts, problem.parameter: value, "search": search})
+    return Tuned(
+        scorer,
+        held_rows,
+        scores.argmax(axis=1),
+        {**problem.facts, problem.parameter: value, "search": search},
+    )
 
 
-def mean_class_accuracy(labels: np.ndarray, predictions: np.ndarray) -> float:
-    sizes = np.bincount(labels)
-    return float(np.mean(np.bincount(labels, labels == predictions)[sizes > 0] / sizes[sizes > 0]))
+def held_out(folds: np.ndarray) -> list[np.ndarray]:
+    """Return the rows of each fold."""
+    return [np.flatnonzero(folds == fold) for fold in np.unique(folds[folds >= 0])]
 
 
 def _evened(scores: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
