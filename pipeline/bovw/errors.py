@@ -9,7 +9,7 @@ class InputError(ValueError):
     """Something that the user can mend. The message names the thing, the cause and the remedy."""
 
 
-def explain(error: Exception) -> str:
+def message_of(error: Exception) -> str:
     """Say in a line what went wrong."""
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."

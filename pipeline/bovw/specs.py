@@ -35,6 +35,20 @@ def parse_stage(text: str) -> Spec:
     return spec
 
 
+def named_settings(stage: Any, where: str, example: str) -> tuple[str, Spec]:
+    """Take `blur:sigma=2`, `{kind: blur, sigma: 2}` or `{blur: {sigma: 2}}`."""
+    spec = parse_stage(stage) if isinstance(stage, str) else stage
+    if isinstance(spec, Mapping) and "kind" in spec:
+        return str(spec["kind"]), {key: value for key, value in spec.items() if key != "kind"}
+    if isinstance(spec, Mapping) and len(spec) == 1:
+        ((name, settings),) = spec.items()
+        if isinstance(settings, Mapping | None):
+            return name, dict(settings or {})
+    raise InputError(
+        f"{where} cannot hold {stage!r}. List names, as in [{example}] or [{example}:key=value]."
+    )
+
+
 def build(table: Mapping[str, type[Stage]], spec: Mapping[str, Any], where: str) -> Stage:
     """Make the stage of `table` that `spec["kind"]` names. `where` is the spec's place, for messages."""
     kind = str(spec.get("kind", ""))

@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bovw.data.audit import Audit
+from bovw.data.dealing import inner_folds
 from bovw.data.listing import Item
-from bovw.data.splits import Protocol, inner_folds, make_splits, save_splits
+from bovw.data.split_file import save_splits
+from bovw.data.splits import Protocol, make_splits
 from bovw.errors import InputError
 
 

@@ -34,3 +34,20 @@ def test_an_edited_plug_in_is_noticed(lab, tmp_path, monkeypatch, request):
     (tmp_path / "edited.py").write_text("def stage(image):\n    return 1 - image\n")
     with pytest.raises(bovw.InputError, match="have changed since"):
         lab.run(*settings)
+
+
+def test_the_order_of_feature_kinds_makes_another_experiment(lab, tmp_path):
+    settings = "vocabulary.minor_size=5", f"output={tmp_path / 'run'}"
+    lab.run("features=[dense_sift,filter_bank]", *settings)
+    with pytest.raises(bovw.InputError, match="differs in: features"):
+        lab.run("features=[filter_bank,dense_sift]", *settings)
+
+
+def test_a_folder_that_lacks_a_later_key_is_still_the_same_experiment(lab):
+    first = lab.run()
+    config = first.folder / "config.yaml"
+    assert "    solver: null\n" in config.read_text()
+    config.write_text(config.read_text().replace("    solver: null\n", ""))
+    assert lab.run(f"output={first.folder}").result == first.result
+    with pytest.raises(bovw.InputError, match="differs in: classifiers"):
+        lab.run(f"output={first.folder}", "classifiers.svm.solver=descent")

@@ -157,3 +157,8 @@ def test_pairs_that_fit_no_possible_view_are_no_match():
 def test_bad_input(call, message):
     with pytest.raises(bovw.InputError, match=message):
         call()
+
+
+def test_a_misspelt_setting_is_named():
+    with pytest.raises(bovw.InputError, match="Did you mean 'contrast'"):
+        bovw.sift(np.zeros((9, 9)), contras=1)

@@ -73,6 +73,16 @@ def test_the_svm_equals_one_against_rest_on_the_kernel(kind):
     np.testing.assert_allclose(scores(Svm(kind, C=(5,)), x, y, new), expected, atol=5e-3)
 
 
+@pytest.mark.parametrize("kind", KERNELS)
+def test_descent_on_the_kernel_matrix_comes_close_to_libsvm(kind):
+    (x, y), (new, _) = documents([30] * 10, length=100), documents([20] * 10, seed=1, length=100)
+    exact, quick = (
+        scores(Svm(kind, C=(8,), solver=name), x / 100, y, new / 100) for name in (None, "descent")
+    )
+    assert np.abs(exact - quick).mean() < 0.1  # The margins are met to within this.
+    assert np.mean(exact.argmax(axis=1) == quick.argmax(axis=1)) > 0.9
+
+
 def test_the_shortcut_along_c_equals_solving_each_value():
     x, y = documents([15] * 3, length=400)
     values, train, test = (0.1, 100, 1e4, 1e6), np.arange(0, 45, 2), np.arange(1, 45, 2)

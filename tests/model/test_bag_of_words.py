@@ -49,3 +49,8 @@ def test_workers_and_pickling_change_nothing(stack):
     vectors = one.transform(stack[0])
     assert np.array_equal(vectors, pickle.loads(pickle.dumps(many)).transform(stack[0]))
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, rtol=1e-5)
+
+
+def test_the_sample_is_checked_against_n_words(stack):
+    words = bovw.BagOfWords(10, vocabulary={"samples": 200}, encoding={"levels": 0}, min_size=48)
+    assert words.fit_transform(stack[0]).shape == (18, 10)

@@ -119,6 +119,13 @@ def test_a_trial_is_charged_for_the_stages_that_it_reused():
     assert seconds_alone(runs) == [15, 23, 225]
 
 
+def test_trials_that_append_another_scale_share_no_vocabulary():
+    runs = [
+        ({"encoding": {"scale": scale}}, {"vocabulary": own, "total": own}) for scale, own in ((0, 1), (1, 9))
+    ]
+    assert seconds_alone(runs) == [1, 9]
+
+
 def test_charts_follow_the_best_row_of_each_value_on_a_fitting_scale(trial):
     wrong = {(100, "a"): 40, (100, "b"): 60, (1, "a"): 80, (1, "b"): 20, (10, "a"): 0, (10, "b"): 10}
     by_c, by_kind, by_time = charts(

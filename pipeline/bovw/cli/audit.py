@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bovw.report.tables import aligned
+
 if TYPE_CHECKING:
     from bovw.data.audit import Audit
 
@@ -48,10 +50,10 @@ def _contents(summary: dict[str, Any]) -> Iterator[str]:
     yield f"Readable images: {summary['images']:,}{groups}. Classes: {len(summary['classes']):,}."
     yield "Sizes: " + ", ".join(f"{name} {w}×{h}" for name, (w, h) in summary["sizes"].items()) + "."
     columns = {**summary["parts"], "all": summary["classes"]}
-    width = max(map(len, ["class", *summary["classes"]]))
-    yield "\n" + "class".ljust(width) + "".join(f"{title:>8}" for title in columns)
-    for label in summary["classes"]:
-        yield label.ljust(width) + "".join(f"{counts.get(label, 0):>8}" for counts in columns.values())
+    rows = [
+        [label, *(str(counts.get(label, 0)) for counts in columns.values())] for label in summary["classes"]
+    ]
+    yield "\n" + aligned([["class", *columns], *rows])
 
 
 def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:

@@ -13,7 +13,7 @@ import time
 from collections.abc import Sequence
 from importlib import import_module
 
-from bovw.errors import InputError, check_choice, explain
+from bovw.errors import InputError, check_choice, message_of
 
 COMMANDS = {
     "run": "run one experiment; with no arguments, the demo",
@@ -45,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit.
         return 141
     except (InputError, OSError, MemoryError) as error:
-        print(f"bovw: error: {explain(error)}", file=sys.stderr)
+        print(f"bovw: error: {message_of(error)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("bovw: interrupted", file=sys.stderr)

@@ -14,7 +14,7 @@ from pathlib import Path
 from bovw.cli.models import add_plugins, allowed_plugins
 from bovw.errors import InputError
 from bovw.files import write_text
-from bovw.report.stored import EVALUATION_RECORD, read_result, read_settings
+from bovw.report.stored import EVALUATION_RECORD, read_record, read_result
 from bovw.report.tables import latex, markdown
 
 
@@ -70,7 +70,7 @@ def _train_again(folder: Path, arguments: argparse.Namespace) -> None:
     from bovw.model.plugins import only
     from bovw.model.recipe import Recipe
 
-    settings = read_settings(folder)[1]
+    settings = read_record(folder)[1]
     if not settings:
         raise InputError(
             f"{folder} has no config.yaml, so its model cannot be made. Run the experiment again."

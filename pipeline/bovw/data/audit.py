@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from bovw.data.clusters import Clusters
-from bovw.data.copies import find_copies
 from bovw.data.dealing import numbered
 from bovw.data.listing import Item, Listing
 from bovw.errors import InputError
@@ -115,7 +114,7 @@ def audit(
     digests: Sequence[str | None],
     facts: Mapping[str, ImageFacts],
     failures: Mapping[Path, str],
-    find: Callable[[np.ndarray, np.ndarray], np.ndarray] = find_copies,
+    find: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> Audit:
     """Sort the listed files into readable and skipped, and find the copies among the readable.
 

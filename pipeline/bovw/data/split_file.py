@@ -13,7 +13,7 @@ from bovw.errors import InputError
 from bovw.files import write_text
 
 FORMAT = 1
-_SIDES = ("train", "validation", "test", "left_out")
+SIDES = ("train", "validation", "test", "left_out")
 _MISSING = -1
 
 
@@ -37,7 +37,7 @@ def save_splits(path: Path, audit: Audit, splits: Sequence[Split]) -> None:
         "names": [item.name for item in audit.items],
         "digests": list(audit.digests),
         "units": audit.units.tolist(),
-        "splits": [{side: getattr(split, side).tolist() for side in _SIDES} for split in splits],
+        "splits": [{side: getattr(split, side).tolist() for side in SIDES} for split in splits],
     }
     write_text(path, json.dumps(document, separators=(",", ":")) + "\n")
 
@@ -55,7 +55,7 @@ def load_splits(path: Path, audit: Audit) -> list[Split]:
     splits = []
     for sides in saved:
         train, validation, test, left_out = (np.setdiff1d(rows[side], [_MISSING]) for side in sides)
-        if not len(train) or (len(sides[_SIDES.index("test")]) and not len(test)):
+        if not len(train) or (len(sides[SIDES.index("test")]) and not len(test)):
             raise InputError(
                 f"{path} does not fit this data set: only {found} of its {len(images)} images are here. "
                 "Give the data set that it was saved from, or leave out evaluation.splits."
@@ -71,7 +71,7 @@ def _read(path: Path) -> tuple[list[tuple[str, str]], list[list[np.ndarray]]]:
         if document["format"] != FORMAT:
             raise ValueError(f"it has format {document['format']!r}, and this version reads format {FORMAT}")
         images = [(str(a), str(b)) for a, b in zip(document["digests"], document["names"], strict=True)]
-        saved = [[_indices(split[side], len(images)) for side in _SIDES] for split in document["splits"]]
+        saved = [[_indices(split[side], len(images)) for side in SIDES] for split in document["splits"]]
         if not saved:
             raise ValueError("it holds no split")
     except OSError as error:

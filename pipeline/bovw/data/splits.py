@@ -8,11 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from bovw.data.audit import Audit
-from bovw.data.dealing import deal, deal_folds, numbered, units_per_class
-from bovw.data.dealing import inner_folds as inner_folds
-from bovw.data.split_file import Split as Split
-from bovw.data.split_file import load_splits as load_splits
-from bovw.data.split_file import save_splits as save_splits
+from bovw.data.dealing import deal, deal_folds, inner_folds, numbered, units_per_class
+from bovw.data.split_file import Split, load_splits
 from bovw.errors import InputError, check_choice, check_range
 
 MAX_SPLITS = 1000
@@ -35,29 +32,35 @@ _NO_ROWS = np.empty(0, np.intp)
 class Protocol:
     """How a data set is divided. `auto` takes the given split if there is one, and else a holdout."""
 
+    #: The protocol. `evaluation=KIND` sets it.
     kind: str = "auto"
+    #: For `holdout`: the share of each class that is tested.
     test_fraction: float = 0.25
+    #: For `per_class`: the training images of each class.
     train_per_class: int = 30
+    #: For `per_class`: the most test images of a class.
     max_test_per_class: int | None = None
+    #: How many times `holdout`, `per_class` or `kfold` is drawn.
     repeats: int = 1
+    #: For `kfold`.
     folds: int = 5
+    #: The folds of the training images on which settings are chosen.
     inner_folds: int = 3
+    #: An earlier run's `splits.json`, to use instead of the protocol.
     splits: str | None = None
 
     def __post_init__(self) -> None:
-        check_choice("evaluation.kind", self.kind, KINDS)
+        check_choice("kind", self.kind, KINDS)
         if not 0 < self.test_fraction < 1:
-            raise InputError(
-                f"evaluation.test_fraction must be above 0 and below 1, not {self.test_fraction}."
-            )
-        check_range("evaluation.train_per_class", self.train_per_class, 1)
+            raise InputError(f"test_fraction must be above 0 and below 1, not {self.test_fraction}.")
+        check_range("train_per_class", self.train_per_class, 1)
         if self.max_test_per_class is not None:
-            check_range("evaluation.max_test_per_class", self.max_test_per_class, 1)
-        check_range("evaluation.repeats", self.repeats, 1, MAX_SPLITS)
-        check_range("evaluation.folds", self.folds, 2, MAX_SPLITS)
+            check_range("max_test_per_class", self.max_test_per_class, 1)
+        check_range("repeats", self.repeats, 1, MAX_SPLITS)
+        check_range("folds", self.folds, 2, MAX_SPLITS)
         if self.kind == "kfold":
-            check_range("evaluation.folds × evaluation.repeats", self.folds * self.repeats, 2, MAX_SPLITS)
-        check_range("evaluation.inner_folds", self.inner_folds, 2, MAX_SPLITS)
+            check_range("folds × repeats", self.folds * self.repeats, 2, MAX_SPLITS)
+        check_range("inner_folds", self.inner_folds, 2, MAX_SPLITS)
 
 
 def make_splits(audit: Audit, protocol: Protocol, seed: int) -> list[Split]:

@@ -6,10 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bovw.encoding.pooling import parse_grids
-from bovw.encoding.vocabulary import Codebook
+from bovw.encoding.vocabulary import Codebook, Vocabulary
 from bovw.errors import check_range
+from bovw.specs import values_of
 
 MAX_LEVELS = 6
+# Settings that act on vectors, after the codes.
+_WEIGHTING = ("blend", "tfidf", "norm")
 
 
 @dataclass(frozen=True)
@@ -17,17 +20,18 @@ class Encoder:
     """The base of the dataclasses that `encoding=` names.
 
     Encoding has two steps. `code` does the costly work, and its compact result is what the cache holds and
-    a cluster sends back. `vector` expands a code to the full vector, cell by cell and word by word.
+    a cluster sends back. `vector` expands a code to the full vector: cell by cell, word by word within a
+    cell, and `values_a_word` float32 values for each.
     """
 
     #: Its vectors are dense and have negative values. If not, they are sparse counts.
     signed: ClassVar[bool] = True
-    #: The kinds of vocabulary that it works with, the default first.
+    #: The kinds of vocabulary that it works with, the default first: `Centres` or a `Mixture` as codebook.
     vocabularies: ClassVar[tuple[str, ...]] = ("kmeans", "gmm")
     #: The defaults for `vocabulary.size`, `reduce.size` and `reduce.whiten`.
-    words: ClassVar[int] = 256
-    components: ClassVar[int] = 63
-    whiten: ClassVar[bool] = True
+    default_words: ClassVar[int] = 256
+    default_components: ClassVar[int] = 63
+    default_whiten: ClassVar[bool] = True
 
     #: The pooling grids, as ROWSxCOLUMNS.
     grids: tuple[str, ...] = ("1x1", "3x1")
@@ -46,6 +50,14 @@ class Encoder:
         check_range("position", self.position, 0, 1000)
         check_range("scale", self.scale, 0, 1000)
         parse_grids(self.grids)
+
+    def check(self, vocabulary: Vocabulary) -> None:
+        """Refuse settings of the vocabulary that it cannot work with."""
+
+    @property
+    def block_norm(self) -> str:
+        """How each grid's part of the vector is normalised for the SVM and ridge."""
+        return "l2" if self.signed else "l1"
 
     @property
     def appended(self) -> int:
@@ -71,10 +83,11 @@ class Encoder:
         raise NotImplementedError
 
     def code_settings(self) -> dict[str, Any]:
-        """The settings that `code` depends on."""
-        raise NotImplementedError
+        """The settings that `code` depends on, which go into its cache key."""
+        return {key: value for key, value in values_of(self).items() if key not in _WEIGHTING}
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
+        """Return an array whose type and width are the same for every image. There may be no rows."""
         raise NotImplementedError
 
     def vector(self, code: np.ndarray, words: int) -> np.ndarray:

@@ -10,7 +10,8 @@ from typing import ClassVar
 import numpy as np
 
 from bovw.encoding.residuals import ResidualEncoder
-from bovw.encoding.vocabulary import Codebook
+from bovw.encoding.vocabulary import Codebook, MixtureVocabulary, Vocabulary
+from bovw.errors import InputError
 from bovw.jit import kernel
 from bovw.learning.mixture import Mixture
 from bovw.learning.panels import floats
@@ -19,11 +20,15 @@ from bovw.learning.panels import floats
 @dataclass(frozen=True)
 class Fisher(ResidualEncoder):
     vocabularies: ClassVar[tuple[str, ...]] = ("gmm",)
-    words: ClassVar[int] = 128
-    components: ClassVar[int] = 61
-    whiten: ClassVar[bool] = False
+    default_words: ClassVar[int] = 128
+    default_components: ClassVar[int] = 61
+    default_whiten: ClassVar[bool] = False
 
     position: float = 1.0
+
+    def check(self, vocabulary: Vocabulary) -> None:
+        if isinstance(vocabulary, MixtureVocabulary) and vocabulary.covariance != "diag":
+            raise InputError("Fisher vectors need vocabulary.covariance=diag. Full ones suit encoding=soft.")
 
     def values_a_word(self, descriptor_length: int) -> int:
         return 2 * descriptor_length

@@ -19,18 +19,23 @@ class Histogram(Encoder):
     """Its code is the word map, (x, y, word) for each descriptor, which serves any grids."""
 
     signed: ClassVar[bool] = False
-    words: ClassVar[int] = 512
-    components: ClassVar[int] = 23
-    whiten: ClassVar[bool] = True
+    default_words: ClassVar[int] = 512
+    default_components: ClassVar[int] = 23
+    default_whiten: ClassVar[bool] = True
 
     grids: tuple[str, ...] = ("1x1", "3x1", "2x2", "4x4")
     #: For all classifiers but naive Bayes, which takes the counts.
     tfidf: bool = False
+    #: `l1`, `l2` or `sqrt`.
     norm: str = "l1"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("norm", self.norm, NORMS)
+
+    @property
+    def block_norm(self) -> str:
+        return self.norm
 
     def grid_shares(self) -> np.ndarray:
         """Lazebnik's ¼, ¼, ½ for three levels: in proportion to a grid's side, and 1×1 as much as 2×2."""
@@ -44,7 +49,7 @@ class Histogram(Encoder):
         return Shares.hard(codebook.nearest(rows))
 
     def code_settings(self) -> dict[str, Any]:
-        return {}
+        return {} if type(self).code is Histogram.code else super().code_settings()
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         return word_map_of(places, codebook.nearest(rows))

@@ -1,7 +1,6 @@
 """What VLAD and Fisher vectors share: sums of residuals, normalised cell by cell."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +12,6 @@ from bovw.errors import check_range
 from bovw.jit import kernel
 from bovw.learning.mixture import Shares
 from bovw.learning.moments import moments
-from bovw.specs import values_of
 
 # Cells have unit length, so their values are small. Scaled up, they keep all of float16's eleven bits.
 _STORED_SCALE = 1024
@@ -49,9 +47,6 @@ class ResidualEncoder(Encoder):
             for sums in found:
                 sums[1 : 1 + sizes[1]].sum(axis=0, out=sums[0])
         return found
-
-    def code_settings(self) -> dict[str, Any]:
-        return values_of(self) | {"blend": None}
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         values = self.residuals(rows, places, codebook)

@@ -1,7 +1,6 @@
 """Soft assignment: weights ∝ exp(−β ‖x − μₖ‖²) over the nearest words, or a mixture's own posteriors."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,9 @@ _ENTRY = np.dtype([("index", np.int32), ("weight", np.float32)])
 class SoftHistogram(Histogram):
     """Its code is the vector's non-zero entries."""
 
+    #: The nearest words that share a descriptor.
     neighbours: int = 5
+    #: A word's share is in proportion to exp(−beta · squared distance).
     beta: float = 30.0
 
     def __post_init__(self) -> None:
@@ -35,9 +36,6 @@ class SoftHistogram(Histogram):
         return Shares(
             np.arange(len(rows), dtype=np.int32).repeat(words.shape[1]), words.ravel(), weights.ravel()
         )
-
-    def code_settings(self) -> dict[str, Any]:
-        return {"grids": self.layout.tolist(), "neighbours": self.neighbours, "beta": self.beta}
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         vector = pool_shares(*self.shares(rows, codebook), places, self.layout, len(codebook.means))

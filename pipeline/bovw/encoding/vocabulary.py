@@ -72,7 +72,9 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class KMeansVocabulary(Vocabulary):
+    #: `k-means++` or `random`.
     start: str = STARTS[0]
+    #: `minibatch`, `lloyd` or `auto`.
     algorithm: str = "minibatch"
     #: For mini-batches.
     passes: int = PASSES
@@ -104,8 +106,11 @@ class KMeansVocabulary(Vocabulary):
 
 @dataclass(frozen=True)
 class MixtureVocabulary(Vocabulary):
+    #: `diag` or `full`. Fisher vectors need `diag`.
     covariance: str = COVARIANCES[0]
+    #: The most rounds of expectation and maximisation.
     max_iterations: int = 20
+    #: Stop once the mean log-likelihood gains less than this.
     tolerance: float = 0.01
     #: As a share of each column's variance.
     variance_floor: float = 0.03

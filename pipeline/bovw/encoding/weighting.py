@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from bovw.encoding.channel import AnyChannel, Channel
 from bovw.encoding.encoder import Encoder
@@ -15,7 +16,7 @@ from bovw.encoding.histogram import NORMS, Histogram
 from bovw.jit import kernel
 from bovw.learning.matrices import Matrix, flat, presence, row_of, with_values
 
-_L1, _L2, _SQRT = (NORMS.index(name) for name in ("l1", "l2", "sqrt"))
+_L2, _SQRT = NORMS.index("l2"), NORMS.index("sqrt")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def fit_weighting(encoder: Encoder, channels: Sequence[AnyChannel], training: It
         lengths += channel.block_lengths()
         shares += list(encoder.grid_shares()) if local else [1.0]
         # Beside signed vectors, counts are given unit length by their square root.
-        norm = NORMS.index(encoder.norm) if isinstance(encoder, Histogram) else _L2 if local else _SQRT
+        norm = _SQRT if encoder.signed and not local else NORMS.index(encoder.block_norm)
         norms += [norm] * len(channel.block_lengths())
     tfidf = isinstance(encoder, Histogram) and encoder.tfidf
     idf = _inverse_frequencies(channels, training) if tfidf else np.empty(0, np.float32)
@@ -50,8 +51,6 @@ def fit_weighting(encoder: Encoder, channels: Sequence[AnyChannel], training: It
 
 def _inverse_frequencies(channels: Sequence[AnyChannel], training: Iterable[Matrix]) -> np.ndarray:
     """ln((1 + N) / (1 + nₖ)) + 1, where nₖ of the N images hold word k in any cell."""
-    from scipy.sparse import csr_array
-
     words: list[np.ndarray] = []
     for channel in channels:
         length, first = sum(channel.block_lengths()), words[-1].max() + 1 if words else 0

@@ -111,7 +111,7 @@ def _require_same_install(client: Client) -> None:
 
 
 def _install() -> dict[str, str]:
-    return library_versions() | {"bovw source": code_version("imaging", "features", "encoding")[:8]}
+    return library_versions() | {"bovw source": code_version("*")[:8]}
 
 
 def _check_access(client: Client, path: Path) -> None:

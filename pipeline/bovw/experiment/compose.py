@@ -13,7 +13,8 @@ from bovw.experiment.config import Config
 from bovw.experiment.interpolation import escaped, has_references, resolved, without_references
 from bovw.experiment.layers import REMOVED, options, overlay
 from bovw.experiment.overrides import Swept, label, quoted, read_value, split_override
-from bovw.experiment.runner import Run, run_config
+from bovw.experiment.result_file import Run
+from bovw.experiment.runner import run_config
 from bovw.experiment.schema import PATHS
 from bovw.experiment.settings_file import locate, read_settings
 from bovw.locations import shipped

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -84,5 +85,6 @@ def one_thread_each() -> Iterator[None]:
 
 
 def keep_to_one_thread() -> threadpool_limits:
+    import_module("scipy.linalg")  # It brings a BLAS of its own, and only a loaded one can be limited.
     cv2.setNumThreads(1)
     return threadpool_limits(1)

@@ -31,6 +31,7 @@ _RESERVED_NAMES = ("path", "label", "split")
 class Dataset(Sizes):
     #: A folder, archive or label table. If set, `name` plays no part.
     path: str | None = None
+    #: The named data set. `dataset=NAME` sets it.
     name: str | None = "demo"
     #: A copy of the named data set's download that is already on disk.
     archive: str | None = None

@@ -15,14 +15,14 @@ from bovw.errors import InputError
 from bovw.experiment.config import Dataset
 from bovw.experiment.folder import claimed
 from bovw.experiment.inspection import inspect, list_dataset
+from bovw.experiment.result_file import Run, describe_data, versions, write_result
 from bovw.experiment.results import Outcome, Results
-from bovw.experiment.runner import Run, describe_data, versions, write_result
 from bovw.experiment.workspace import Workspace
 from bovw.model.model import Model
 from bovw.report.run import write_pictures, write_report
 from bovw.report.stored import EVALUATION_RECORD, read_sides
 
-_NAMED, _EXAMPLES = 10, 120
+_NAMED = 10
 _NO_ROWS = np.empty(0, np.intp)
 
 
@@ -49,7 +49,6 @@ def evaluate(
         )
     split = Split(_NO_ROWS, _NO_ROWS, np.arange(len(labels)), _NO_ROWS)
     described = describe_data(listing, audit, [split])
-    described["examples"] = [audit.items[row].name for row in np.argsort(audit.digests)[:_EXAMPLES].tolist()]
     record = {
         "model": {"path": str(model_file.absolute()), "digest": digest_file(model_file)},
         "dataset": {"path": str(data.absolute()), "part": part, "digest": described["digest"]},

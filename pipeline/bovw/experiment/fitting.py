@@ -10,7 +10,7 @@ import numpy as np
 from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_channel
 from bovw.experiment.cache import Entry, key_of
 from bovw.experiment.keys import Keys
-from bovw.experiment.tasks import Describe, Encode, ImageFile, Sample
+from bovw.experiment.tasks import Describe, DrawSample, Encode, ImageFile
 from bovw.experiment.workspace import BATCH, CachedTask, Workspace
 from bovw.learning.matrices import Matrix
 from bovw.model.chain import Chain
@@ -96,7 +96,9 @@ def _sample(keys: Keys, name: str, files: Sequence[ImageFile], space: Workspace)
 
     @cache
     def task(quota: int) -> CachedTask:
-        return space.cached("sample", key_of(keys.sample(name), quota), Sample(describe, quota, keys.seed))
+        return space.cached(
+            "sample", key_of(keys.sample(name), quota), DrawSample(describe, quota, keys.seed)
+        )
 
     def sample(some: slice, quota: int) -> list[np.ndarray]:
         return [rows for batch in space.over_batches("Sampling", task(quota), files[some]) for rows in batch]

@@ -90,8 +90,18 @@ def _require_own(folder: Path, plain: Mapping[str, Any], record: str) -> None:
             f"The output {folder} already holds other files, such as {contents[0]}. Set another output."
         )
     wanted, stored = decisive(yaml.safe_load(config_text(plain))), decisive(stored)
-    if differing := [key for key in wanted | stored if wanted.get(key) != stored.get(key)]:
+    if differing := [key for key in wanted if _compared(key, wanted[key]) != _compared(key, stored.get(key))]:
         raise InputError(
             f"The output {folder} holds another experiment, which differs in: "
             f"{', '.join(map(str, differing))}. Set another output, or delete that folder."
         )
+
+
+def _compared(key: str, value: Any) -> Any:
+    """A key that is null is as good as none. The first kind of features has a vocabulary of its own size."""
+    if isinstance(value, list):
+        return [_compared("", item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    present = {name: _compared("", inner) for name, inner in value.items() if inner is not None}
+    return list(present.items()) if key == "features" else present

@@ -71,7 +71,13 @@ def inspect(listing: Listing, space: Workspace) -> Audit:
     def read(some: list[Path]) -> list[str | None]:
         """Hashing holds the GIL and decoding does not, so the workers do best with both in one pass."""
         found = list(map(digest, some))
-        check([ImageFile(path, own) for path, own in zip(some, found, strict=True) if own and own not in task.store])
+        check(
+            [
+                ImageFile(path, own)
+                for path, own in zip(some, found, strict=True)
+                if own and own not in task.store
+            ]
+        )
         return found
 
     digests = [found for batch in space.over_batches("Checking", read, paths, largest=128) for found in batch]

@@ -10,7 +10,7 @@ from bovw.experiment.config import SECTIONS
 from bovw.experiment.schema import FIXED, ONE_OF, SEVERAL, unknown_key
 from bovw.experiment.settings_file import read_group_file
 from bovw.locations import shipped
-from bovw.specs import Spec, parse_stage
+from bovw.specs import Spec, named_settings
 
 #: The value of `~key`.
 REMOVED = ...
@@ -115,18 +115,9 @@ def _chooses(members: Spec, section: str, mapping: Spec) -> bool:
 
 def _stage(section: str, item: Any) -> tuple[str, Spec]:
     """Return the name and spec of `svm`, `svm:C=1`, `{kind: svm, C: 1}` or `{svm: {C: 1}}`."""
-    spec = parse_stage(item) if isinstance(item, str) else item
-    if isinstance(spec, dict) and "kind" in spec:
-        name = str(spec.pop("kind"))
-    elif isinstance(spec, dict) and len(spec) == 1 and isinstance(next(iter(spec.values())), dict | None):
-        name, spec = spec.popitem()
-    else:
-        first = next(iter(SEVERAL[section]))
-        raise InputError(
-            f"{section} cannot hold {item!r}. List names, as in [{first}] or [{first}:key=value]."
-        )
+    name, spec = named_settings(item, section, next(iter(SEVERAL[section])))
     option = _option(section, name) or {name: {"kind": name}}
-    return name, (option[0] if isinstance(option, list) else option[name]) | (spec or {})
+    return name, (option[0] if isinstance(option, list) else option[name]) | spec
 
 
 def _set_member(members: Spec, section: str, name: str, settings: Any) -> None:

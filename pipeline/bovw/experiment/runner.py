@@ -1,44 +1,26 @@
 """One experiment, from its config to its folder of results."""
 
-import json
-import os
-import platform
-import re
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bovw.data.audit import Audit
-from bovw.data.listing import Listing
-from bovw.data.splits import Split, make_splits, save_splits
+from bovw.data.split_file import Split, save_splits
+from bovw.data.splits import make_splits
 from bovw.errors import InputError
 from bovw.experiment.cache import key_of
 from bovw.experiment.config import Config
 from bovw.experiment.feasibility import check_feasible
 from bovw.experiment.folder import claimed
 from bovw.experiment.inspection import Audits, inspect, list_dataset
-from bovw.experiment.keys import library_versions
+from bovw.experiment.result_file import Run, describe_data, versions, write_result
 from bovw.experiment.results import Outcome, Results
 from bovw.experiment.training import SplitRun
 from bovw.experiment.workspace import Workspace
-from bovw.files import write_text
 from bovw.model.file import save
 from bovw.model.model import Model
 from bovw.report.run import write_pictures, write_report
 from bovw.report.stored import read_result
-
-_EXAMPLES = 120
-_NUMBER_LIST = re.compile(r"\[\n[\d\s,.e+-]+\]")
-
-
-@dataclass(frozen=True)
-class Run:
-    folder: Path
-    #: What `result.json` holds.
-    result: dict[str, Any]
 
 
 def run_config(
@@ -103,7 +85,7 @@ def _compute(
     kept = {}
     for split in splits:
         if outcomes:  # Each split has codes of its own, and ten splits of Fisher vectors would fill a disk.
-            space.cache.prune(config.cache.max_gb * 2**30)
+            space.cache.prune(config.cache.max_bytes)
         run = SplitRun(config, audit, split, space)
         models, own = run.finish()
         outcomes.append(own)
@@ -122,38 +104,6 @@ def _compute(
     summary = results.summary()
     notes = [*dict.fromkeys(note for split in splits for note in split.notes), *_unconverged(summary)]
     return summary | {"baseline": results.baseline(training_labels), "vectors": vectors, "notes": notes}, kept
-
-
-def describe_data(listing: Listing, audit: Audit, splits: list[Split]) -> dict[str, Any]:
-    contents = sorted(
-        zip(
-            audit.digests,
-            ((item.label, item.part or "", item.group or "") for item in audit.items),
-            strict=True,
-        )
-    )
-    sides = ("train", "validation", "test", "left_out")
-    shown = np.random.default_rng(0).permutation(splits[0].train)[:_EXAMPLES]
-    return {
-        "root": str(listing.root),
-        "digest": key_of(contents),
-        **audit.summary(),
-        "splits": [{side: len(getattr(split, side)) for side in sides} for split in splits],
-        "left_out": [audit.items[row].name for row in splits[0].left_out.tolist()],
-        "examples": [audit.items[row].name for row in shown.tolist()],
-    }
-
-
-def versions() -> dict[str, Any]:
-    return library_versions() | {"python": platform.python_version(), "cores": os.cpu_count()}
-
-
-def write_result(folder: Path, result: dict[str, Any]) -> None:
-    """This is written after the tables, so a folder that has it holds a finished run."""
-    text = json.dumps(result, ensure_ascii=False, indent=1, allow_nan=False)
-    # A list of numbers goes on one line, or a confusion matrix would take a line a cell.
-    text = _NUMBER_LIST.sub(lambda found: " ".join(found[0].split()), text)
-    write_text(folder / "result.json", text + "\n")
 
 
 def _finished(folder: Path, inputs: str) -> dict[str, Any] | None:

@@ -63,7 +63,7 @@ def score_images(
         scores = arrays["values"]
         if name in kernel_keys:
             scores = _weighed(models[name].scorer, scores, fitted.space.workers.threads)
-        known[name] = seconds, {"scores": scores}
+        known[name] = seconds, {"scores": models[name].checked(scores)}
         cache.put("scores", score_keys[name], known[name])
     return known
 

@@ -8,14 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from bovw.data.listing import list_images
-from bovw.errors import InputError, explain
+from bovw.errors import InputError, message_of
 from bovw.experiment.cache import key_of
 from bovw.experiment.compose import Request, allow_plugins_in
 from bovw.experiment.config import Config, decisive
 from bovw.experiment.folder import OUTPUTS, claimed
 from bovw.experiment.inspection import Audits, stamp_of
 from bovw.experiment.launchers import Launcher
-from bovw.experiment.runner import Run, run_config
+from bovw.experiment.result_file import Run
+from bovw.experiment.runner import run_config
 from bovw.experiment.trials import plan_trials
 from bovw.experiment.workspace import Workspace
 from bovw.report.leaderboard import Leaderboard, Trial, rank
@@ -37,8 +38,8 @@ def run_sweep(request: Request) -> Sweep:
     plans, launcher = plan_trials(request), Launcher.of(request.hydra)
     valid = {number: plan.config for number, plan in enumerate(plans) if plan.config}
     first = next(iter(valid.values()))
-    record = {"trials": {plan.name: plan.values for plan in plans}, "settings": _digest(list(valid.values()))}
-    inputs = _inputs(list(valid.values()))
+    record = {"trials": {plan.name: plan.values for plan in plans}}
+    inputs = _digest(list(valid.values())), _inputs(list(valid.values()))
     folder = first.output or Path(OUTPUTS, f"sweep_{key_of(record, inputs)[:8]}").absolute()
     jobs = {
         number: _Job(plans[number].title, config.plain() | {"output": str(folder / plans[number].name)})
@@ -53,7 +54,7 @@ def run_sweep(request: Request) -> Sweep:
             if plan.error:
                 _say(f"{plan.title} failed: {plan.error}")
         for number in finished:
-            bench.run(jobs[number])  # This only checks that its images are still the same.
+            bench.run(jobs[number])  # This only checks that its settings and images are still the same.
         errors: dict[int, str | None] = {}
         if pending := [number for number in jobs if number not in finished]:
             run = (
@@ -64,7 +65,7 @@ def run_sweep(request: Request) -> Sweep:
             try:
                 errors |= launcher.launch(run, pending, folder, first.compute.workers or core_count())
             except Exception as error:  # A job was killed or refused, and each launcher has its own errors.
-                cause = explain(error).strip().splitlines()[0].rstrip(".:")
+                cause = message_of(error).strip().splitlines()[0].rstrip(".:")
                 lost = f"The launcher stopped before this trial ended ({cause}). Repeat the command."
                 errors |= {n: lost for n in pending if not (folder / plans[n].name / "result.json").exists()}
         leaderboard = rank(
@@ -113,8 +114,8 @@ class _Bench(ExitStack):
         try:
             result = self.run(job).result
         except Exception as error:  # Whatever ends one trial, the others go on.
-            _say(f"{job.title} failed: {explain(error)}")
-            return explain(error)
+            _say(f"{job.title} failed: {message_of(error)}")
+            return message_of(error)
         score = result["classifiers"][result["best"]]["validation_accuracy"]
         validation = "" if score is None else f"validation {score:.1%}, "
         _say(f"{job.title}: {validation}{result['seconds']['total']:.1f} s")
@@ -133,7 +134,7 @@ def _run_apart(jobs: dict[int, _Job], file_folder: Path, number: int, threads: i
 
 def _digest(configs: Sequence[Config]) -> str:
     """Stands for all that decides the figures, but for the images."""
-    settings = [decisive(config.plain()) for config in configs]
+    settings = [(decisive(config.plain()), list(config.recipe.features)) for config in configs]
     return key_of(settings, [config.recipe.plugin_versions() for config in configs])
 
 

@@ -101,7 +101,7 @@ class Describe:
 
 
 @dataclass(frozen=True)
-class Sample:
+class DrawSample:
     """Gives up to `quota` of an image's descriptors, drawn by the seed and the image's content alone."""
 
     describe: Describe

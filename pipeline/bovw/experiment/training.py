@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from bovw.data.audit import Audit
-from bovw.data.dealing import numbered
-from bovw.data.splits import Split, inner_folds
+from bovw.data.dealing import inner_folds, numbered
+from bovw.data.split_file import Split
 from bovw.encoding.weighting import Weighting, fit_weighting
 from bovw.experiment.cache import Entry, key_of
 from bovw.experiment.config import Config
@@ -175,7 +175,7 @@ class SplitRun:
         unit = replace(weighting, shares=np.ones(len(weighting.shares)))
         blocks = self.fitted.map_vectors("Blending", unit, self._files(self.rows[chosen]))
         rows, workers = stack(blocks, self._budget, self.space.cache.folder), self.space.workers.threads
-        kind = "hellinger" if getattr(self.config.recipe.encoding, "norm", None) == "l1" else "linear"
+        kind = "hellinger" if self.config.recipe.encoding.block_norm == "l1" else "linear"
         columns = (rows[:, start:end] for start, end in pairwise(weighting.edges.tolist()))
         kernels = np.array([gram(block, block, kind, workers=workers) for block in columns])
         folds = inner_folds(self.labels[chosen], self.audit.units[self.rows[chosen]], 3, self.config.seed)

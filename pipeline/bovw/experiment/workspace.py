@@ -27,7 +27,6 @@ BATCH = 64
 class Workspace:
     cache: Cache
     workers: Workers
-    compute: Compute
     pictures: Pictures
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     _inner_seconds: float = 0.0
@@ -36,7 +35,7 @@ class Workspace:
     @contextmanager
     def open(cls, cache: CacheSettings, compute: Compute) -> Iterator["Workspace"]:
         with cache.open() as opened, compute.start() as workers:
-            yield cls(opened, workers, compute, Pictures(int(compute.memory * MEMORY_SHARE)))
+            yield cls(opened, workers, Pictures(int(compute.memory * MEMORY_SHARE)))
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:

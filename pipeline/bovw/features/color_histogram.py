@@ -15,6 +15,7 @@ from bovw.imaging.arrays import as_fractions, as_image, check_count, into_unit_r
 class ColorHistogram(Extractor):
     """Pixels counted in bins × bins × bins boxes, with red the slowest index."""
 
+    #: Bins for each of red, green and blue.
     bins: int = 8
 
     colour: ClassVar[bool] = True

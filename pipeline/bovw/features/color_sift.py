@@ -16,6 +16,7 @@ from bovw.features.normalization import SIFT_LENGTH
 class ColorSift(DenseSift):
     colour: ClassVar[bool] = True
 
+    #: The colour channels: `opponent` or `rgb`.
     space: str = "opponent"
 
     def __post_init__(self) -> None:

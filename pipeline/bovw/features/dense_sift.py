@@ -29,6 +29,7 @@ class DenseSift(GridExtractor):
     blur: float = 0.0
     #: A patch whose mean gradient is below this is scaled down in proportion, so noise is not blown up.
     flat: float = 0.005
+    #: RootSIFT: the square root of the L1-normalised descriptor.
     root: bool = True
 
     def __post_init__(self) -> None:

@@ -24,7 +24,9 @@ class FilterBank(Extractor):
     The image is first given mean 0 and deviation 1. A descriptor's length L then becomes log(1 + L / 0.03).
     """
 
+    #: The scales of the filters, in pixels.
     sigmas: tuple[float, ...] = (0.7, 1.4, 2.8)
+    #: Pixels between the points of the grid.
     step: int = 4
 
     def __post_init__(self) -> None:

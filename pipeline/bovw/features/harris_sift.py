@@ -17,16 +17,23 @@ from bovw.imaging.smoothing import SIGMA
 class HarrisSift(Extractor):
     """The corners of each level of the Gaussian pyramid, described at that level's scale."""
 
+    #: The pyramid levels that are searched for corners.
     levels: int = 4
+    #: The σ of Harris's window.
     sigma: float = SIGMA
+    #: In det M − k · (trace M)².
     k: float = K
     #: Far below `harris`'s own: a histogram of words needs many points more than it needs strong ones.
     threshold: float = 1e-5
+    #: A corner is the strongest point within this many pixels.
     radius: int = 2
+    #: The most corners an image.
     max_corners: int = 2000
     #: A descriptor's σ, as a multiple of the window's.
     magnify: float = 1.6
+    #: Describe each corner at angle 0.
     upright: bool = True
+    #: RootSIFT: the square root of the L1-normalised descriptor.
     root: bool = True
 
     costly: ClassVar[bool] = True

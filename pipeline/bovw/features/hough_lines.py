@@ -21,12 +21,19 @@ class HoughLines(Extractor):
     The offset is the signed distance from the image's centre. The length is the line's votes.
     """
 
+    #: The σ of Canny's blur.
     sigma: float = SIGMA
+    #: Canny's lower threshold.
     low: float = CANNY_LOW
+    #: Canny's upper threshold.
     high: float = CANNY_HIGH
+    #: The most lines an image.
     max_lines: int = 50
+    #: Bins for a line's direction.
     directions: int = 12
+    #: Bins for a line's distance from the centre.
     offsets: int = 4
+    #: Bins for a line's length.
     lengths: int = 6
 
     whole_image: ClassVar[bool] = True

@@ -16,6 +16,7 @@ class OpenCvSift(Extractor):
 
     #: `enable_precise_upscale`. Without it, keypoints lie a quarter of a pixel off.
     precise: bool = True
+    #: RootSIFT: the square root of the L1-normalised descriptor.
     root: bool = True
 
     costly: ClassVar[bool] = True

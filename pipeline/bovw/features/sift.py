@@ -14,6 +14,7 @@ from bovw.features.orientations import orient
 from bovw.features.scale_space import BASE_SIGMA, INTERVALS, octaves, spacings
 from bovw.features.sift_descriptor import describe
 from bovw.imaging.arrays import as_fractions, as_image, as_numbers
+from bovw.specs import fill
 
 _SMALLEST_SCALE = 0.1
 
@@ -30,6 +31,7 @@ class Sift(Extractor):
     upsample: bool = True
     #: Describe each keypoint once, at angle 0.
     upright: bool = False
+    #: RootSIFT: the square root of the L1-normalised descriptor.
     root: bool = True
 
     costly: ClassVar[bool] = True
@@ -53,7 +55,7 @@ class Sift(Extractor):
 
 def sift(image: ArrayLike, **settings: Any) -> Features:
     """Find and describe the keypoints of a grey image in [0, 1]. `settings` are the fields of `Sift`."""
-    return Sift(**settings)(image)
+    return fill(Sift, settings, "")(image)
 
 
 def sift_at(

@@ -28,9 +28,9 @@ def stretch(values: np.ndarray) -> np.ndarray:
     return (scaled + 1) / 2 if values.min() < 0 else scaled
 
 
-def draw_circles(picture: np.ndarray, xy: np.ndarray, radii: np.ndarray, colour: Colour = ORANGE) -> None:
+def draw_circles(picture: np.ndarray, xy: np.ndarray, radii: np.ndarray) -> None:
     for centre, radius in zip(_fixed_point(xy), _fixed_point(radii), strict=True):
-        cv2.circle(picture, centre, radius, colour, _pen(picture), cv2.LINE_AA, _FRACTION_BITS)
+        cv2.circle(picture, centre, radius, ORANGE, _pen(picture), cv2.LINE_AA, _FRACTION_BITS)
 
 
 def draw_segments(
@@ -72,8 +72,9 @@ def side_by_side(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, int]:
     return picture, offset
 
 
-def bar_chart(counts: np.ndarray, side: int = 256) -> np.ndarray:
+def bar_chart(counts: np.ndarray) -> np.ndarray:
     """Dark bars on white, over a strip of the greys that they count."""
+    side = 256
     starts = np.arange(side) * len(counts) // side
     heights = np.maximum.reduceat(counts, starts) / counts.max()
     bars = np.where(np.linspace(1, 0, side - side // 16)[:, None] < heights, 0.25, 1)

@@ -27,6 +27,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Equalize(Stage):
+    #: The number of grey levels.
     levels: int = intensity.LEVELS
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -35,7 +36,9 @@ class Equalize(Stage):
 
 @dataclass(frozen=True)
 class Blur(Stage):
+    #: The Gaussian's σ, in pixels.
     sigma: float = smoothing.SIGMA
+    #: What lies beyond the image: `zero`, `nearest`, `reflect`, `mirror` or `wrap`.
     border: str = DEFAULT_BORDER
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -47,7 +50,9 @@ class Blur(Stage):
 
 @dataclass(frozen=True)
 class Box(Stage):
+    #: The square's side, an odd number of pixels.
     size: int = smoothing.BOX_SIZE
+    #: What lies beyond the image: `zero`, `nearest`, `reflect`, `mirror` or `wrap`.
     border: str = DEFAULT_BORDER
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -61,6 +66,7 @@ class Box(Stage):
 class Correlate(Stage):
     #: Spaces part the numbers and slashes the rows. The default sharpens.
     kernel: str = "0 -1 0/-1 5 -1/0 -1 0"
+    #: What lies beyond the image: `zero`, `nearest`, `reflect`, `mirror` or `wrap`.
     border: str = correlation.KERNEL_BORDER
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -86,7 +92,9 @@ class Convolve(Correlate):
 
 @dataclass(frozen=True)
 class Gradient(Stage):
+    #: `magnitude`, `direction`, `x` or `y`.
     part: str = "magnitude"
+    #: `sobel`, `central` or `gaussian`.
     operator: str = "sobel"
     #: The σ of the `gaussian` operator. The others have none.
     sigma: float | None = None
@@ -109,6 +117,7 @@ class Gradient(Stage):
 
 @dataclass(frozen=True)
 class Laplacian(Stage):
+    #: What lies beyond the image: `zero`, `nearest`, `reflect`, `mirror` or `wrap`.
     border: str = DEFAULT_BORDER
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -119,6 +128,7 @@ class Laplacian(Stage):
 class LaplacianOfGaussian(Stage):
     """σ²∇²(G ∗ f). The factor keeps the contrast that later thresholds expect, whatever σ is."""
 
+    #: The Gaussian's σ, in pixels.
     sigma: float = gradients.LOG_SIGMA
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -127,7 +137,9 @@ class LaplacianOfGaussian(Stage):
 
 @dataclass(frozen=True)
 class ZeroCrossings(Stage):
+    #: The Gaussian's σ, in pixels.
     sigma: float = gradients.LOG_SIGMA
+    #: The least step across a change of sign.
     threshold: float = edges.CROSSING_THRESHOLD
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -136,8 +148,11 @@ class ZeroCrossings(Stage):
 
 @dataclass(frozen=True)
 class Canny(Stage):
+    #: The Gaussian's σ, in pixels.
     sigma: float = smoothing.SIGMA
+    #: The gradient down to which an edge is followed.
     low: float = edges.CANNY_LOW
+    #: The gradient at which an edge starts.
     high: float = edges.CANNY_HIGH
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -148,7 +163,9 @@ class Canny(Stage):
 class Pyramid(Stage):
     """One level of the Gaussian pyramid, or of the Laplacian one. Level 0 has the image's size."""
 
+    #: Level 0 has the image's size, and each further one half of it.
     level: int = 1
+    #: Take the level from the Laplacian pyramid.
     laplacian: bool = False
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -164,7 +181,9 @@ class Pyramid(Stage):
 
 @dataclass(frozen=True)
 class LowPass(Stage):
+    #: In cycles a pixel.
     cutoff: float = fourier.CUTOFF
+    #: Of the Butterworth filter. Higher is steeper.
     order: int = fourier.ORDER
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -191,7 +210,9 @@ class Spectrum(Stage):
 
 @dataclass(frozen=True)
 class HarrisResponse(Stage):
+    #: The Gaussian's σ, in pixels.
     sigma: float = smoothing.SIGMA
+    #: In det M − k · (trace M)².
     k: float = corners.K
 
     def __call__(self, image: np.ndarray) -> np.ndarray:

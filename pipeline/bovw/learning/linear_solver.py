@@ -152,5 +152,7 @@ def _dot(values: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> simd.L
 
 
 @inlined
-def _term(values: np.ndarray, columns: np.ndarray, weights: np.ndarray, j: int, total: simd.Lanes) -> simd.Lanes:
+def _term(
+    values: np.ndarray, columns: np.ndarray, weights: np.ndarray, j: int, total: simd.Lanes
+) -> simd.Lanes:
     return simd.fma(simd.spread(values, j), simd.load(weights, columns[np.uintp(j)] * simd.WIDTH), total)

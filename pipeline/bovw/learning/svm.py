@@ -59,7 +59,7 @@ class Svm(Machine):
             return _by_libsvm(kernel.astype(np.float64), signs, weights, values, workers)
         solver = LinearSolver(kernel, kernel.diagonal(), np.arange(len(kernel)), signs, 0, workers, True)
         solutions = (solver.solve(*self.dual_limits(value, weights)) for value in values)
-        return [Dual(coefficients.astype(np.float64), *rest) for coefficients, *rest in solutions]
+        return [Dual(own.astype(np.float64), bias, converged) for own, bias, converged in solutions]
 
     def dual_limits(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return np.zeros(len(weights)), value * weights, np.zeros(len(weights))

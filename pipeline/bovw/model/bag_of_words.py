@@ -87,14 +87,15 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         return tags
 
     def _recipe(self) -> Recipe:
-        sizes, plain = Sizes(self.max_size, self.min_size), self.get_params()
-        recipe = Recipe.of(sizes, plain)
+        plain = self.get_params()
+        if self.n_words is not None:
+            named = self.vocabulary if isinstance(self.vocabulary, Mapping) else {"kind": self.vocabulary}
+            plain["vocabulary"] = {**named, "size": self.n_words}
+        recipe = Recipe.of(Sizes(self.max_size, self.min_size), plain)
         if recipe.encoding.blend:
             raise InputError(
                 "encoding.blend needs labels and folds, so it works in runs only. Leave it out here."
             )
-        if self.n_words is not None:
-            recipe = replace(recipe, vocabulary=replace(recipe.vocabulary, size=int(self.n_words)))
         if (
             isinstance(recipe.encoding, Histogram)
             and self.norm

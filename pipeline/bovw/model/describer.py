@@ -9,6 +9,7 @@ import numpy as np
 from bovw.encoding.channel import Described
 from bovw.errors import InputError, check_range
 from bovw.features.extractor import Extractor, Features
+from bovw.features.grid import GridExtractor
 from bovw.imaging.reading import DEFAULT_MAX_SIZE, Picture
 from bovw.model.plugins import Plugin
 
@@ -20,12 +21,18 @@ _PROBE = 96
 class Sizes:
     """Images shrink, or are enlarged, until their longest side lies between these."""
 
+    #: Images shrink until their longest side is at most this, in pixels.
     max_size: int = DEFAULT_MAX_SIZE
+    #: Images are enlarged until their longest side is at least this.
     min_size: int = 192
 
     def __post_init__(self) -> None:
         check_range("max_size", self.max_size, 1, MAX_SIZE)
         check_range("min_size", self.min_size, 1, MAX_SIZE)
+
+    @property
+    def least(self) -> int:
+        return min(self.min_size, self.max_size)
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Describer:
     extractor: Extractor | Plugin
 
     def __call__(self, picture: Picture) -> Described:
-        image = picture.array(self.extractor.colour, min(self.sizes.min_size, self.sizes.max_size))
+        image = picture.array(self.extractor.colour, self.sizes.least)
         for stage in self.preprocess:
             apply = stage.image if isinstance(stage, Plugin) else stage
             if image.ndim == 2:
@@ -53,8 +60,8 @@ class Describer:
     @cached_property
     def length(self) -> int:
         """The number of values in a descriptor."""
-        if length := getattr(self.extractor, "length", None):
-            return length
+        if isinstance(self.extractor, GridExtractor):
+            return self.extractor.length
         noise = np.random.default_rng(0).random((_PROBE, _PROBE, 3), np.float32)
         return self._extract(noise if self.extractor.colour else noise.mean(axis=2)).descriptors.shape[1]
 

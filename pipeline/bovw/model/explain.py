@@ -15,6 +15,7 @@ from bovw.encoding.histogram import Histogram
 from bovw.encoding.pooling import cells_of, fractions
 from bovw.errors import check_choice
 from bovw.imaging.reading import Picture, Source
+from bovw.learning.matrices import Matrix
 from bovw.model.describer import Describer
 from bovw.model.evidence import column_evidence
 
@@ -59,27 +60,33 @@ def explain(model: "Model", source: Source, label: str | None = None) -> Explana
     raw = chain.vectors([[channel.code(own) for channel, own in zip(channels, described, strict=True)]])
     scores = model.score_vectors(raw)
     column = int(scores.argmax()) if label is None else model.classes.index(label)
-    image = picture.array(colour=True, min_size=min(chain.recipe.sizes.min_size, chain.recipe.sizes.max_size))
-    counting = [
-        channel
-        for channel in channels
-        if isinstance(channel, Channel) and isinstance(channel.encoder, Histogram)
-    ]
-    exact = len(counting) == len(channels) and model.scorer.lift != "rbf"
-    if exact:
-        evidence = column_evidence(model.scorer, model.weighted(raw), column)
-        a_count = evidence / np.maximum(raw.sum(axis=0, dtype=np.float64), np.finfo(np.float64).tiny)
-        ends = np.cumsum([sum(channel.block_lengths()) for channel in counting])
-        heat = np.zeros(image.shape[:2])
-        for channel, own, worth in zip(counting, described, np.split(a_count, ends[:-1]), strict=True):
-            heat += _spread(_descriptor_evidence(channel, own, worth), own, heat.shape)
-    else:
-        losses = scores[0, column] - _scores_without_regions(model, picture, described)[:, column]
+    image = picture.array(colour=True, min_size=chain.recipe.sizes.least)
+    score, bias = float(scores[0, column]), float(model.scorer.bias[column])
+    heat = _summed_evidence(model, raw, described, column, image.shape[:2])
+    # An encoder's bins need not be sums over descriptors. Then the parts do not add up.
+    exact = heat is not None and abs(heat.sum() + bias - score) <= 1e-3 * (np.abs(heat).sum() + abs(bias))
+    if heat is None or not exact:
+        losses = score - _scores_without_regions(model, picture, described)[:, column]
         heat = _smooth(losses.reshape(_REGIONS_A_SIDE, -1), image.shape[:2])
-    confidence, bias = model.calibrated(scores)[0, column], model.scorer.bias[column]
-    return Explanation(
-        model.classes[column], float(scores[0, column]), float(confidence), image, heat, float(bias), exact
-    )
+    confidence = float(model.calibrated(scores)[0, column])
+    return Explanation(model.classes[column], score, confidence, image, heat, bias, bool(exact))
+
+
+def _summed_evidence(
+    model: "Model", raw: Matrix, described: list[Described], column: int, shape: tuple[int, ...]
+) -> np.ndarray | None:
+    """Spread each descriptor's part of the score over its patch, if the model is one of histograms."""
+    channels = model.chain.channels.values()
+    counting = [own for own in channels if isinstance(own, Channel) and isinstance(own.encoder, Histogram)]
+    if len(counting) < len(channels) or model.scorer.lift == "rbf":
+        return None
+    evidence = column_evidence(model.scorer, model.weighted(raw), column)
+    a_count = evidence / np.maximum(raw.sum(axis=0, dtype=np.float64), np.finfo(np.float64).tiny)
+    ends = np.cumsum([sum(channel.block_lengths()) for channel in counting])
+    heat = np.zeros(shape)
+    for channel, own, worth in zip(counting, described, np.split(a_count, ends[:-1]), strict=True):
+        heat += _spread(_descriptor_evidence(channel, own, worth), own, shape)
+    return heat
 
 
 def _descriptor_evidence(channel: Channel, described: Described, a_count: np.ndarray) -> np.ndarray:

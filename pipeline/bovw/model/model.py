@@ -82,7 +82,9 @@ class Model:
         return self.weighting(raw) if self.weighting else raw
 
     def score_vectors(self, raw: Matrix) -> np.ndarray:
-        scores = self.scorer(self.weighted(raw))
+        return self.checked(self.scorer(self.weighted(raw)))
+
+    def checked(self, scores: np.ndarray) -> np.ndarray:
         if not np.isfinite(scores).all():
             raise InputError(
                 f"The scores of {self.name} overflow: its model is damaged, or a plug-in's values are huge. "

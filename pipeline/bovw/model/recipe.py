@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 from bovw.encoding.encoder import Encoder
 from bovw.encoding.kinds import ENCODERS
 from bovw.encoding.reduction import REDUCTIONS, PcaReduction, Reduction
-from bovw.encoding.vocabulary import VOCABULARIES, MixtureVocabulary, Vocabulary
+from bovw.encoding.vocabulary import VOCABULARIES, Vocabulary
 from bovw.errors import InputError
 from bovw.features.extractor import Extractor
 from bovw.features.kinds import EXTRACTORS
 from bovw.imaging.stages import STAGES
 from bovw.model.describer import Describer, Sizes
 from bovw.model.plugins import Plugin, Resolver, import_plugin, is_plugin
-from bovw.specs import Spec, build, named_specs, parse_stage, section, spec_of
+from bovw.specs import Spec, build, named_settings, named_specs, section, spec_of
 
 Stage = TypeVar("Stage")
 
@@ -34,7 +34,7 @@ class Recipe:
         """Check the five sections of `plain`, and fill in what they leave to the defaults."""
         stages = plain.get("preprocess") or []
         preprocess = tuple(
-            _stage(STAGES, _stage_spec(stage), f"preprocess.{index}", resolve)
+            _stage(STAGES, _preprocess_spec(stage), f"preprocess.{index}", resolve)
             for index, stage in enumerate(stages if isinstance(stages, list | tuple) else [stages])
             if stage != "none"
         )
@@ -45,11 +45,11 @@ class Recipe:
         encoding = build(ENCODERS, section(plain, "encoding", "histogram"), "encoding")
         reduce = build(REDUCTIONS, section(plain, "reduce", "pca"), "reduce")
         if isinstance(reduce, PcaReduction):
-            whiten = encoding.whiten if reduce.whiten is None else reduce.whiten
-            reduce = replace(reduce, size=reduce.size or encoding.components, whiten=whiten)
+            whiten = encoding.default_whiten if reduce.whiten is None else reduce.whiten
+            reduce = replace(reduce, size=reduce.size or encoding.default_components, whiten=whiten)
         wanted = section(plain, "vocabulary", encoding.vocabularies[0])
         if wanted.get("size") in (None, "auto"):
-            wanted["size"] = encoding.words
+            wanted["size"] = encoding.default_words
         return cls(sizes, preprocess, features, reduce, build(VOCABULARIES, wanted, "vocabulary"), encoding)
 
     def __post_init__(self) -> None:
@@ -62,12 +62,7 @@ class Recipe:
                 f"encoding={encoding} cannot use vocabulary={vocabulary}. "
                 f"Set vocabulary={self.encoding.vocabularies[0]}."
             )
-        if (
-            encoding == "fisher"
-            and isinstance(self.vocabulary, MixtureVocabulary)
-            and self.vocabulary.covariance != "diag"
-        ):
-            raise InputError("Fisher vectors need vocabulary.covariance=diag. Full ones suit encoding=soft.")
+        self.encoding.check(self.vocabulary)
 
     def plain(self) -> Spec:
         return {
@@ -112,19 +107,9 @@ class Recipe:
         )
 
 
-def _stage_spec(stage: Any) -> Spec:
-    """Take `blur:sigma=2`, `{kind: blur, sigma: 2}` or `{blur: {sigma: 2}}`."""
-    if isinstance(stage, str):
-        return parse_stage(stage)
-    if isinstance(stage, Mapping) and "kind" in stage:
-        return dict(stage)
-    if isinstance(stage, Mapping) and len(stage) == 1:
-        ((kind, settings),) = stage.items()
-        if isinstance(settings, Mapping | None):
-            return {"kind": kind, **(settings or {})}
-    raise InputError(
-        f"preprocess cannot hold {stage!r}. Write a list of stages, as in [equalize, 'blur:sigma=2']."
-    )
+def _preprocess_spec(stage: Any) -> Spec:
+    name, settings = named_settings(stage, "preprocess", "blur")
+    return {"kind": name, **settings}
 
 
 def _stage(table: Mapping[str, type[Stage]], spec: Spec, where: str, resolve: Resolver) -> Stage | Plugin:

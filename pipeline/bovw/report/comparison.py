@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from bovw.report.leaderboard import Leaderboard, Trial
-from bovw.report.stored import read_result, read_settings, read_sides
+from bovw.report.stored import read_record, read_result, read_sides
 
 # Stages stand in these sections by name, and the names are a setting too.
 _NAMED_STAGES = ("features", "classifiers")
@@ -54,7 +54,7 @@ def _settings(trial: Trial, decisive: Callable[[Mapping[str, Any]], dict[str, An
     if trial.error is not None:
         return trial.values
     images = read_result(trial.folder)["data"]["digest"][:_DIGEST_SHOWN]
-    settings = decisive(read_settings(trial.folder)[1])
+    settings = decisive(read_record(trial.folder)[1])
     flat = dict(_flat(settings))
     name, path = (flat.pop(f"dataset.{key}", "null") for key in ("name", "path"))
     names = {section: "+".join(settings[section]) for section in _NAMED_STAGES if section in settings}

@@ -32,7 +32,7 @@ def _stage_key(stage: str, settings: Mapping[str, Any]) -> str:
     upstream = [
         settings.get("dataset"),
         [settings.get(section) for section in ("preprocess", "features", "evaluation", "seed", "model")],
-        [settings.get("reduce"), settings.get("vocabulary"), encoding.get("position")],
+        [settings.get("reduce"), settings.get("vocabulary"), encoding.get("position"), encoding.get("scale")],
         encoding,
         settings.get("classifiers", {}).get(stage),
     ]

@@ -11,7 +11,7 @@ from bovw.errors import InputError
 from bovw.learning.statistics import SIGNIFICANCE
 from bovw.report.cost import seconds_alone
 from bovw.report.held_out import HeldOut
-from bovw.report.stored import read_result, read_settings
+from bovw.report.stored import read_record, read_result
 from bovw.report.tables import aligned, percent
 
 SEED = "seed"
@@ -154,9 +154,7 @@ def _read(trial: Trial) -> Row:
 
 def _charged(rows: Sequence[Row]) -> list[Row]:
     """Replace each trial's stage times by the time that it would take alone."""
-    runs = [
-        (read_settings(row.trials[0].folder)[1], row.figures[0]["seconds"]) for row in rows if row.figures
-    ]
+    runs = [(read_record(row.trials[0].folder)[1], row.figures[0]["seconds"]) for row in rows if row.figures]
     alone = iter(seconds_alone(runs))
     return [
         replace(row, figures=tuple(own | {"seconds": next(alone)} for own in row.figures)) for row in rows

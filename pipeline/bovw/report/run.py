@@ -10,7 +10,7 @@ from bovw.imaging.reading import UnreadableImage, decode
 from bovw.model.model import Model
 from bovw.report.confusion import MAX_NAMED_CLASSES, shades, write_confusions
 from bovw.report.page import write_page
-from bovw.report.stored import read_settings
+from bovw.report.stored import read_record
 from bovw.report.tables import percent
 from bovw.report.words import telling_words, thumbnail
 from bovw.threads import core_count, in_threads
@@ -38,7 +38,7 @@ def write_pictures(folder: Path, result: dict[str, Any]) -> None:
 
 def write_report(folder: Path, result: dict[str, Any], model: Model) -> None:
     data, best = result["data"], result["classifiers"][result["best"]]
-    root, (config, settings) = Path(data["root"]), read_settings(folder)
+    root, (config, settings) = Path(data["root"]), read_record(folder)
     dataset, mistakes = settings.get("dataset", {}), best.get("mistakes", [])
     paths = [root / mistake["path"] for mistake in mistakes]
     write_page(

@@ -5,11 +5,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+from bovw.data.split_file import FORMAT as SPLITS_FORMAT
 from bovw.errors import InputError
 from bovw.files import cell_text
 
 RESULT_FORMAT = 1
-_SPLITS_FORMAT = 1
+#: How many images a result names for the report to cut example patches from.
+EXAMPLES = 75
 #: What stands for config.yaml in the folder that `bovw evaluate` writes.
 EVALUATION_RECORD = "evaluation.yaml"
 _REMEDY = "Delete its folder and run the experiment again."
@@ -55,17 +57,17 @@ def read_predictions(path: Path, classifier: str) -> list[tuple[str, ...]]:
 
 def read_units(folder: Path) -> dict[str, int]:
     """Return a number for each image's name, which is the same for copies and within a group."""
-    splits = read_versioned(folder / "splits.json", _SPLITS_FORMAT, "names")
+    splits = read_versioned(folder / "splits.json", SPLITS_FORMAT, "names")
     return dict(zip(splits["names"], splits.get("units", ()), strict=False))
 
 
 def read_sides(folder: Path, side: str) -> list[frozenset[str]]:
     """Return the digests of the images on one side of each split."""
-    saved = read_versioned(folder / "splits.json", _SPLITS_FORMAT, "digests", "splits")
+    saved = read_versioned(folder / "splits.json", SPLITS_FORMAT, "digests", "splits")
     return [frozenset(saved["digests"][row] for row in split[side]) for split in saved["splits"]]
 
 
-def read_settings(folder: Path) -> tuple[str, dict[str, Any]]:
+def read_record(folder: Path) -> tuple[str, dict[str, Any]]:
     """Return the text of a run's config and what it says, or nothing if it is gone."""
     import yaml
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from bovw.report.tables import aligned
+from bovw.report.tables import aligned, percent
 
 _NAMED = 20
 
@@ -54,8 +54,7 @@ def _comparison(result: Mapping[str, Any]) -> str:
 def _percent(figures: Mapping[str, Any], key: str) -> str:
     if figures.get(key) is None:
         return ""
-    spread = (figures.get("spread") or {}).get(key)
-    return f"{figures[key]:6.1%}" + ("" if spread is None else f" ± {spread * 100:.1f}")
+    return percent(figures[key], (figures.get("spread") or {}).get(key)).rjust(6)
 
 
 def _accuracy(figures: Mapping[str, Any]) -> str:

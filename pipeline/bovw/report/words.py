@@ -17,13 +17,13 @@ from bovw.encoding.pooling import fractions
 from bovw.imaging.reading import Picture, UnreadableImage
 from bovw.model.evidence import column_evidence, without_support
 from bovw.model.model import Model
+from bovw.report.stored import EXAMPLES
 
 _CLASSES, _WORDS, _PATCHES = 15, 3, 6
 _CANDIDATES = 12
 _SIDE, _GAP = 56, 2
 # A stretched patch is blank if its standard deviation is under this many grey levels.
 _MOST_GAIN, _BLANK = 3, 12
-_IMAGES = 75
 # Large photos and slow extractors get fewer images, so that the report stays quick.
 _SECONDS, _FEWEST_IMAGES = 0.5, 4
 # A descriptor is four cells wide, and a cell 3σ.
@@ -56,7 +56,7 @@ def telling_words(model: Model, paths: Sequence[Path]) -> dict[str, list[Word]]:
     channels = model.chain.channels
     if not any(isinstance(channel, Channel) for channel in channels.values()):
         return {}
-    examples = list(_examples(model, paths[:_IMAGES]))
+    examples = list(_examples(model, paths[:EXAMPLES]))
     if not examples:
         return {}
     rows = model.weighted(model.chain.vectors(example.codes for example in examples))
