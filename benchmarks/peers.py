@@ -1,8 +1,7 @@
 """Pipelines glued from other libraries. `python -m benchmarks.peers NAME DATA` prints mean class accuracy.
 
-tutorial  OpenCV SIFT, scikit-learn's mini-batch k-means with 400 words, an RBF SVM.
-expert    VLFeat dense RootSIFT, faiss with 400 words, a three-level pyramid, a Hellinger SVM.
-fisher    VLFeat's Fisher vector recipe: nine scales, RootSIFT, PCA 80, position, 256 Gaussians.
+expert  VLFeat dense RootSIFT, faiss with 400 words, a three-level pyramid, a Hellinger SVM.
+fisher  VLFeat's Fisher vector recipe: nine scales, RootSIFT, PCA 80, position, 256 Gaussians.
 
 Each uses every core, one image a thread, and imports only what it needs.
 """
@@ -55,21 +54,6 @@ def _sample(describe: Encode, paths: list[Path], size: int) -> np.ndarray:
     return np.vstack(_for_all(lambda path: rng.choice(describe(path), size // len(paths)), paths))
 
 
-def tutorial(train: list[Path]) -> Encode:
-    from sklearn.cluster import MiniBatchKMeans
-
-    held: dict[Path, np.ndarray] = {}
-
-    def describe(path: Path) -> np.ndarray:
-        if path not in held:
-            _, rows = cv2.SIFT_create().detectAndCompute(_read(path), None)
-            held[path] = np.zeros((1, 128), np.float32) if rows is None else rows
-        return held[path]
-
-    clusters = MiniBatchKMeans(_WORDS, random_state=0).fit(_sample(describe, train, _SAMPLE))
-    return lambda path: np.bincount(clusters.predict(describe(path)), minlength=_WORDS) / len(describe(path))
-
-
 def expert(train: list[Path]) -> Encode:
     import faiss
 
@@ -119,13 +103,12 @@ def fisher(train: list[Path]) -> Encode:
 def mean_class_accuracy(name: str, data: Path) -> float:
     cv2.setNumThreads(1)
     train, test = sorted(data.glob("train/*/*")), sorted(data.glob("test/*/*"))
-    encode = {"tutorial": tutorial, "expert": expert, "fisher": fisher}[name](train)
-    inputs, machine = np.array(_for_all(encode, train + test)), SVC()
-    if name != "tutorial":
-        inputs, machine = (
-            inputs @ inputs[: len(train)].T,
-            OneVsRestClassifier(SVC(kernel="precomputed", C=10)),
-        )
+    encode = {"expert": expert, "fisher": fisher}[name](train)
+    vectors, machine = (
+        np.array(_for_all(encode, train + test)),
+        OneVsRestClassifier(SVC(kernel="precomputed", C=10)),
+    )
+    inputs = vectors @ vectors[: len(train)].T
     machine.fit(inputs[: len(train)], [path.parent.name for path in train])
     truth = np.array([path.parent.name for path in test])
     right = machine.predict(inputs[len(train) :]) == truth

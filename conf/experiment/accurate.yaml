@@ -1,26 +1,48 @@
 # @package _global_
-# Fisher vectors of shape, colour and texture. Cross-validation chooses how much each of them, and each
-# pooling grid, counts for the data set at hand.
+# Fisher vectors of edges, ridges, texture and colour. Cross-validation chooses how much each of them, and
+# each pooling grid, counts for the data set at hand. Many small vocabularies beat one large one.
 features:
   dense_sift:
+    step: 16
     bin_size: 8
-    scales: [2, 1.414, 1, 0.707, 0.5, 0.354, 0.25]
+    scales: [2, 1.414]
     mirror: true
     blur: 0.6
     flat: 0.008
-  color_sift:
-    bin_size: 6
-    scales: [1.2, 0.85, 0.6, 0.42, 0.3]
+  coarse_sift:
+    kind: dense_sift
+    bin_size: 8
+    scales: [1, 0.707, 0.5, 0.354, 0.25]
+    mirror: true
     blur: 0.6
+    flat: 0.008
+  ridge_sift:
+    step: 16
+    bin_size: 8
+    scales: [2, 1.414]
+    mirror: true
+  coarse_ridges:
+    kind: ridge_sift
+    step: 4
+    bin_size: 8
+    scales: [1, 0.707, 0.5, 0.354, 0.25]
+  binary_patterns:
+    mirror: true
+  filter_bank: {}
+  color_sift:
+    step: 6
+    bin_size: 6
+    scales: [0.85, 0.6, 0.42, 0.3]
     flat: 0.008
   color_stats:
     step: 4
     scales: [0.707, 0.5, 0.354, 0.25]
-  filter_bank: {}
+    mirror: true
+reduce:
+  size: 53
 vocabulary:
-  size: 256
-  minor_size: 64
-  samples: 100000
+  size: 60
+  samples: 40000
 encoding:
   kind: fisher
   grids: [1x1, 3x1, 2x2]
@@ -28,3 +50,4 @@ encoding:
 classifiers:
   naive_bayes:
     smoothing: 1
+  ridge: {}

@@ -4,8 +4,8 @@ Kernels are serial and release the GIL, so callers choose the threads: Numba's o
 under concurrent calls. Numba's disk cache is mended in three ways: it is optional, a damaged entry is
 compiled again, and an entry goes stale when a callee in another file changes.
 
-Kernels that every prediction needs spell out reductions such as `sum` and `searchsorted`: loading one that calls
-them imports SciPy's LAPACK, which takes a tenth of a second.
+Kernels that every prediction needs spell out reductions such as `sum` and `searchsorted`: loading one that
+calls them imports SciPy's LAPACK, which takes a tenth of a second.
 """
 
 import hashlib

@@ -195,3 +195,12 @@ def test_more_words_than_descriptors_names_both_numbers(copies, message):
 def test_a_bad_grid_is_refused(grids):
     with pytest.raises(InputError, match="grid"):
         Histogram(grids)
+
+
+@given(st.lists(st.tuples(st.integers(1, 7), st.integers(1, 7)), min_size=1, max_size=4))
+def test_several_grids_give_what_each_gives_alone(sides):
+    rng, grids = np.random.default_rng(0), tuple(f"{rows}x{columns}" for rows, columns in sides)
+    rows, places = rng.random((400, 5), np.float32), rng.integers(2**16, size=(400, 2), dtype=np.uint16)
+    words = Centres(rows[:3].copy())
+    alone = np.concatenate([Vlad((grid,)).residuals(rows, places, words) for grid in grids])
+    np.testing.assert_allclose(Vlad(grids).residuals(rows, places, words), alone, atol=1e-3)

@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import bovw
+from bovw.features.binary_patterns import BinaryPatterns
 from bovw.features.color_sift import ColorSift
 from bovw.features.color_stats import ColorStats
 from bovw.features.dense_sift import DenseSift
+from bovw.features.ridge_sift import RidgeSift
 
 
 def texture(height, width, seed=0, channels=()):
@@ -34,6 +36,10 @@ def naive_dense_sift(image, step, bin_size):
     angle = np.arctan2(dy, dx) / (np.pi / 4)
     shares = [np.maximum(1 - np.abs((angle - o + 4) % 8 - 4), 0) for o in range(8)]
     maps = np.dstack([triangle_pooled(np.hypot(dx, dy) * share, bin_size) for share in shares])
+    return naive_descriptors(maps, step, bin_size)
+
+
+def naive_descriptors(maps, step, bin_size):
     cells, centres = patch_cells(maps, step, bin_size)
     reach = np.arange(1 - bin_size, bin_size)
     side = [np.exp(-0.5 * ((reach + (c - 1.5) * bin_size) / (2 * bin_size)) ** 2).mean() for c in range(4)]
@@ -49,6 +55,48 @@ def test_any_size_step_and_bin_equal_the_naive_version(height, width, step, bin_
     rows, centres = naive_dense_sift(image, step, bin_size)
     np.testing.assert_allclose(features.descriptors, rows, atol=2e-4)
     np.testing.assert_allclose(features.xy, centres, atol=1e-4)
+
+
+@given(st.integers(1, 45), st.integers(1, 45), st.integers(1, 30), st.integers(1, 9))
+def test_ridges_are_the_hessians_eigenvalues_by_direction(height, width, step, bin_size):
+    image = texture(height, width)
+    bend, smooth, slope = np.array([[1, -2, 1], [0.25, 0.5, 0.25], [-0.5, 0, 0.5]])
+    xx, yy, xy = (
+        ndimage.correlate(image.astype(float), np.outer(*pair), mode="nearest")
+        for pair in ((smooth, bend), (bend, smooth), (slope, slope))
+    )
+    values, vectors = np.linalg.eigh(np.stack([xx, xy, xy, yy], -1).reshape(height, width, 2, 2))
+    angle = np.arctan2(vectors[..., 1, 1], vectors[..., 0, 1]) / (np.pi / 4)
+    shares = [np.maximum(1 - np.abs((angle - o + 2) % 4 - 2), 0) for o in range(4)]
+    strengths = np.maximum(values[..., 1], 0), np.maximum(-values[..., 0], 0)
+    maps = np.dstack([triangle_pooled(own * share, bin_size) for own in strengths for share in shares])
+    found = RidgeSift(step, bin_size, (1.0,), blur=0, flat=0, root=False)(image)
+    np.testing.assert_allclose(found.descriptors, naive_descriptors(maps, step, bin_size)[0], atol=2e-4)
+
+
+def test_a_flat_image_has_no_ridges_and_a_dark_line_has_one_kind():
+    ridges = RidgeSift(scales=(1.0,), blur=0)
+    assert not ridges(np.full((20, 20), 0.3, np.float32)).descriptors.any()
+    line = np.ones((13, 13), np.float32)
+    line[:, 6] = 0
+    assert ridges(line).descriptors.reshape(16, 8).sum(axis=0).argmax() == 0
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.integers(1, 12), st.integers(1, 5))
+def test_binary_patterns_equal_filtered_indicator_maps(height, width, step, bin_size):
+    image = np.random.default_rng(0).integers(0, 4, (height, width)).astype(np.float32) / 8
+    padded, ring = (
+        np.pad(image, 1, mode="edge"),
+        [(0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0)],
+    )
+    bits = np.dstack([padded[y : y + height, x : x + width] - image > 0.2 for y, x in ring])
+    every = np.arange(256)[:, None] >> np.arange(8) & 1
+    uniform = every[(every != np.roll(every, 1, axis=1)).sum(axis=1) <= 2]
+    planes = [(bits == pattern).all(axis=2) for pattern in uniform]
+    maps = np.dstack([triangle_pooled(plane, bin_size) for plane in (*planes, ~np.any(planes, axis=0))])
+    quarters = patch_cells(maps, step, bin_size)[0].reshape(-1, 2, 2, 2, 2, 59).sum(axis=(2, 4))
+    found = BinaryPatterns(step, bin_size, (1.0,), threshold=0.2)(image)
+    np.testing.assert_allclose(found.descriptors**2, quarters.reshape(-1, 236) / 16, atol=1e-6)
 
 
 def test_root_sift_is_the_root_of_the_l1_normalised_descriptor():

@@ -1,5 +1,6 @@
 """Spatial pooling: the cell of each grid that a descriptor falls in, numbered grid by grid, row by row."""
 
+import math
 import re
 from functools import cache
 
@@ -10,6 +11,7 @@ from bovw.jit import kernel
 
 MAX_GRID_SIDE = 64
 _STEPS = 1 << 16
+_MOST_PARTS = 64
 
 
 @cache
@@ -24,6 +26,18 @@ def parse_grids(names: tuple[str, ...]) -> np.ndarray:
     if not names:
         raise InputError("grids is empty. Give at least one, such as [1x1].")
     return np.array([[int(side) for side in match.groups()] for match in found if match], np.intp)
+
+
+def refinement(grids: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the coarsest grid that divides all, if it is small, and which of its parts each cell has."""
+    rows, columns = (math.lcm(*sides) for sides in grids.T.tolist())
+    cell_count = grids.prod(axis=1).sum()
+    if len(grids) == 1 or rows * columns > min(2 * cell_count, _MOST_PARTS):
+        return None
+    centres = np.indices((rows, columns), np.float32)[::-1].reshape(2, -1).T.copy()
+    cells = cells_of(places_of(centres, rows, columns), grids)
+    members = (cells == np.arange(cell_count)[:, None, None]).any(axis=2)
+    return np.array([[rows, columns]], np.intp), members.astype(np.float32)
 
 
 def fractions(places: np.ndarray) -> np.ndarray:

@@ -1,12 +1,13 @@
 """What VLAD and Fisher vectors share: sums of residuals, normalised cell by cell."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from bovw.encoding.encoder import Encoder
-from bovw.encoding.pooling import cells_of
+from bovw.encoding.pooling import cells_of, refinement
 from bovw.encoding.vocabulary import Codebook
 from bovw.errors import check_range
 from bovw.jit import kernel
@@ -37,16 +38,16 @@ class ResidualEncoder(Encoder):
     def pooled_moments(
         self, rows: np.ndarray, places: np.ndarray, shares: Shares, means: np.ndarray, orders: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return `moments` for every cell. A leading 1x1 grid is added up from the next one's cells."""
-        sizes, cells = self.layout.prod(axis=1), cells_of(places, self.layout)
-        derived = len(sizes) > 1 and sizes[0] == 1
-        found = moments(
-            rows, shares, means, orders, cells[:, 1:].copy() if derived else cells, self.cell_count
-        )
-        if derived:
-            for sums in found:
-                sums[1 : 1 + sizes[1]].sum(axis=0, out=sums[0])
-        return found
+        """Return `moments` for every cell. If it is less work, add them up from one grid that refines all."""
+        if self._refinement is None:
+            return moments(rows, shares, means, orders, cells_of(places, self.layout), self.cell_count)
+        finest, members = self._refinement
+        mass, sums = moments(rows, shares, means, orders, cells_of(places, finest), members.shape[1])
+        return members @ mass, np.tensordot(members, sums, 1)
+
+    @cached_property
+    def _refinement(self) -> tuple[np.ndarray, np.ndarray] | None:
+        return refinement(self.layout)
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         values = self.residuals(rows, places, codebook)

@@ -49,6 +49,20 @@ def fit_weighting(encoder: Encoder, channels: Sequence[AnyChannel], training: It
     return Weighting(np.cumsum([0, *lengths]), np.array(norms), np.array(shares) / len(channels), idf)
 
 
+def block_groups(channels: Sequence[AnyChannel]) -> np.ndarray:
+    """Return a row for each grid and for each feature kind, which marks its blocks. None marks them all."""
+    blocks = [
+        (kind, grid if isinstance(channel, Channel) else -1)
+        for kind, channel in enumerate(channels)
+        for grid in range(len(channel.block_lengths()))
+    ]
+    kinds, grids = np.array(blocks).T
+    groups = np.vstack(
+        [grids == np.arange(grids.max() + 1)[:, None], kinds == np.arange(len(channels))[:, None]]
+    )
+    return groups[~groups.all(axis=1)]
+
+
 def _inverse_frequencies(channels: Sequence[AnyChannel], training: Iterable[Matrix]) -> np.ndarray:
     """ln((1 + N) / (1 + nₖ)) + 1, where nₖ of the N images hold word k in any cell."""
     words: list[np.ndarray] = []

@@ -18,7 +18,8 @@ from bovw.model.parts import channel_arrays, channel_from
 
 Result = TypeVar("Result")
 
-_DENSE_VALUES_A_BATCH = 8_000_000
+# Memory of this size is used again, where larger blocks would come fresh from the system each time.
+_DENSE_VALUES_A_BATCH = 4_000_000
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from bovw.data.audit import Audit
 from bovw.data.dealing import inner_folds, numbered
 from bovw.data.split_file import Split
-from bovw.encoding.weighting import Weighting, fit_weighting
+from bovw.encoding.weighting import Weighting, block_groups, fit_weighting
 from bovw.experiment.cache import Entry, key_of
 from bovw.experiment.config import Config
 from bovw.experiment.fitting import fit_chain
@@ -179,7 +179,8 @@ class SplitRun:
         columns = (rows[:, start:end] for start, end in pairwise(weighting.edges.tolist()))
         kernels = np.array([gram(block, block, kind, workers=workers) for block in columns])
         folds = inner_folds(self.labels[chosen], self.audit.units[self.rows[chosen]], 3, self.config.seed)
-        return choose_shares(kernels, weighting.shares, self.labels[chosen], folds, workers)
+        groups = block_groups(list(self.fitted.chain.channels.values()))
+        return choose_shares(kernels, weighting.shares, groups, self.labels[chosen], folds, workers)
 
     def _model(self, name: str, arrays: parts.Arrays) -> Model:
         weighting = None if self.config.classifiers[name].raw else self.weighting

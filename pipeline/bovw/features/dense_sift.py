@@ -6,7 +6,7 @@ over it (VLFeat's flat window). Value 32·row + 8·column + orientation, as in V
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,8 @@ from bovw.errors import check_range
 from bovw.features.extractor import Features
 from bovw.features.grid import CELLS, Axis, GridExtractor
 from bovw.features.normalization import SIFT_LENGTH, normalize_sift
-from bovw.features.oriented_cells import ORIENTATIONS, pool_orientations
+from bovw.features.oriented_cells import pool_responses
+from bovw.features.responses import CHANNELS
 from bovw.imaging.arrays import as_fractions, as_image
 from bovw.imaging.smoothing import gaussian
 from bovw.jit import kernel
@@ -25,6 +26,9 @@ from bovw.specs import fill
 
 @dataclass(frozen=True)
 class DenseSift(GridExtractor):
+    #: Its cells pool ridges instead of edges.
+    ridges: ClassVar[bool] = False
+
     #: The σ, in pixels, by which each view is blurred first.
     blur: float = 0.0
     #: A patch whose mean gradient is below this is scaled down in proportion, so noise is not blown up.
@@ -49,7 +53,7 @@ class DenseSift(GridExtractor):
     ) -> None:
         plane = gaussian(plane, self.blur) if self.blur else plane
         window, flat = _window(self.bin_size), float(self.flat)
-        _describe(plane, *down, *across, window, flat, self.root, descriptors, first)
+        _describe(plane, self.ridges, *down, *across, window, flat, self.root, descriptors, first)
 
 
 def dense_sift(image: ArrayLike, step: int = 4, bin_size: int = 4, **settings: Any) -> Features:
@@ -75,6 +79,7 @@ def _window(bin_size: int) -> np.ndarray:
 @kernel
 def _describe(
     image: np.ndarray,
+    ridges: bool,
     rows: np.ndarray,
     tops: np.ndarray,
     down: np.ndarray,
@@ -88,7 +93,7 @@ def _describe(
     start: int,
 ) -> None:
     """One call, because each return to Python may have to wait for the GIL."""
-    cells = pool_orientations(image, tops, down, lefts, across)
+    cells = pool_responses(image, ridges, tops, down, lefts, across)
     _gather(cells, rows, columns, window, flat, root, descriptors, start)
 
 
@@ -109,8 +114,8 @@ def _gather(
             for i in range(CELLS):
                 for j in range(CELLS):
                     cell = rows[down, i] * cells.shape[1] + columns[across, j]
-                    values = simd.load(cells, cell * ORIENTATIONS) * simd.spread(window, i * CELLS + j)
-                    simd.store(descriptors, start + (i * CELLS + j) * ORIENTATIONS, values)
+                    values = simd.load(cells, cell * CHANNELS) * simd.spread(window, i * CELLS + j)
+                    simd.store(descriptors, start + (i * CELLS + j) * CHANNELS, values)
                     contrast += values
             length = min(simd.total(contrast) / flat, 1.0) if flat else 1.0
             normalize_sift(descriptors, start, root, length)

@@ -8,14 +8,24 @@ from bovw.learning.tuning import held_out
 from bovw.threads import in_threads
 
 _PENALTY = 0.1
-# Each round tries one share at a time, multiplied and divided by its factor.
-_FACTORS = (4.0, 4.0, 2.0)
+# Each round tries one group at a time, with its shares multiplied and divided by the round's factor.
+_FACTORS = (3.0, 2.0, 2.0)
+# The prior deviation of the logarithm of a group's factor. It keeps chance gains from moving the shares.
+_SPREAD = 0.7
 
 
 def choose_shares(
-    kernels: np.ndarray, shares: np.ndarray, labels: np.ndarray, folds: np.ndarray, workers: int
+    kernels: np.ndarray,
+    shares: np.ndarray,
+    groups: np.ndarray,
+    labels: np.ndarray,
+    folds: np.ndarray,
+    workers: int,
 ) -> np.ndarray:
-    """Move `shares`, which sum to 1, while the loss falls. Each of the kernels has k(x, x) ≈ 1."""
+    """Move `shares`, which sum to 1, while the loss falls. Each of the kernels has k(x, x) ≈ 1.
+
+    Each row of `groups` marks kernels whose shares move by one factor.
+    """
     held = held_out(folds)
     if len(kernels) == 1 or not held:
         return shares
@@ -23,8 +33,12 @@ def choose_shares(
     targets, sizes = np.eye(labels.max() + 1)[labels], np.bincount(labels)[labels]
     order = np.concatenate(held)
 
-    def loss(tried: np.ndarray) -> float:
-        kernel = np.tensordot(tried.astype(np.float32), kernels, 1)
+    def moved(logs: np.ndarray) -> np.ndarray:
+        tried = shares * np.exp(logs @ groups)
+        return tried / tried.sum()
+
+    def loss(logs: np.ndarray) -> float:
+        kernel = np.tensordot(moved(logs).astype(np.float32), kernels, 1)
         parts = []
         for test in held:
             train = np.setdiff1d(np.arange(len(labels)), test)
@@ -35,16 +49,15 @@ def choose_shares(
         chances = probabilities(scores, fit_sharpness(scores, labels[order]))[
             np.arange(len(order)), labels[order]
         ]
-        return float(np.average(-np.log(chances + 1e-9), weights=1 / sizes[order]))
+        prior = logs @ logs / (2 * _SPREAD**2 * len(order))
+        return float(np.average(-np.log(chances + 1e-9), weights=1 / sizes[order]) + prior)
 
-    least = loss(shares)
+    best = np.zeros(len(groups))
+    least = loss(best)
     for factor in _FACTORS:
-        for block in range(len(shares)):
-            moves = [
-                shares * np.where(np.arange(len(shares)) == block, step, 1) for step in (factor, 1 / factor)
-            ]
-            moves = [move / move.sum() for move in moves]
+        for step in np.log(factor) * np.eye(len(groups)):
+            moves = [best + step, best - step]
             for move, value in zip(moves, list(in_threads(loss, moves, workers)), strict=True):
                 if value < least:
-                    least, shares = value, move
-    return shares
+                    least, best = value, move
+    return moved(best)
