@@ -7,12 +7,22 @@ features:
     bin_size: 6
     scales: [1.414, 1, 0.707, 0.5]
     rotations: 8
+  ridge_sift:
+    step: 12
+    bin_size: 6
+    scales: [1, 0.707, 0.5]
+    rotations: 8
+    blur: 0.9
+  binary_patterns:
+    step: 12
+    scales: [1, 0.707, 0.5]
+    rotations: 4
   color_stats:
     step: 8
     scales: [1, 0.5]
     rotations: 4
 vocabulary:
-  size: 256
+  size: 128
 encoding:
   kind: fisher
   grids: [1x1]
