@@ -30,7 +30,8 @@ class Pictures:
     def __init__(self, budget: int = 0) -> None:
         self._room, self._lock = budget, threading.Lock()
         self._held: dict[tuple[str, int], Picture] = {}
-        self._slab = np.empty(0, np.uint8)
+        # A slab each, or a thread would wait while the system clears the page that another has just touched.
+        self._own = threading.local()
 
     def __call__(self, file: ImageFile, max_size: int) -> Picture:
         picture = self._held.get((file.digest, max_size))
@@ -47,10 +48,11 @@ class Pictures:
         with self._lock:
             if size + _RECORD_BYTES > self._room:
                 return None
-            if size > len(self._slab):
-                self._slab = np.empty(max(size, min(_SLAB_BYTES, self._room)), np.uint8)
-            place, self._slab = self._slab[: pixels.nbytes], self._slab[size:]
             self._room -= size + _RECORD_BYTES
+        slab = getattr(self._own, "slab", None)
+        if slab is None or size > len(slab):
+            slab = np.empty(max(size, min(_SLAB_BYTES, self._room)), np.uint8)
+        place, self._own.slab = slab[: pixels.nbytes], slab[size:]
         return place.view(pixels.dtype).reshape(pixels.shape)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
