@@ -51,3 +51,22 @@ def test_a_folder_that_lacks_a_later_key_is_still_the_same_experiment(lab):
     assert lab.run(f"output={first.folder}").result == first.result
     with pytest.raises(bovw.InputError, match="differs in: classifiers"):
         lab.run(f"output={first.folder}", "classifiers.svm.solver=descent")
+
+
+def test_a_plug_ins_null_is_not_its_default(lab, tmp_path, monkeypatch, request):
+    monkeypatch.syspath_prepend(tmp_path)
+    request.addfinalizer(lambda: sys.modules.pop("dimmer", None))
+    (tmp_path / "dimmer.py").write_text("def stage(image, by=2):\n    return image / (by or 1)\n")
+    output = f"output={tmp_path / 'run'}"
+    lab.run("preprocess=[dimmer.stage]", output)
+    with pytest.raises(bovw.InputError, match="differs in: preprocess"):
+        lab.run("preprocess=[{kind:dimmer.stage,by:null}]", output)
+
+
+def test_a_sweep_with_other_fixed_settings_is_refused_before_any_trial(lab, tmp_path, capsys):
+    words = "seed=0,1", f"output={tmp_path / 'sweep'}"
+    assert lab.command("sweep", *words) == 0
+    shutil.rmtree(tmp_path / "sweep/trial_2")
+    (tmp_path / "sweep/trial_1/result.json").unlink()
+    assert lab.command("sweep", *words, "encoding.levels=0") == 2
+    assert "differs in: encoding" in capsys.readouterr().err and not (tmp_path / "sweep/trial_2").exists()

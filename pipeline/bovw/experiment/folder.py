@@ -14,6 +14,7 @@ from bovw.errors import InputError
 from bovw.experiment.config import decisive
 from bovw.experiment.interpolation import escaped
 from bovw.files import PARTIAL_PREFIX, write_text
+from bovw.model.plugins import is_plugin
 
 _LOCK = ".lock"
 OUTPUTS = "outputs"
@@ -32,7 +33,7 @@ def claimed(output: Path | None, plain: Mapping[str, Any], record: str = "config
     folder = output or _new_folder()
     if folder.exists() and not folder.is_dir():
         raise InputError(f"The output {folder} is a file. Name a folder.")
-    _require_own(folder, plain, record)
+    require_own(folder, plain, record)
     made = output is None or not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / _LOCK)
@@ -41,7 +42,7 @@ def claimed(output: Path | None, plain: Mapping[str, Any], record: str = "config
     except Timeout:
         raise InputError(f"Another run is working in {folder}. Wait for it, or set another output.") from None
     try:
-        _require_own(folder, plain, record)
+        require_own(folder, plain, record)
         for partial in folder.glob(f"{PARTIAL_PREFIX}*"):
             partial.unlink()
         write_text(folder / record, config_text(plain))
@@ -78,7 +79,8 @@ def _contents(folder: Path) -> list[str]:
     )
 
 
-def _require_own(folder: Path, plain: Mapping[str, Any], record: str) -> None:
+def require_own(folder: Path, plain: Mapping[str, Any], record: str = "config.yaml") -> None:
+    """Refuse a folder that holds anything but work on these settings."""
     contents = _contents(folder)
     if not contents:
         return
@@ -101,7 +103,7 @@ def _compared(key: str, value: Any) -> Any:
     """A key that is null is as good as none. The first kind of features has a vocabulary of its own size."""
     if isinstance(value, list):
         return [_compared("", item) for item in value]
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or is_plugin(value):  # A plug-in has defaults of its own.
         return value
     present = {name: _compared("", inner) for name, inner in value.items() if inner is not None}
     return list(present.items()) if key == "features" else present

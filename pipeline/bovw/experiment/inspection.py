@@ -1,6 +1,6 @@
 """A data set's place on disk to its audit: hash every file, decode those not seen before, find the copies."""
 
-import os
+import hashlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -51,8 +51,6 @@ def list_dataset(dataset: Dataset, space: Workspace) -> Listing:
 
 def inspect(listing: Listing, space: Workspace) -> Audit:
     paths = [item.path for item in listing.items]
-    if readable := next((path for path in paths if os.access(path, os.R_OK)), None):
-        space.workers.check_access(readable)
     version = code_version("imaging", "data", "experiment/tasks")
     task = space.cached("audit", version, Inspect(space.pictures))
     failures: dict[Path, str] = {}
@@ -80,9 +78,14 @@ def inspect(listing: Listing, space: Workspace) -> Audit:
         )
         return found
 
+    if readable := next(filter(digest, paths), None):
+        space.workers.check_access(readable)
     digests = [found for batch in space.over_batches("Checking", read, paths, largest=128) for found in batch]
     files = [ImageFile(path, found) for path, found in zip(paths, digests, strict=True) if found]
-    check([file for file in files if file not in outcomes])  # Together, so that each cache file is read once.
+    # Asked for together, so that each cache file is read once. What is damaged there is decoded again.
+    stored = task.store.get([file.digest for file in files if file not in outcomes])
+    outcomes |= {file: stored[file.digest] for file in files if file.digest in stored}
+    list(space.over_batches("Checking", check, [file for file in files if file not in outcomes]))
     facts = {}
     for file, outcome in outcomes.items():
         if isinstance(outcome, str):
@@ -91,8 +94,9 @@ def inspect(listing: Listing, space: Workspace) -> Audit:
             facts[file.digest] = ImageFacts(outcome[8:], *np.frombuffer(outcome[:8], "<u4").tolist())
 
     def find(fingerprints: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        searched = hashlib.sha256(fingerprints.tobytes() + sizes.tobytes()).hexdigest()
         return space.cache.remember_array(
-            "copies", key_of(version, sorted(facts)), lambda: find_copies(fingerprints, sizes)
+            "copies", key_of(version, searched), lambda: find_copies(fingerprints, sizes)
         )
 
     return audit(listing, digests, facts, failures, find)

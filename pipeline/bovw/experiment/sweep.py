@@ -12,7 +12,7 @@ from bovw.errors import InputError, message_of
 from bovw.experiment.cache import key_of
 from bovw.experiment.compose import Request, allow_plugins_in
 from bovw.experiment.config import Config, decisive
-from bovw.experiment.folder import OUTPUTS, claimed
+from bovw.experiment.folder import OUTPUTS, claimed, require_own
 from bovw.experiment.inspection import Audits, stamp_of
 from bovw.experiment.launchers import Launcher
 from bovw.experiment.result_file import Run
@@ -46,6 +46,8 @@ def run_sweep(request: Request) -> Sweep:
         for number, config in valid.items()
     }
     with claimed(folder, record, _RECORD), _Bench() as bench:
+        for number, config in valid.items():
+            require_own(folder / plans[number].name, config.plain())
         if launcher.in_process and len({config.compute for config in valid.values()}) == 1:
             bench.workspace(first)  # A cluster that is out of reach fails once, not for each trial.
         finished = [number for number in jobs if (folder / plans[number].name / "result.json").exists()]
@@ -54,7 +56,7 @@ def run_sweep(request: Request) -> Sweep:
             if plan.error:
                 _say(f"{plan.title} failed: {plan.error}")
         for number in finished:
-            bench.run(jobs[number])  # This only checks that its settings and images are still the same.
+            bench.run(jobs[number])  # This only checks that its images are still the same.
         errors: dict[int, str | None] = {}
         if pending := [number for number in jobs if number not in finished]:
             run = (

@@ -29,6 +29,8 @@ def pool_responses(
     for y in range(tops[-1] + taps):
         while last < len(tops) and tops[last] <= y:
             last += 1
+        if first == last:
+            continue
         derive_row(image, y, ridges, derivatives)
         for row in range(first, last, 2):
             lower = down[row + 1, y - tops[row + 1]] if row + 1 < last else _NO_WEIGHT

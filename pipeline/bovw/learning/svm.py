@@ -29,7 +29,7 @@ class Svm(Machine):
 
     #: The values to choose from. By default a few that suit the kernel's scale.
     C: tuple[float, ...] | None = None
-    #: For the kernel matrix: `libsvm` by default, or `descent`, which is quicker and stops a little earlier.
+    #: For the kernel matrix: `libsvm`, or `descent`, which starts sooner, but is slower on many classes.
     solver: str | None = None
 
     def __post_init__(self) -> None:
