@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 DOCS = Path(__file__).parent
 ROW = re.compile(
     r"^\| scene15, `?(\w+)[^|]*\| ([\d.]+) s \| (?:(`\w+`) ([\d.]+) s)? ?\|"
-    r".*svm ([\d.]+)%(?:, peer ([\d.]+)%)?",
+    r".*svm ([\d.]+)%(?:, ridge [\d.]+%)?(?:, peer ([\d.]+)%)?",
     re.M,
 )
 SHOWN = ("fast", "default", "fisher", "accurate", "texture", "combined", "sift", "opencv_sift", "filter_bank")
