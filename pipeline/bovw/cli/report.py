@@ -14,7 +14,6 @@ from pathlib import Path
 from bovw.cli.models import add_plugins, allowed_plugins
 from bovw.errors import InputError
 from bovw.files import write_text
-from bovw.report.stored import EVALUATION_RECORD, read_record, read_result
 from bovw.report.tables import latex, markdown
 
 
@@ -30,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
+    from bovw.report.stored import read_result
     from bovw.report.terminal import run_summary
 
     folders = list({folder.resolve(): folder for folder in arguments.folders}.values())
@@ -49,6 +49,7 @@ def main(arguments: argparse.Namespace) -> None:
 def _complete(folder: Path, arguments: argparse.Namespace) -> None:
     from bovw.model.file import load
     from bovw.report.run import write_pictures, write_report
+    from bovw.report.stored import EVALUATION_RECORD, read_result
 
     has_report = (folder / "report.html").exists()
     if (folder / EVALUATION_RECORD).exists():
@@ -69,6 +70,7 @@ def _train_again(folder: Path, arguments: argparse.Namespace) -> None:
     from bovw.model.describer import Sizes
     from bovw.model.plugins import only
     from bovw.model.recipe import Recipe
+    from bovw.report.stored import read_record
 
     settings = read_record(folder)[1]
     if not settings:
