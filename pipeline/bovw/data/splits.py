@@ -48,6 +48,8 @@ class Protocol:
     inner_folds: int = 3
     #: An earlier run's `splits.json`, to use instead of the protocol.
     splits: str | None = None
+    #: Draws the splits and the inner folds. By default it is `seed`, but the trials of a sweep share one.
+    seed: int | None = None
 
     def __post_init__(self) -> None:
         check_choice("kind", self.kind, KINDS)
@@ -61,6 +63,8 @@ class Protocol:
         if self.kind == "kfold":
             check_range("folds × repeats", self.folds * self.repeats, 2, MAX_SPLITS)
         check_range("inner_folds", self.inner_folds, 2, MAX_SPLITS)
+        if self.seed is not None:
+            check_range("seed", self.seed, 0, 2**32 - 1)
 
 
 def make_splits(audit: Audit, protocol: Protocol, seed: int) -> list[Split]:

@@ -79,6 +79,11 @@ class Config:
             Path(_absolute(output)) if output else None,
         )
 
+    @property
+    def split_seed(self) -> int:
+        """The seed of the splits and the inner folds."""
+        return self.seed if self.evaluation.seed is None else self.evaluation.seed
+
     def plain(self) -> Spec:
         """Return every setting but `output`. `Config.of` gives the same config back."""
         return {

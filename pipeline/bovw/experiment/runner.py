@@ -43,7 +43,7 @@ def _run(config: Config, folder: Path, space: Workspace, publish: bool, audits: 
     with space.timed("audit"):
         listing = list_dataset(config.dataset, space)
         audit = (audits or inspect)(listing, space)
-        splits = make_splits(audit, config.evaluation, config.seed)
+        splits = make_splits(audit, config.evaluation, config.split_seed)
     data = describe_data(listing, audit, splits)
     drawn = [
         sorted(audit.digests[row] for row in side) for split in splits for side in (split.train, split.test)

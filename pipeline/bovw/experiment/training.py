@@ -90,7 +90,7 @@ class SplitRun:
             return np.where(self.final, -1, 0)
         config = self.config
         folds = inner_folds(
-            self.labels, self.audit.units[self.rows], config.evaluation.inner_folds, config.seed
+            self.labels, self.audit.units[self.rows], config.evaluation.inner_folds, config.split_seed
         )
         # One fold of very many rows is enough to choose by.
         return np.where(folds == 0, 0, -1) if len(folds) > config.compute.gram_rows else folds
