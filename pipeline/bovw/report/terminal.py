@@ -11,10 +11,14 @@ _NAMED = 20
 def run_summary(result: Mapping[str, Any]) -> str:
     """Return the comparison of the classifiers and all that a reader should know beside it."""
     verdicts = [comparison["verdict"] for comparison in result.get("comparisons") or []]
-    data = result.get("data") or {}
-    notes = [*(result.get("notes") or []), *_data_notes(data)]
-    paragraphs = [_heading(data), _comparison(result), "\n".join(verdicts), "\n".join(notes)]
+    heading = _heading(result.get("data") or {})
+    paragraphs = [heading, _comparison(result), "\n".join(verdicts), "\n".join(remarks(result))]
     return "\n\n".join(filter(None, paragraphs))
+
+
+def remarks(result: Mapping[str, Any]) -> list[str]:
+    """Return what a reader should know beside a run's figures: its notes, and what it left out."""
+    return [*(result.get("notes") or []), *_data_notes(result.get("data") or {})]
 
 
 def _heading(data: Mapping[str, Any]) -> str:
