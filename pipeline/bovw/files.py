@@ -8,19 +8,32 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from bovw.overwriting import replace_file
+
 PARTIAL_PREFIX = ".partial-"
+# The prefix, a random UUID, and the suffix of the file to be.
+_PARTIAL = re.compile(re.escape(PARTIAL_PREFIX) + r"[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{15}(\.\w+)?")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]*\.?[0-9]+")
+
+
+def partial_beside(path: Path) -> Path:
+    """Return a new name under which to write a file or folder until it is whole."""
+    return path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex}{path.suffix}")
+
+
+def is_partial(path: Path) -> bool:
+    return bool(_PARTIAL.fullmatch(path.name)) and not path.is_symlink()
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path, with the same suffix, that replaces `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex}{path.suffix}")
+    partial = partial_beside(path)
     try:
         yield partial
-        partial.replace(path)
+        replace_file(path, partial)
     except OSError as error:
         if error.filename in (None, os.fspath(partial)):
             error.filename, error.filename2 = os.fspath(path), None

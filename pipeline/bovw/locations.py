@@ -1,4 +1,4 @@
-"""Where the shipped files and the user's cache are."""
+"""Where the shipped files, the user's cache and the receipts of written files are."""
 
 from pathlib import Path
 
@@ -15,3 +15,7 @@ def shipped(name: str) -> Path:
 
 def default_cache_dir() -> Path:
     return platformdirs.user_cache_path("bovw")
+
+
+def receipts_dir() -> Path:
+    return platformdirs.user_state_path("bovw") / "receipts"

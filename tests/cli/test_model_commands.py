@@ -75,7 +75,7 @@ def test_predict_lists_the_top_classes_and_can_answer_unknown(run, data, tmp_pat
         ("predict mine.png mine.png", "not a bovw model"),
         ("predict absent.npz mine.png", "Cannot open the model"),
         ("explain MODEL mine.png -o mine.png", "would replace the input"),
-        ("explain MODEL other.png -o mine.png", "not an earlier heat map"),
+        ("explain MODEL other.png -o mine.png", "no record of writing it"),
         ("explain MODEL mine.png --label clas1", "Did you mean 'class1'"),
         ("explain MODEL absent.png", "Cannot read absent.png"),
         ("evaluate MODEL absent --cache cache", "does not exist"),

@@ -75,7 +75,7 @@ def test_the_plot_has_a_row_per_target_and_takes_titles_as_text(regress):
         (HOUSES, ["--features", "price"], "both a target and a feature"),
         (HOUSES, ["--ridge", "-1"], "at least 0"),
         (HOUSES, ["--folds", "1"], "at least 2"),
-        (HOUSES, ["--plot", "t.csv"], "Cannot draw"),
+        (HOUSES, ["--plot", "t.csv"], "End its name in"),
     ],
 )
 def test_bad_input_is_named(regress, text, options, message):

@@ -39,6 +39,7 @@ from typing import TYPE_CHECKING
 
 from bovw.errors import InputError
 from bovw.files import atomic, write_csv
+from bovw.overwriting import check_outputs, check_suffix
 from bovw.specs import build, parse_stage
 
 if TYPE_CHECKING:
@@ -64,14 +65,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     import numpy as np
 
-    from bovw.cli.pictures import PICTURE_SUFFIXES, check_targets, write_picture
+    from bovw.cli.pictures import PICTURE_SUFFIXES, write_picture
     from bovw.imaging.reading import read_image
 
     stages, view = _read_chain(arguments.stages)
     names = [parse_stage(text)["kind"] for text in arguments.stages]
     output = arguments.output or Path("-".join([arguments.image.stem, *names]) + ".png")
-    suffixes = PICTURE_SUFFIXES if view else (*PICTURE_SUFFIXES, _VALUES_SUFFIX)
-    check_targets(output, arguments.csv, [arguments.image], suffixes)
+    check_suffix(output, PICTURE_SUFFIXES if view else (*PICTURE_SUFFIXES, _VALUES_SUFFIX))
+    rows = view.rows if view else None
+    if arguments.csv and not rows:
+        raise InputError(
+            f"{names[-1]} gives no table. End with harris, hough, sift or histogram, or drop --csv."
+        )
+    table = (arguments.csv or output.with_suffix(".csv")) if rows else None
+    check_outputs([output, table], [arguments.image])
 
     original = read_image(arguments.image, colour=arguments.colour, max_size=arguments.max_size)
     result = _run(stages, original)
@@ -83,15 +90,9 @@ def main(arguments: argparse.Namespace) -> None:
             sight = view.show(result if result.ndim == 2 else result.mean(axis=2), backdrop)
         except InputError as error:
             raise InputError(f"{names[-1]}: {error}") from None
-    if sight and sight.table:
-        table = arguments.csv or output.with_suffix(".csv")
-        check_targets(output, table, [arguments.image])
+    if sight and table:
         write_csv(table, list(sight.table), zip(*sight.table.values(), strict=True))
-        print(f"{len(next(iter(sight.table.values())))} {sight.noun}: {table}")
-    elif arguments.csv:
-        raise InputError(
-            f"{names[-1]} gives no table. End with harris, hough, sift or histogram, or drop --csv."
-        )
+        print(f"{len(next(iter(sight.table.values())))} {rows}: {table}")
     if output.suffix.lower() == _VALUES_SUFFIX:
         with atomic(output) as partial, partial.open("wb") as file:
             np.save(file, result)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,11 +20,13 @@ class Sight:
     """A picture, and the table of what is marked in it, by column."""
 
     picture: np.ndarray
-    noun: str = ""
     table: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 class View:
+    #: What the rows of its table are, if it gives one.
+    rows: ClassVar[str | None] = None
+
     def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
         """Examine a grey image. `backdrop` is a picture of the same size that may be drawn on."""
         raise NotImplementedError
@@ -31,6 +34,8 @@ class View:
 
 @dataclass(frozen=True)
 class Corners(View):
+    rows = "corners"
+
     sigma: float = SIGMA
     k: float = corners.K
     threshold: float = corners.CORNER_THRESHOLD
@@ -40,7 +45,7 @@ class Corners(View):
     def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
         found = corners.multiscale_harris(image, self.levels, self.sigma, self.k, self.threshold, self.radius)
         drawing.draw_circles(backdrop, found[:, :2], _MARK_IN_SIGMAS * found[:, 2])
-        return Sight(backdrop, "corners", _table(("x", "y", "scale", "response"), found.T))
+        return Sight(backdrop, _table(("x", "y", "scale", "response"), found.T))
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,8 @@ class Eigenvalues(View):
 
 @dataclass(frozen=True)
 class Lines(View):
+    rows = "lines"
+
     angles: int = lines.ANGLES
     threshold: float = lines.LINE_THRESHOLD
     min_votes: int = lines.MIN_VOTES
@@ -71,7 +78,7 @@ class Lines(View):
         found = lines.hough_lines(_edge_map(image), self.angles, self.threshold, self.min_votes, self.radius)
         rho, theta, votes = found[: self.max_lines].T
         drawing.draw_lines(backdrop, found[: self.max_lines])
-        return Sight(backdrop, "lines", {"rho": rho, "theta": theta, "votes": votes.astype(int)})
+        return Sight(backdrop, {"rho": rho, "theta": theta, "votes": votes.astype(int)})
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,8 @@ class HoughSpace(View):
 
 @dataclass(frozen=True)
 class Keypoints(Sift, View):
+    rows = "keypoints"
+
     def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
         found = self(image)
         radii = 2 * found.scale
@@ -93,16 +102,18 @@ class Keypoints(Sift, View):
             backdrop, found.xy, found.xy + radii[:, None] * drawing.unit_vectors(found.angle)
         )
         columns = [*found.xy.T, found.scale, found.angle]
-        return Sight(backdrop, "keypoints", _table(("x", "y", "scale", "angle"), columns))
+        return Sight(backdrop, _table(("x", "y", "scale", "angle"), columns))
 
 
 @dataclass(frozen=True)
 class Histogram(View):
+    rows = "levels"
+
     levels: int = intensity.LEVELS
 
     def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
         counts = intensity.histogram(image, self.levels)
-        return Sight(drawing.bar_chart(counts), "levels", {"level": np.arange(self.levels), "pixels": counts})
+        return Sight(drawing.bar_chart(counts), {"level": np.arange(self.levels), "pixels": counts})
 
 
 @dataclass(frozen=True)

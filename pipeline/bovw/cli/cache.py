@@ -8,6 +8,7 @@ bovw cache --clear --datasets cache.dir=scratch/cache
 import argparse
 
 from bovw.cli.settings import file_and_overrides
+from bovw.overwriting import drop_spent_receipts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +34,7 @@ def main(arguments: argparse.Namespace) -> None:
     cache, freed = Cache(settings.folder), 0
     if arguments.prune or arguments.clear:
         freed += cache.prune(0 if arguments.clear else settings.max_bytes)
+        drop_spent_receipts()
     if arguments.datasets:
         freed += cache.remove_datasets()
     if arguments.prune or arguments.clear or arguments.datasets:

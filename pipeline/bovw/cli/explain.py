@@ -6,15 +6,13 @@ a region is left out.
 """
 
 import argparse
-from contextlib import suppress
 from pathlib import Path
 
 from bovw.cli.models import add_model, load_model
-from bovw.errors import InputError
 from bovw.files import atomic
+from bovw.overwriting import check_outputs, check_suffix
 from bovw.report.tables import percent, printable
 
-_SIGNATURE = "bovw explain"
 _SMALLEST_SIDE = 384
 
 
@@ -27,36 +25,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     import numpy as np
-    from PIL import Image, ImageOps, PngImagePlugin
-
-    from bovw.cli.pictures import check_targets
+    from PIL import Image, ImageOps
 
     output = arguments.output or Path(f"{arguments.image.stem}-explained.png")
-    check_targets(output, None, [arguments.image], (".png",))
-    if output.exists() and not _is_heat_map(output):
-        raise InputError(f"{output} exists, and is not an earlier heat map. Name another file with -o.")
+    check_suffix(output, (".png",))
+    check_outputs([output], [arguments.image, arguments.model])
     found = load_model(arguments).explain(arguments.image, arguments.label)
     picture = Image.fromarray(np.hstack([(255 * found.image).round().astype(np.uint8), found.overlay()]))
     if (factor := _SMALLEST_SIDE / max(found.heat.shape)) > 1:
         picture = ImageOps.scale(picture, factor)
-    info = PngImagePlugin.PngInfo()
-    info.add_text("Software", _SIGNATURE)
     with atomic(output) as partial:
-        picture.save(partial, pnginfo=info)
+        picture.save(partial)
     print(f"{printable(found.label)}: confidence {percent(found.confidence)}, score {found.score:.4g}")
     if found.exact:
         print(f"The map is exact: score = its sum ({found.heat.sum():.4g}) + the bias ({found.bias:.4g}).")
     else:
         print("The map is approximate: it shows how far the score falls when a region is left out.")
     print(f"Red speaks for the class, and blue against it: {printable(str(output))}")
-
-
-def _is_heat_map(path: Path) -> bool:
-    from PIL import Image
-
-    with (
-        suppress(OSError, ValueError, Image.DecompressionBombError),
-        Image.open(path, formats=["PNG"]) as picture,
-    ):
-        return picture.info.get("Software") == _SIGNATURE
-    return False

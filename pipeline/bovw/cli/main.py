@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from bovw.errors import InputError, check_choice, message_of
+from bovw.overwriting import Guard, guarded
 
 COMMANDS = {
     "run": "run one experiment; with no arguments, the demo",
@@ -69,7 +70,17 @@ def _dispatch(argv: list[str]) -> int:
         f"bovw {argv[0]}", description=command.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     command.add_arguments(parser)
-    return command.main(parser.parse_intermixed_args(argv[1:])) or 0
+    parser.set_defaults(force=False)
+    if argv[0] != "cache":
+        parser.add_argument(
+            "--force",
+            "--overwrite",
+            action="store_true",
+            help="replace a file even if bovw did not write it, or it has been changed since",
+        )
+    arguments = parser.parse_intermixed_args(argv[1:])
+    with guarded(Guard(argv[0], arguments.force)):
+        return command.main(arguments) or 0
 
 
 def _collect_garbage_seldom() -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bovw.files import write_csv
+from bovw.overwriting import check_outputs, check_suffix
 
 if TYPE_CHECKING:
     import numpy as np
@@ -47,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     import numpy as np
 
-    from bovw.cli.pictures import check_targets, write_picture
+    from bovw.cli.pictures import PICTURE_SUFFIXES, write_picture
     from bovw.features.matching import locate, match
     from bovw.features.sift import sift
     from bovw.imaging.reading import decode
@@ -57,7 +58,8 @@ def main(arguments: argparse.Namespace) -> int:
 
     paths = [arguments.first, arguments.second]
     output = arguments.output or Path(f"{paths[0].stem}-in-{paths[1].stem}.png")
-    check_targets(output, arguments.csv, paths)
+    check_suffix(output, PICTURE_SUFFIXES)
+    check_outputs([output, arguments.csv], paths)
     pictures = [decode(path, arguments.max_size) for path in paths]
     first, second = (sift(picture.array()) for picture in pictures)
     pairs = match(first, second, mutual=not arguments.no_mutual, **given("ratio"))

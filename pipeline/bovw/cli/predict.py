@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from bovw.cli.models import add_model, load_model
 from bovw.errors import check_range
 from bovw.files import write_csv
+from bovw.overwriting import check_outputs, check_suffix
 from bovw.report.tables import aligned, percent
 
 if TYPE_CHECKING:
@@ -39,16 +40,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from bovw.cli.pictures import check_targets
     from bovw.data.listing import image_files
 
     check_range("--top", arguments.top, 1)
     check_range("--threshold", arguments.threshold, 0, 1)
     if arguments.workers is not None:
         check_range("--workers", arguments.workers, 1)
-    model, paths = load_model(arguments), image_files(arguments.paths)
+    paths = image_files(arguments.paths)
     if arguments.csv:
-        check_targets(arguments.csv, None, [arguments.model, *paths], (".csv", ".txt"))
+        check_suffix(arguments.csv, (".csv", ".txt"))
+        check_outputs([arguments.csv], [arguments.model, *paths])
+    model = load_model(arguments)
     answers = list(_answers(model, paths, arguments))
     listed = min(arguments.top, len(model.classes)) if arguments.top > 1 else 0
     if arguments.csv:

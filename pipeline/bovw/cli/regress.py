@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bovw.errors import InputError
+from bovw.overwriting import check_outputs, check_suffix
 
 if TYPE_CHECKING:
     import numpy as np
@@ -44,8 +45,8 @@ def main(arguments: argparse.Namespace) -> None:
     from bovw.learning.regression import DEFAULT_FOLDS, choose_penalty, cross_validate, ridge
 
     plot = arguments.plot or Path(f"{arguments.table.stem}-fit.png")
-    if plot.suffix.lower() not in _PLOT_SUFFIXES:
-        raise InputError(f"Cannot draw into {plot}. End its name in one of {', '.join(_PLOT_SUFFIXES)}.")
+    check_suffix(plot, _PLOT_SUFFIXES)
+    check_outputs([plot], [arguments.table])
     features = arguments.features or []
     table = read_table(arguments.table, [[name] for name in arguments.target + features])
     data = read_variables(table, arguments.target, features, _MARKS.get(arguments.decimal))

@@ -26,6 +26,7 @@ from bovw.data.named import DOWNLOADS
 from bovw.errors import check_range
 from bovw.files import PARTIAL_PREFIX
 from bovw.locations import default_cache_dir
+from bovw.overwriting import guarded
 
 #: Facts that fit in JSON, and arrays.
 Entry = tuple[Any, dict[str, np.ndarray]]
@@ -81,7 +82,7 @@ class Cache:
         return _load(self.stages / stage / f"{key}.npz")
 
     def put(self, stage: str, key: str, entry: Entry) -> None:
-        save_bundle(self.stages / stage / f"{key}.npz", *entry)
+        _save(self.stages / stage / f"{key}.npz", entry)
 
     def remember(self, stage: str, key: str, compute: Callable[[], Entry]) -> Entry:
         entry = self.get(stage, key)
@@ -176,17 +177,19 @@ class ImageStore:
         """Store arrays that differ only in their length."""
         if arrays:
             path, parts = self._folder / f"{key_of(list(arrays))}.npz", list(arrays.values())
-            save_bundle(
-                path,
-                list(arrays),
-                {"values": np.concatenate(parts), "ends": np.cumsum(list(map(len, parts)))},
-            )
+            joined = {"values": np.concatenate(parts), "ends": np.cumsum(list(map(len, parts)))}
+            _save(path, (list(arrays), joined))
             with self._lock:
                 self._homes |= dict.fromkeys(arrays, path)
 
 
 def _file_sizes(entry: Path) -> list[int]:
     return [path.stat().st_size for path in (entry, *entry.rglob("*")) if path.is_file()]
+
+
+def _save(path: Path, entry: Entry) -> None:
+    with guarded(None):  # Its name is a digest of its inputs, so no file of the user's has it.
+        save_bundle(path, *entry)
 
 
 def _load(path: Path) -> Entry | None:

@@ -13,10 +13,12 @@ from filelock import FileLock, Timeout
 from bovw.errors import InputError
 from bovw.experiment.config import decisive
 from bovw.experiment.interpolation import escaped
-from bovw.files import PARTIAL_PREFIX, write_text
+from bovw.files import is_partial, write_text
 from bovw.model.plugins import is_plugin
+from bovw.overwriting import check_results
 
 _LOCK = ".lock"
+_RUN_RECORD = "config.yaml"
 OUTPUTS = "outputs"
 
 
@@ -25,7 +27,7 @@ def config_text(plain: Mapping[str, Any]) -> str:
 
 
 @contextmanager
-def claimed(output: Path | None, plain: Mapping[str, Any], record: str = "config.yaml") -> Iterator[Path]:
+def claimed(output: Path | None, plain: Mapping[str, Any], record: str = _RUN_RECORD) -> Iterator[Path]:
     """Yield a folder whose `record` holds these settings: `output`, or a new one under outputs/.
 
     If an error ends the work before anything else is written, the folder is left free for the next try.
@@ -43,13 +45,18 @@ def claimed(output: Path | None, plain: Mapping[str, Any], record: str = "config
         raise InputError(f"Another run is working in {folder}. Wait for it, or set another output.") from None
     try:
         require_own(folder, plain, record)
-        for partial in folder.glob(f"{PARTIAL_PREFIX}*"):
+        if record != _RUN_RECORD:  # A finished run is only read. The other commands write all anew.
+            check_results(folder)
+        for partial in filter(is_partial, list(folder.iterdir())):
             partial.unlink()
-        write_text(folder / record, config_text(plain))
+        # A record that is there says the same already, and may hold the user's comments.
+        is_new = not (folder / record).exists()
+        if is_new:
+            write_text(folder / record, config_text(plain))
         try:
             yield folder
         except (InputError, OSError):
-            if _contents(folder) == [record]:
+            if is_new and _contents(folder) == [record]:
                 (folder / record).unlink()
             raise
     finally:
@@ -73,13 +80,16 @@ def _new_folder() -> Path:
 
 
 def _contents(folder: Path) -> list[str]:
-    names = (path.name for path in folder.glob("*"))
-    return sorted(
-        name for name in names if name not in (_LOCK, ".DS_Store") and not name.startswith(PARTIAL_PREFIX)
-    )
+    def counts(path: Path) -> bool:
+        if path.name == _LOCK:
+            with suppress(FileNotFoundError):
+                return path.lstat().st_size > 0  # Ours is empty.
+        return path.name not in (_LOCK, ".DS_Store") and not is_partial(path)
+
+    return sorted(path.name for path in folder.glob("*") if counts(path))
 
 
-def require_own(folder: Path, plain: Mapping[str, Any], record: str = "config.yaml") -> None:
+def require_own(folder: Path, plain: Mapping[str, Any], record: str = _RUN_RECORD) -> None:
     """Refuse a folder that holds anything but work on these settings."""
     contents = _contents(folder)
     if not contents:
