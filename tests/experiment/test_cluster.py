@@ -10,9 +10,10 @@ import psutil
 import pytest
 from distributed import Client
 
+from bovw.data.audit import digest_file
 from bovw.errors import InputError
 from bovw.experiment import cluster
-from bovw.experiment.tasks import ImageFile
+from bovw.experiment.tasks import ImageFile, Pictures
 from lab import model_arrays, outcome, process, wait_until
 
 # The first worker that encodes an image dies: the vocabulary has been sent by then.
@@ -39,7 +40,8 @@ def start_scheduler(stack, folder):
 
 
 def start_workers(stack, address, folder, count):
-    environment = os.environ | {"BOVW_TEST_WORKER": "1", "PYTHONPATH": str(folder)}
+    source = str(Path(cluster.__file__).parents[2])
+    environment = os.environ | {"BOVW_TEST_WORKER": "1", "PYTHONPATH": os.pathsep.join([str(folder), source])}
     arguments = (
         "worker",
         address,
@@ -86,7 +88,9 @@ def test_files_that_workers_cannot_see_are_an_error_and_not_skipped(lab, running
         with pytest.raises(InputError, match="shared file system"):
             workers.check_access(only_here)
         with pytest.raises(InputError, match="shared file system"):
-            workers.share(list)([ImageFile(only_here, "")])
+            workers.share(lambda files: [Pictures()(file, 64) for file in files])(
+                [ImageFile(only_here, digest_file(only_here))]
+            )
 
 
 def test_a_plug_in_that_workers_lack_is_named(lab, running):

@@ -111,7 +111,7 @@ def _require_same_install(client: Client) -> None:
 
 
 def _install() -> dict[str, str]:
-    return library_versions() | {"bovw source": code_version("*")[:8]}
+    return library_versions() | {"bovw source": code_version()[:8]}
 
 
 def _check_access(client: Client, path: Path) -> None:
@@ -153,6 +153,8 @@ def _run_remotely(client: Client, state: Future, files: list[ImageFile]) -> list
             "See their logs: they may need more memory."
         ) from None
     except InputError:
+        for file in files:  # If a file has changed here too, the worker is not to blame.
+            file.read()
         raise
     except Exception as error:
         if isinstance(error, CancelledError | OSError) or client.status != "running":
@@ -164,10 +166,13 @@ def _run_remotely(client: Client, state: Future, files: list[ImageFile]) -> list
 
 def _run_batch(state: bytes, batch: bytes) -> list[Any]:
     files = pickle.loads(batch)
-    for file in files:
-        if not os.access(file.path, os.R_OK):  # The audit would take it for a damaged image, and skip it.
-            raise _unseen("A Dask worker", file.path)
-    return _loaded(state)(files)
+    try:
+        return _loaded(state)(files)
+    except InputError:
+        for file in files:
+            if _digest(file.path) != file.digest:
+                raise _unseen("A Dask worker", file.path) from None
+        raise
 
 
 @lru_cache(maxsize=8)

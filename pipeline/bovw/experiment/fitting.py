@@ -9,7 +9,7 @@ import numpy as np
 
 from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_channel
 from bovw.experiment.cache import Entry, key_of
-from bovw.experiment.keys import Keys
+from bovw.experiment.keys import Keys, array_digests
 from bovw.experiment.tasks import Describe, DrawSample, Encode, ImageFile
 from bovw.experiment.workspace import BATCH, CachedTask, Workspace
 from bovw.learning.matrices import Matrix
@@ -17,6 +17,8 @@ from bovw.model.chain import Chain
 from bovw.model.parts import channel_arrays, channel_from
 
 Result = TypeVar("Result")
+#: For each image, the code of each feature kind.
+Codes = list[tuple[np.ndarray, ...]]
 
 # Memory of this size is used again, where larger blocks would come fresh from the system each time.
 _DENSE_VALUES_A_BATCH = 4_000_000
@@ -26,8 +28,8 @@ _DENSE_VALUES_A_BATCH = 4_000_000
 class FittedChain:
     chain: Chain
     keys: Keys
-    #: Stands for the training images in the keys of all that follows.
-    training_key: str
+    #: Each feature kind's codes, with the projection and the vocabulary that this chain holds.
+    code_keys: dict[str, str]
     #: How each vocabulary's training went.
     facts: dict[str, Any]
     space: Workspace
@@ -36,10 +38,15 @@ class FittedChain:
         self, title: str, function: Callable[[Matrix], Result], files: Sequence[ImageFile]
     ) -> Iterator[Result]:
         """Apply a function to the raw vectors of each batch, in the worker that made them."""
+        return self.map_codes(title, lambda codes: function(self.chain.vectors(codes)), files)
+
+    def map_codes(
+        self, title: str, function: Callable[[Codes], Result], files: Sequence[ImageFile]
+    ) -> Iterator[Result]:
         tasks, recipe = self._encoders, self.chain.recipe
 
         def work(batch: list[ImageFile]) -> Result:
-            return function(self.chain.vectors(zip(*(task(batch) for task in tasks), strict=True)))
+            return function(list(zip(*(task(batch) for task in tasks), strict=True)))
 
         return self.space.over_batches(
             title, work, files, batch_size(recipe.encoding.signed, recipe.vector_length())
@@ -47,13 +54,12 @@ class FittedChain:
 
     @cached_property
     def _encoders(self) -> list[CachedTask]:
-        tasks = []
-        for name, channel in self.chain.channels.items():
-            key = key_of(self.keys.codes(name), isinstance(channel, WholeImageChannel) or self.training_key)
-            tasks.append(
-                self.space.cached("codes", key, Encode(_describe(self.keys, name, self.space), channel))
+        return [
+            self.space.cached(
+                "codes", self.code_keys[name], Encode(_describe(self.keys, name, self.space), channel)
             )
-        return tasks
+            for name, channel in self.chain.channels.items()
+        ]
 
 
 def batch_size(dense: bool, vector_length: int) -> int:
@@ -64,10 +70,11 @@ def fit_chain(keys: Keys, files: Sequence[ImageFile], space: Workspace) -> Fitte
     """`files` are sorted by digest, so that names and labels cannot change the vocabulary."""
     recipe, training_key = keys.recipe, key_of([file.digest for file in files])
     channels: dict[str, AnyChannel] = {}
-    facts = {}
+    facts, code_keys = {}, {}
     for name, describer in recipe.describers.items():
         if describer.extractor.whole_image:
             channels[name] = WholeImageChannel(describer.length)
+            code_keys[name] = keys.codes(name)
             continue
 
         def fit(name: str = name) -> Entry:
@@ -88,7 +95,8 @@ def fit_chain(keys: Keys, files: Sequence[ImageFile], space: Workspace) -> Fitte
                 "vocabulary", key_of(keys.vocabulary(name), training_key), fit
             )
         channels[name] = channel_from(arrays, recipe.encoding)
-    return FittedChain(Chain(recipe, channels), keys, training_key, facts, space)
+        code_keys[name] = key_of(keys.codes(name), array_digests(arrays))
+    return FittedChain(Chain(recipe, channels), keys, code_keys, facts, space)
 
 
 def _sample(keys: Keys, name: str, files: Sequence[ImageFile], space: Workspace) -> Described:

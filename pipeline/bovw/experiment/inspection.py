@@ -51,7 +51,7 @@ def list_dataset(dataset: Dataset, space: Workspace) -> Listing:
 
 def inspect(listing: Listing, space: Workspace) -> Audit:
     paths = [item.path for item in listing.items]
-    version = code_version("imaging", "data", "experiment/tasks")
+    version = code_version()
     task = space.cached("audit", version, Inspect(space.pictures))
     failures: dict[Path, str] = {}
     outcomes: dict[ImageFile, np.ndarray | str] = {}

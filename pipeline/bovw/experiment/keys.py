@@ -1,11 +1,20 @@
-"""What each stage's result depends on, apart from the images: its settings, those upstream, and its code."""
+"""What each stage's result depends on: its settings, those upstream, the code, and what was fitted.
+
+`Keys` holds what is known before a run. The same settings need not fit the same arrays twice, as another CPU
+rounds otherwise, so whatever is computed with a fitted part also has that part's `array_digests` in its key.
+"""
 
 import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+import numpy as np
+
+from bovw.encoding.encoder import Encoder
 from bovw.encoding.vocabulary import VOCABULARIES
 from bovw.experiment.cache import key_of
 from bovw.learning.kinds import CLASSIFIERS
@@ -14,30 +23,43 @@ from bovw.model.plugins import Plugin
 from bovw.model.recipe import Recipe
 from bovw.specs import Spec, spec_of, values_of
 
-LIBRARIES = ("numpy", "scipy", "numba", "pillow", "scikit-learn")
+#: Those that can change a result. One that is not installed has changed none.
+LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "pillow", "pi-heif", "scikit-learn")
 
 _PACKAGE = Path(__file__).parents[1]
+# These only show results. All other source counts, wherever it lies.
+_PRESENTATION = ("cli", "report")
 
 
 @cache
 def library_versions() -> dict[str, str]:
     import cv2
 
-    return {"bovw": version("bovw"), **{name: version(name) for name in LIBRARIES}, "opencv": cv2.__version__}
+    found = {"bovw": version("bovw")}
+    for name in LIBRARIES:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found | {"opencv": cv2.__version__}
 
 
 @cache
-def code_version(*parts: str) -> str:
-    """A stage's version is a digest of its source, so that nobody has to remember to raise a number."""
-    files = [
-        file
-        for part in ("jit", "simd", *parts)
-        for pattern in (f"{part}.py", f"{part}/*.py")
-        for file in _PACKAGE.glob(pattern)
-    ]
-    return key_of(
-        [hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted(files)], library_versions()
-    )
+def code_version() -> str:
+    """A digest of the source and the libraries, so that nobody has to remember to raise a number."""
+    sources = {
+        name.as_posix(): hashlib.sha256(file.read_bytes()).hexdigest()
+        for file in _PACKAGE.rglob("*.py")
+        if (name := file.relative_to(_PACKAGE)).parts[0] not in _PRESENTATION and file.is_file()
+    }
+    return key_of(sources, library_versions())
+
+
+def array_digests(arrays: Mapping[str, np.ndarray]) -> dict[str, str]:
+    return {
+        name: key_of(
+            array.dtype.str, array.shape, hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
+        )
+        for name, array in arrays.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -52,14 +74,7 @@ class Keys:
     def descriptors(self, feature: str) -> str:
         stages = *self.recipe.preprocess, self.recipe.features[feature]
         return key_of(
-            code_version(
-                "imaging",
-                "features",
-                "model/describer",
-                "model/plugins",
-                "encoding/channel",
-                "encoding/pooling",
-            ),
+            code_version(),
             [stage.version() for stage in stages if isinstance(stage, Plugin)],
             values_of(self.recipe.sizes),
             self._plain["preprocess"],
@@ -67,15 +82,13 @@ class Keys:
         )
 
     def sample(self, feature: str) -> str:
-        return key_of(self.descriptors(feature), code_version("experiment/tasks"), self.seed)
+        return key_of(self.descriptors(feature), self.seed)
 
     def vocabulary(self, feature: str) -> str:
         if self.recipe.features[feature].whole_image:
             return self.descriptors(feature)
-        code = code_version("encoding", "learning", "model/parts", "model/chain", "experiment/fitting")
         return key_of(
             self.sample(feature),
-            code,
             self._plain["reduce"],
             spec_of(VOCABULARIES, self.recipe.vocabulary_of(feature)),
             (self.recipe.encoding.position, self.recipe.encoding.scale),
@@ -87,14 +100,12 @@ class Keys:
         )
 
     def vectors(self, raw: bool) -> str:
-        codes = [self.codes(feature) for feature in self.recipe.features]
+        codes, encoding = [self.codes(feature) for feature in self.recipe.features], self.recipe.encoding
         return key_of(
             codes,
-            code_version("encoding", "learning", "experiment/training"),
-            self.recipe.encoding.layout,
-            raw or self._plain["encoding"],
+            encoding.layout,
+            Encoder.code_settings(encoding) if raw else self._plain["encoding"],
         )
 
     def classifier(self, classifier: Classifier) -> str:
-        code = code_version("experiment/scoring")
-        return key_of(self.vectors(classifier.raw), code, spec_of(CLASSIFIERS, classifier), self.seed)
+        return key_of(self.vectors(classifier.raw), spec_of(CLASSIFIERS, classifier), self.seed)

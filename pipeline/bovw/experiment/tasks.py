@@ -1,5 +1,6 @@
 """The work that is done for each image. The same objects run in local threads and on a cluster's workers."""
 
+import hashlib
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 
 from bovw.data.copies import fingerprint
 from bovw.encoding.channel import AnyChannel, Described
+from bovw.errors import InputError
 from bovw.experiment.cache import ImageStore
 from bovw.imaging.reading import DEFAULT_MAX_SIZE, Picture, UnreadableImage, decode
 from bovw.model.describer import Describer
@@ -22,6 +24,22 @@ _RECORD_BYTES = 1024
 class ImageFile(NamedTuple):
     path: Path
     digest: str
+
+    def read(self) -> bytes:
+        """Return the bytes that have the digest. Results are stored under it, so no others may be used."""
+        try:
+            content = self.path.read_bytes()
+        except OSError as error:
+            raise self._changed(f"has gone or become unreadable ({error.strerror})") from None
+        if hashlib.sha256(content).hexdigest()[:32] != self.digest:
+            raise self._changed("has changed")
+        return content
+
+    def _changed(self, how: str) -> InputError:
+        # No UnreadableImage, for which the run would go on without the image.
+        return InputError(
+            f"{self.path} {how} since this run began. Repeat the command once the images stay as they are."
+        )
 
 
 class Pictures:
@@ -36,7 +54,10 @@ class Pictures:
     def __call__(self, file: ImageFile, max_size: int) -> Picture:
         picture = self._held.get((file.digest, max_size))
         if picture is None:
-            picture = decode(file.path, max_size)
+            try:
+                picture = decode(file.read(), max_size)
+            except UnreadableImage as error:
+                raise UnreadableImage(str(file.path), error.reason) from error
             if (place := self._reserve(picture.pixels)) is not None:
                 place[...] = picture.pixels
                 self._held[file.digest, max_size] = Picture(place, picture.width, picture.height)

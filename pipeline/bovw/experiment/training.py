@@ -1,6 +1,7 @@
 """One split from images to scores: fit the chain, tune each classifier, score the test images."""
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from importlib import import_module
@@ -14,8 +15,8 @@ from bovw.data.split_file import Split
 from bovw.encoding.weighting import Weighting, block_groups, fit_weighting
 from bovw.experiment.cache import Entry, key_of
 from bovw.experiment.config import Config
-from bovw.experiment.fitting import fit_chain
-from bovw.experiment.keys import Keys
+from bovw.experiment.fitting import Codes, fit_chain
+from bovw.experiment.keys import Keys, array_digests
 from bovw.experiment.results import Outcome
 from bovw.experiment.scoring import ScoreKeys, score_images
 from bovw.experiment.scratch import size_of, stack
@@ -24,12 +25,14 @@ from bovw.experiment.workspace import MEMORY_SHARE, Workspace
 from bovw.learning.blend import choose_shares
 from bovw.learning.gram import gram
 from bovw.learning.matrices import Matrix
-from bovw.learning.tuning import Classifier, Training, tune
+from bovw.learning.tuning import Classifier, Training, Tuned, tune
 from bovw.model import parts
 from bovw.model.model import Model
 
 # Enough rows to weigh a few blocks against each other.
 _BLEND_ROWS = 1500
+# The arrays of a scorer that play no part in its kernel values.
+_AFTER_THE_KERNEL = ("weights", "bias", "sharpness")
 
 
 class SplitRun:
@@ -47,11 +50,14 @@ class SplitRun:
         self.final = np.arange(len(self.rows)) < len(train)
         self.folds = self._folds()
         self.fitted = fit_chain(self.keys, self._files(train), space)
-        self._rows_key = key_of(self.fitted.training_key, [audit.digests[row] for row in validation])
+        self._rows_key = key_of([audit.digests[row] for row in self.rows], len(train))
         self._labels_key = key_of(
             self._rows_key, self.labels, self.folds, numbered(audit.units[self.rows]), config.seed
         )
         self._held: list[Matrix] | None = None
+        #: The checksum of the training codes as they were last read, and those of the kernel matrices in use.
+        self._codes: str | None = None
+        self._kernel_codes: set[str | None] = set()
 
     def finish(self) -> tuple[dict[str, Model], dict[str, Outcome]]:
         entries = {
@@ -60,13 +66,13 @@ class SplitRun:
         self._held = None
         models = {name: self._model(name, arrays) for name, (_, arrays) in entries.items()}
         with self.space.timed("test"):
-            keys = {name: self._test_keys(self.config.classifiers[name], models[name]) for name in models}
+            keys = {name: self._test_keys(name, facts["digests"]) for name, (facts, _) in entries.items()}
             scored = score_images(self.fitted, models, keys, self._files(self.test), self._budget)
         return models, {
             name: Outcome(
                 self.classes,
                 models[name].scorer.sharpness,
-                {key: value for key, value in facts.items() if key != "seconds"},
+                facts["fit"],
                 self.rows[arrays["held_rows"]],
                 arrays["held_predictions"],
                 self.test,
@@ -95,9 +101,15 @@ class SplitRun:
         # One fold of very many rows is enough to choose by.
         return np.where(folds == 0, 0, -1) if len(folds) > config.compute.gram_rows else folds
 
+    def _vectors_key(self, raw: bool) -> str:
+        """Stands for the whole way from a picture to its vector, as it has been fitted."""
+        weighting = None if raw else array_digests(parts.weighting_arrays(self.weighting))
+        return key_of(self.keys.vectors(raw), [*self.fitted.code_keys.values()], weighting)
+
     def _classifier_key(self, classifier: Classifier) -> str:
         return key_of(
             self.keys.classifier(classifier),
+            self._vectors_key(classifier.raw),
             self._labels_key,
             min(self.config.compute.gram_rows, len(self.rows)),
         )
@@ -110,16 +122,36 @@ class SplitRun:
                     import_module(module)
             before = self.space.seconds[name]
             with self.space.timed(name):
-                tuned = tune(classifier, training)
-            arrays = parts.within("scorer", parts.scorer_arrays(tuned.scorer))
+                tuned = self._tune(classifier, training)
+            arrays = parts.scorer_arrays(tuned.scorer)
             held = {"held_rows": tuned.held_rows, "held_predictions": tuned.held_predictions}
-            return tuned.facts | {"seconds": self.space.seconds[name] - before}, arrays | held
+            # The digests are stored, so that a repeated run need not go over the support rows for them.
+            digests = array_digests(arrays)
+            facts = {"fit": tuned.facts, "digests": digests, "seconds": self.space.seconds[name] - before}
+            return facts, parts.within("scorer", arrays) | held
 
         return self.space.cache.remember("classifier", self._classifier_key(classifier), fit)
 
+    def _tune(self, classifier: Classifier, training: Training) -> Tuned:
+        """A stored kernel matrix is checked afterwards: the final fit reads the codes in any case."""
+        self._kernel_codes.clear()
+        tuned = tune(classifier, training)
+        if self._codes and self._kernel_codes - {self._codes}:
+            return tune(classifier, training)
+        return tuned
+
+    def _kernel_matrix(self, key: str, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """Lost codes may come back with other rounding, so a matrix is stored with their checksum."""
+        entry = self.space.cache.get("gram", key_of(key, name))
+        if entry is None or self._codes not in (None, entry[0]):
+            matrix = compute()
+            entry = self._codes, {"array": matrix}
+            self.space.cache.put("gram", key_of(key, name), entry)
+        self._kernel_codes.add(entry[0])
+        return entry[1]["array"]
+
     def _training(self, raw: bool) -> Training:
         weighting = None if raw else self.weighting
-        key = key_of(self.keys.vectors(raw), self._rows_key, weighting and weighting.shares)
         return Training(
             blocks=lambda: map(weighting, self._raw_blocks()) if weighting else self._raw_blocks(),
             labels=self.labels,
@@ -128,9 +160,7 @@ class SplitRun:
             final=self.final,
             signed=self.config.recipe.encoding.signed,
             stack=partial(stack, budget=self._budget, folder=self.space.cache.folder),
-            remember=lambda name, compute: self.space.cache.remember_array(
-                "gram", key_of(key, name), compute
-            ),
+            remember=partial(self._kernel_matrix, key_of(self._vectors_key(raw), self._rows_key)),
             gram_rows=self.config.compute.gram_rows,
             seed=self.config.seed,
             workers=self.space.workers.threads,
@@ -146,13 +176,19 @@ class SplitRun:
             yield from self._held
             return
         held: list[Matrix] = []
-        size = 0
+        size, checksums = 0, []
+
+        def work(codes: Codes) -> tuple[Matrix, list[int]]:
+            own = [zlib.crc32(np.ascontiguousarray(code).data) for image in codes for code in image]
+            return self.fitted.chain.vectors(codes), own
+
         with self.space.timed("encode"):
-            for block in self.fitted.map_vectors("Encoding", lambda rows: rows, self._files(self.rows)):
+            for block, own in self.fitted.map_codes("Encoding", work, self._files(self.rows)):
+                checksums += own
                 size += size_of(block)
                 held = [*held, block] if size <= self._budget // 2 else []
                 yield block
-        self._held = held or None
+        self._held, self._codes = held or None, key_of(checksums)
 
     @cached_property
     def weighting(self) -> Weighting:
@@ -166,7 +202,8 @@ class SplitRun:
                 weighting = replace(weighting, shares=self._blended_shares(weighting))
             return None, parts.weighting_arrays(weighting)
 
-        key = key_of(self.keys.vectors(raw=False), self._labels_key if encoder.blend else self._rows_key)
+        rows = self._labels_key if encoder.blend else self._rows_key
+        key = key_of(self.keys.vectors(raw=False), [*self.fitted.code_keys.values()], rows)
         with self.space.timed("weighting"):
             return parts.weighting_from(self.space.cache.remember("weighting", key, fit)[1])
 
@@ -188,9 +225,7 @@ class SplitRun:
             self.fitted.chain, weighting, parts.scorer_from(parts.under("scorer", arrays)), self.classes, name
         )
 
-    def _test_keys(self, classifier: Classifier, model: Model) -> ScoreKeys:
-        shares = model.weighting and model.weighting.shares
-        support = self.keys.vectors(classifier.raw), self._rows_key, shares, self.config.compute.gram_rows
-        return ScoreKeys(
-            self._classifier_key(classifier), key_of(support, model.scorer.lift, model.scorer.gamma)
-        )
+    def _test_keys(self, name: str, digests: dict[str, str]) -> ScoreKeys:
+        vectors = self._vectors_key(self.config.classifiers[name].raw)
+        kernel = {part: digest for part, digest in digests.items() if part not in _AFTER_THE_KERNEL}
+        return ScoreKeys(key_of(vectors, digests), key_of(vectors, kernel))
