@@ -104,7 +104,7 @@ def test_a_plain_run_does_not_pay_for_hydra():
 
 def test_cache_shows_prunes_and_removes_only_its_own_files(lab, capsys):
     lab.run(f"dataset.path={shutil.make_archive('photos', 'zip', lab.data)}")
-    (unpacked,) = (lab.cache / "datasets").iterdir()
+    (unpacked,) = (lab.cache / "datasets").glob("[!.]*")
     foreign = [lab.cache / "datasets/scene15/mine.txt", lab.cache / "stages/mine.npz"]
     for path in foreign:
         path.parent.mkdir(exist_ok=True)

@@ -8,6 +8,7 @@ import pytest
 
 from bovw.data import archives
 from bovw.data.listing import list_images
+from bovw.data.seals import seal_of
 from bovw.errors import InputError
 
 FILES = {"set/Öl/猫.png": np.random.default_rng(0).bytes(3000), "set/b/1.png": b"one"}
@@ -44,7 +45,7 @@ def test_content_decides_whether_to_unpack_again(tmp_path):
     archive = pack(tmp_path / "a.zip", FILES)
     with ThreadPoolExecutor(4) as pool:
         (folder,) = set(pool.map(archives.unpack, [archive] * 4, [tmp_path / "un"] * 4))
-    assert list((tmp_path / "un").iterdir()) == [folder]
+    assert set((tmp_path / "un").iterdir()) == {folder, seal_of(folder)}
     assert archives.unpack(archive.rename(tmp_path / "b.zip"), tmp_path / "un") == folder
     assert contents(pack(tmp_path / "b.zip", {"c/1.png": b"new"})) == {"c/1.png": b"new"}
 

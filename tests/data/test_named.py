@@ -16,6 +16,7 @@ from bovw.data import named
 from bovw.data.idx import read_idx
 from bovw.data.listing import list_images
 from bovw.errors import InputError
+from bovw.experiment.cache import Cache
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (3, 5, 4), np.uint8)
 LABELS = np.array([9, 0, 9], np.uint8)
@@ -69,6 +70,20 @@ def test_a_failed_download_is_named_and_not_kept(tmp_path, served, spoil, messag
     with pytest.raises(InputError, match=message):
         named.fetch("fashion_mnist", tmp_path / "cache")
     assert not list((tmp_path / "cache/fashion_mnist").iterdir())
+
+
+def test_a_file_where_a_download_goes_is_used_if_it_is_right_and_is_never_removed(tmp_path, served):
+    cache = Cache(tmp_path / "project")
+    mine = cache.datasets / "fashion_mnist/train-images-idx3-ubyte.gz"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    with pytest.raises(InputError, match="not the published file"):
+        named.fetch("fashion_mnist", cache.datasets)
+    assert mine.read_text() == "mine"
+    (served / mine.name).replace(mine)
+    named.fetch("fashion_mnist", cache.datasets)
+    assert cache.remove_datasets() > 0
+    assert list(mine.parent.iterdir()) == [mine]
 
 
 def test_the_users_own_idx_files(tmp_path, served):

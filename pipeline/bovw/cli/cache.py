@@ -37,6 +37,8 @@ def main(arguments: argparse.Namespace) -> None:
         drop_spent_receipts()
     if arguments.datasets:
         freed += cache.remove_datasets()
+        for entry in cache.dataset_entries():
+            print(f"Kept {entry}: it has been changed, or bovw has no record of writing it.")
     if arguments.prune or arguments.clear or arguments.datasets:
         print(f"Freed {_size(freed)}.")
     usage = cache.usage()

@@ -6,9 +6,9 @@ Only plain files are ever written, so no member can lead a later one out of the 
 import errno
 import hashlib
 import lzma
+import os
 import shutil
 import tarfile
-import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -18,8 +18,9 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
+from bovw.data.seals import seal, seal_of
 from bovw.errors import InputError
-from bovw.files import PARTIAL_PREFIX
+from bovw.files import partial_beside
 
 MAX_UNPACKED_BYTES = 20 * 2**30
 MAX_MEMBERS = 1_000_000
@@ -51,7 +52,7 @@ class _Member:
 def unpack(archive: Path, unpack_dir: Path) -> Path:
     """Return the folder under `unpack_dir` that holds the archive's files, making it if it is not there."""
     folder = unpack_dir / content_key(archive)
-    if folder.is_dir():
+    if is_made(folder):
         return folder
     try:
         with _members(archive) as members, atomic_folder(folder) as partial_folder:
@@ -81,13 +82,19 @@ def content_key(*files: Path) -> str:
     return digest.hexdigest()[:24]
 
 
+def is_made(folder: Path) -> bool:
+    """A folder that has no seal is made once more, to learn what it should hold. It stays as it is."""
+    return folder.is_dir() and (seal_of(folder).exists() or not os.access(folder.parent, os.W_OK))
+
+
 @contextmanager
 def atomic_folder(folder: Path) -> Iterator[Path]:
     """Yield an empty folder that becomes `folder` once the block has succeeded. The first writer wins."""
-    partial_folder = folder.with_name(PARTIAL_PREFIX + uuid.uuid4().hex)
+    partial_folder = partial_beside(folder)
     partial_folder.mkdir(parents=True)
     try:
         yield partial_folder
+        seal(folder, partial_folder)
         try:
             partial_folder.rename(folder)
         except OSError:

@@ -1,5 +1,6 @@
 """Data sets known by name: the shipped demo, and three that are downloaded or taken from the user's copy."""
 
+import hashlib
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,8 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bovw.data.archives import atomic_folder, content_key, unpack
+from bovw.data.archives import atomic_folder, content_key, is_made, unpack
 from bovw.data.idx import read_idx
+from bovw.data.seals import seal
 from bovw.errors import InputError, check_choice
 from bovw.locations import shipped
 
@@ -102,7 +104,12 @@ def read_fashion(image_file: Path, label_file: Path) -> tuple[np.ndarray, np.nda
 
 def _download(download: Download, folder: Path) -> Path:
     path = folder / download.file_name
-    if path.is_file():  # pooch gives a file its name only once the checksum holds.
+    if path.is_symlink() or path.exists():
+        if not _is_published(path, download):
+            raise InputError(
+                f"{path} lies where a download goes, but is not the published file. Move it away. "
+                "If it is your copy of the data set, give it as dataset.archive."
+            )
         return path
     import pooch
 
@@ -115,7 +122,16 @@ def _download(download: Download, folder: Path) -> Path:
             f"Cannot download {download.url}: {cause}. Try again, or get the file another way and give it "
             "as dataset.archive."
         ) from error
+    seal(path, path)
     return path
+
+
+def _is_published(path: Path, download: Download) -> bool:
+    if not path.is_file():
+        return False
+    algorithm, _, checksum = download.checksum.partition(":")
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest() == checksum
 
 
 def _caltech_images(source: Path, folder: Path) -> Path:
@@ -129,7 +145,7 @@ def _caltech_images(source: Path, folder: Path) -> Path:
 def _fashion_folders(source: Path, folder: Path) -> Path:
     files = fashion_files(source)
     target = folder / content_key(*files["train"], *files["test"])
-    if not target.is_dir():
+    if not is_made(target):
         parts = {part: read_fashion(*pair) for part, pair in files.items()}
         with atomic_folder(target) as partial:
             for part, (images, labels) in parts.items():

@@ -2,16 +2,17 @@
 
 Every entry is one checksummed file, written atomically, and a missing or damaged one is computed again.
 So processes share a cache without locks, and any of it may be deleted at any time.
+The folder may hold the user's files as well, so nothing is removed on the strength of a likely name.
 """
 
 import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 import threading
 import time
-import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -23,8 +24,9 @@ import numpy as np
 
 from bovw.bundles import DamagedBundle, load_bundle, save_bundle
 from bovw.data.named import DOWNLOADS
+from bovw.data.seals import is_intact, seal_of
 from bovw.errors import check_range
-from bovw.files import PARTIAL_PREFIX
+from bovw.files import is_partial, partial_beside
 from bovw.locations import default_cache_dir
 from bovw.overwriting import guarded
 
@@ -32,6 +34,10 @@ from bovw.overwriting import guarded
 Entry = tuple[Any, dict[str, np.ndarray]]
 
 _ABANDONED_AFTER_SECONDS = 3600
+_ENTRY_NAME = re.compile(r"[0-9a-f]{32}\.npz")
+_UNPACKED_NAME = re.compile(r"[0-9a-f]{24}")
+# A zip names its first member after 30 bytes. That of a bundle is its header.
+_BUNDLE_START = re.compile(rb"PK\x03\x04.{26}header\.npy", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -102,8 +108,9 @@ class Cache:
         sizes = defaultdict(list)
         for path, status in self._files():
             sizes[path.relative_to(self.stages).parts[0]].append(status.st_size)
-        for entry in self._dataset_entries():
-            sizes["data sets"] += _file_sizes(entry)
+        for entry in self.dataset_entries():
+            if seal_of(entry).exists() or self._is_spare(entry):
+                sizes["data sets"] += _file_sizes(entry)
         return {stage: (len(files), sum(files)) for stage, files in sorted(sizes.items())}
 
     def prune(self, max_bytes: float) -> int:
@@ -111,7 +118,7 @@ class Cache:
         files = sorted(self._files(), key=lambda file: file[1].st_mtime)
         excess, freed = sum(status.st_size for _, status in files) - max_bytes, 0
         for path, status in files:
-            partial = path.name.startswith(PARTIAL_PREFIX)
+            partial = is_partial(path)
             if time.time() - status.st_mtime > _ABANDONED_AFTER_SECONDS if partial else freed < excess:
                 with suppress(OSError):
                     path.unlink()
@@ -119,34 +126,45 @@ class Cache:
         return freed
 
     def remove_datasets(self) -> int:
-        """Remove downloads and unpacked archives. Return the number of bytes freed."""
+        """Remove the downloads and unpacked archives that are as bovw wrote them. Return the bytes freed."""
         freed = 0
-        for entry in self._dataset_entries():
+        for entry in self.dataset_entries():
+            if not (is_intact(entry) or self._is_spare(entry)):
+                continue
             freed += sum(_file_sizes(entry))
             if entry.is_dir():
                 # An unpacked folder is trusted by its name, so it must lose that before any file.
-                shutil.rmtree(entry.rename(entry.with_name(PARTIAL_PREFIX + uuid.uuid4().hex)))
+                shutil.rmtree(entry.rename(partial_beside(entry)))
             else:
                 entry.unlink()
+            seal_of(entry).unlink(missing_ok=True)
         return freed
 
-    def _dataset_entries(self) -> list[Path]:
+    def dataset_entries(self) -> list[Path]:
+        """Return what is named like a download or an unpacked archive, whoever made it."""
         unpacked = [
             path
             for folder in ("", *DOWNLOADS)
-            for pattern in ("[0-9a-f]" * 24, f"{PARTIAL_PREFIX}*")
-            for path in (self.datasets / folder).glob(pattern)
+            for path in sorted((self.datasets / folder).glob("*"))
+            if is_partial(path) or (_UNPACKED_NAME.fullmatch(path.name) and path.is_dir())
         ]
         downloads = [
             self.datasets / name / file.file_name for name, files in DOWNLOADS.items() for file in files
         ]
         return [*unpacked, *filter(Path.is_file, downloads)]
 
+    def _is_spare(self, entry: Path) -> bool:
+        """Unfinished work needs no seal. Nor does a folder in the default cache, which is bovw's alone."""
+        if is_partial(entry):
+            return True
+        is_folder = entry.is_dir() and not entry.is_symlink()
+        return is_folder and self.folder == default_cache_dir() and not seal_of(entry).exists()
+
     def _files(self) -> Iterator[tuple[Path, os.stat_result]]:
-        # Only our own names, in case the cache was pointed at a folder that holds other things.
-        for path in self.stages.rglob(f"*{'[0-9a-f]' * 32}.npz"):
-            with suppress(FileNotFoundError):
-                yield path, path.stat()
+        for path in self.stages.rglob("*.npz"):
+            with suppress(OSError):
+                if path.parent != self.stages and _is_entry(path):
+                    yield path, path.stat()
 
 
 class ImageStore:
@@ -181,6 +199,15 @@ class ImageStore:
             _save(path, (list(arrays), joined))
             with self._lock:
                 self._homes |= dict.fromkeys(arrays, path)
+
+
+def _is_entry(path: Path) -> bool:
+    if is_partial(path):
+        return True
+    if not _ENTRY_NAME.fullmatch(path.name) or path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(_BUNDLE_START.match(file.read(40)))
 
 
 def _file_sizes(entry: Path) -> list[int]:

@@ -1,0 +1,43 @@
+"""Telling the downloads and unpacked folders that bovw made from a user's files of the same names.
+
+A seal is a hidden file beside them, with a digest of what bovw wrote. They are removed only while it fits.
+"""
+
+import hashlib
+import os
+from pathlib import Path
+
+from bovw.files import write_text
+from bovw.overwriting import guarded
+
+
+def seal_of(entry: Path) -> Path:
+    return entry.with_name(f".{entry.name}.bovw")
+
+
+def seal(entry: Path, content: Path) -> None:
+    """Record that bovw makes `entry` with what the file or folder `content` holds."""
+    with guarded(None):
+        write_text(seal_of(entry), _digest(content))
+
+
+def is_intact(entry: Path) -> bool:
+    """Say whether `entry` holds what bovw wrote there, and nothing else."""
+    try:
+        return seal_of(entry).read_bytes() == _digest(entry).encode()
+    except OSError:
+        return False
+
+
+def _digest(entry: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted([entry, *entry.rglob("*")]):
+        if path.name == ".DS_Store":  # The Finder leaves one wherever it has looked.
+            continue
+        digest.update(os.fsencode(path.relative_to(entry).as_posix()) + b"\0")
+        if path.is_symlink():
+            digest.update(b"link")
+        elif path.is_file():
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
