@@ -16,14 +16,15 @@ from bovw.experiment.interpolation import escaped
 from bovw.files import is_partial, write_text
 from bovw.model.plugins import is_plugin
 from bovw.overwriting import check_results
+from bovw.safe_yaml import load_mapping
 
 _LOCK = ".lock"
 _RUN_RECORD = "config.yaml"
 OUTPUTS = "outputs"
 
 
-def config_text(plain: Mapping[str, Any]) -> str:
-    return yaml.safe_dump(escaped(dict(plain)), sort_keys=False, allow_unicode=True)
+def config_text(plain: Mapping[str, Any], ascii_only: bool = False) -> str:
+    return yaml.safe_dump(escaped(dict(plain)), sort_keys=False, allow_unicode=not ascii_only)
 
 
 @contextmanager
@@ -95,9 +96,9 @@ def require_own(folder: Path, plain: Mapping[str, Any], record: str = _RUN_RECOR
     if not contents:
         return
     stored = None
-    with suppress(OSError, ValueError, yaml.YAMLError):
-        stored = yaml.safe_load((folder / record).read_text(encoding="utf-8"))
-    if not isinstance(stored, dict):
+    with suppress(OSError, ValueError):
+        stored = load_mapping((folder / record).read_text(encoding="utf-8"))
+    if stored is None:
         raise InputError(
             f"The output {folder} already holds other files, such as {contents[0]}. Set another output."
         )

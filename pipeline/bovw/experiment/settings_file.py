@@ -11,11 +11,12 @@ import yaml
 
 from bovw.errors import InputError
 from bovw.locations import shipped
+from bovw.safe_yaml import BoundedLoader
 
 _TAG = "tag:yaml.org,2002:"
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(BoundedLoader):
     """Leaves numbers and dates as text for the schema to convert: `2024_01` may well be a folder."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {
@@ -32,10 +33,6 @@ class _Loader(yaml.SafeLoader):
                 )
             seen.add(key.value)
         return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
-
-    def construct_document(self, node: yaml.Node) -> Any:
-        self.deep_construct = True  # This refuses an alias that holds itself.
-        return super().construct_document(node)
 
 
 _Loader.yaml_constructors = {

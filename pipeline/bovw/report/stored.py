@@ -69,13 +69,13 @@ def read_sides(folder: Path, side: str) -> list[frozenset[str]]:
 
 def read_record(folder: Path) -> tuple[str, dict[str, Any]]:
     """Return the text of a run's config and what it says, or nothing if it is gone."""
-    import yaml
+    from bovw.safe_yaml import load_mapping
 
     for path in (folder / "config.yaml", folder / EVALUATION_RECORD):
         if path.exists():
             try:
                 text = path.read_text(encoding="utf-8-sig")
-                return text, dict(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
-            except (ValueError, TypeError, yaml.YAMLError) as error:
-                raise InputError(f"{path} is damaged. {_REMEDY}") from error
+                return text, load_mapping(text)
+            except ValueError as error:
+                raise InputError(f"{path} is damaged ({error}). {_REMEDY}") from error
     return "", {}

@@ -1,0 +1,105 @@
+"""A short file that stands for a billion values is refused, wherever it is read."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from omegaconf import OmegaConf
+
+from bovw.cli.main import main
+from bovw.errors import InputError
+from bovw.experiment.compose import compose
+from bovw.experiment.interpolation import resolved
+
+
+def tower(first, line, item, joint=", "):
+    """Nine levels, each of which names the one before nine times."""
+    levels = (
+        line.replace("N", str(n + 1)).replace("X", joint.join([item.replace("N", str(n))] * 9))
+        for n in range(9)
+    )
+    return "\n".join([first, *levels])
+
+
+ALIASES = {
+    "lists": tower("a0: &a0 [x]", "aN: &aN [X]", "*aN"),
+    "merges": tower("a0: &a0 {x: 1}", "aN: &aN {<<: [X]}", "*aN"),
+    "itself": "a: &a [*a]",
+    "depth": "a: " + "[" * 200 + "]" * 200,
+    "more depth": "a: " + "[" * 600 + "]" * 600,
+}
+REFERENCES = {
+    "text": tower("a0: x", "aN: X", "${aN}", ""),
+    "lists": tower("a0: [x]", "aN: [X]", "'${aN}'"),
+    "select": tower("a0: x", "aN: X", "${oc.select:aN}", ""),
+    "decode": tower("a0: x", "aN: X", r"\${oc.decode:\${aN}}", "") + "\nb: ${oc.decode:${a9}}",
+    "create": "a: '{}'\nb: ${{oc.create:${{a}}}}".format(ALIASES["lists"].replace("\n", "\n\n  ")),
+    "computed": "a: oc.create\nb: ${${a}:x}",
+    "circle": "a: ${b}\nb: ${a}",
+}
+REFUSED = "repeat too much|too deeply|recursion|not YAML|not supported|circle"
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("text", ALIASES.values(), ids=ALIASES)
+def test_aliases_in_a_config_file(text):
+    Path("my.yaml").write_text(text)
+    with pytest.raises(InputError, match=REFUSED):
+        compose("my.yaml")
+
+
+@pytest.mark.parametrize("text", [*ALIASES.values(), *REFERENCES.values()], ids=[*ALIASES, *REFERENCES])
+def test_a_strangers_run_folder(text, capsys):
+    shutil.copytree(Path(__file__).parents[1] / "format1/run", "run")
+    Path("run/model.npz").unlink()
+    Path("run/config.yaml").write_text(text)
+    assert main(["report", "run"]) == 2
+    assert re.search(REFUSED, capsys.readouterr().err)
+    assert main(["run", "output=run"]) == 2
+
+
+def test_references_in_a_config_file():
+    Path("my.yaml").write_text("vocabulary:\n" + tower("  a0: x", "  aN: X", "${.aN}", ""))
+    with pytest.raises(InputError, match="repeat too much"):
+        compose("my.yaml")
+
+
+def test_references_that_stand_for_nothing_are_followed_once():
+    settings = {"a0": ""} | {f"a{n + 1}": f"${{a{n}}}" * 9 for n in reversed(range(20))}
+    assert set(resolved(settings, {}).values()) == {""}
+
+
+def test_ordinary_aliases_merges_and_a_decoded_variable_work(monkeypatch):
+    monkeypatch.setenv("WORDS", "77")
+    Path("my.yaml").write_text(
+        "classifiers:\n  one: &svm {kind: svm, C: 3}\n  two: {<<: *svm, kernel: linear}\n"
+        "vocabulary:\n  size: ${oc.decode:${oc.env:WORDS,5}}"
+    )
+    plain = compose("my.yaml").plain()
+    assert plain["classifiers"]["two"]["C"] == plain["classifiers"]["one"]["C"]
+    assert plain["vocabulary"]["size"] == 77
+
+
+@given(st.data())
+def test_references_mean_what_omegaconf_says(data):
+    settings = {"k0": 3, "name": "k0", "plain": r"\${k0}", "list": [1, "${k0}"]}
+    forms = [
+        "${X}",
+        "${.X}",
+        "${oc.select:X,0}",
+        "${oc.select:none,${X}}",
+        "${${name}}_${oc.select:k0}",
+        "${list.1}_${plain}",
+    ]
+    for number in range(1, 6):
+        form = data.draw(st.sampled_from(forms))
+        settings[f"k{number}"] = form.replace("X", data.draw(st.sampled_from(list(settings))))
+    shuffled = dict(data.draw(st.permutations(list(settings.items()))))
+    assert resolved(shuffled, {}) == OmegaConf.to_container(OmegaConf.create(shuffled), resolve=True)
