@@ -14,6 +14,7 @@ PARTIAL_PREFIX = ".partial-"
 # The prefix, a random UUID, and the suffix of the file to be.
 _PARTIAL = re.compile(re.escape(PARTIAL_PREFIX) + r"[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{15}(\.\w+)?")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_STRAY_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]*\.?[0-9]+")
 
 
@@ -65,5 +66,6 @@ def spreadsheet_cell(value: object) -> object:
 
 
 def cell_text(cell: str) -> str:
-    """Undo `spreadsheet_cell`."""
+    """Undo `spreadsheet_cell`, and the escapes that `write_csv` gives to a name that is not UTF-8."""
+    cell = _STRAY_BYTE.sub(lambda found: chr(int(found[1], 16)), cell)
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell

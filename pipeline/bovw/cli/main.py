@@ -35,6 +35,7 @@ _GRACE_SECONDS = 1.2
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
+        _reopen_closed_streams()
         _exit_soon_after_ctrl_c()
         _collect_garbage_seldom()
     argv = list(sys.argv[1:] if argv is None else argv)
@@ -81,6 +82,15 @@ def _dispatch(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv[1:])
     with guarded(Guard(argv[0], arguments.force)):
         return command.main(arguments) or 0
+
+
+def _reopen_closed_streams() -> None:
+    """Else the next file takes a closed stream's number, and gets what libraries and workers print."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            stream = open(os.devnull, mode, errors="backslashreplace")  # noqa: PTH123, SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
 
 
 def _collect_garbage_seldom() -> None:

@@ -1,6 +1,7 @@
 """The arguments that `run` and `sweep` share."""
 
 import argparse
+import sys
 from os.path import isfile
 from typing import TYPE_CHECKING
 
@@ -38,4 +39,6 @@ def file_and_overrides(arguments: argparse.Namespace) -> tuple[str | None, list[
 def print_config(config: "Config") -> None:
     from bovw.experiment.folder import config_text
 
-    print(config_text(config.plain() | {"output": config.output and str(config.output)}), end="")
+    plain = config.plain() | {"output": config.output and str(config.output)}
+    # A config file is UTF-8. Any other output gets YAML's escapes, which read the same everywhere.
+    print(config_text(plain, ascii_only=sys.stdout.encoding != "utf-8"), end="")
