@@ -59,6 +59,17 @@ def test_heic_is_read_and_turned_once():
     np.testing.assert_allclose(picture.pixels[[8, 56], 16], [[255, 0, 0], [0, 0, 255]], atol=12)
 
 
+def test_a_heic_item_whose_type_is_not_text_does_no_harm():
+    odd = HEIC.read_bytes().replace(b"Exif", b"Ex\xebf", 1)
+    np.testing.assert_array_equal(decode(odd).pixels, decode(HEIC).pixels)
+
+
+def test_heic_without_its_decoder_names_the_extra():
+    code = "import sys, bovw; sys.modules['pillow_heif'] = None; bovw.read_image(sys.argv[1])"
+    failed = subprocess.run([sys.executable, "-c", code, HEIC], capture_output=True, text=True)
+    assert 'pip install ".[heic]"' in failed.stderr.splitlines()[-1]
+
+
 def test_paths_bytes_and_arrays_give_the_same_grey(tmp_path):
     path = tmp_path / "a.png"
     path.write_bytes(encoded(COLOUR))
@@ -212,7 +223,7 @@ def test_any_array_gives_a_contiguous_unit_image(size, channels, dtype, max_size
         (b"some notes", "not a JPEG"),
         (encoded(COLOUR, "JPEG")[:1000], "cut short"),
         (encoded(COLOUR)[:3000], "cut short"),
-        (HEIC.read_bytes().replace(b"Exif", b"Ex\xebf", 1), "damaged"),
+        (HEIC.read_bytes()[:200], "damaged"),
         (png(20000, 12501, 8, 0, b""), "20000×12501 it is over the limit of 250 megapixels"),
         ("no such file.png", "no such file"),
         (np.zeros((0, 4)), "shape"),
@@ -246,4 +257,4 @@ def test_threads_get_the_same_pixels():
 def test_reading_imports_nothing_heavy():
     code = "import sys, bovw.imaging.reading; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numba", "scipy", "sklearn", "pi_heif"} & set(modules)
+    assert not {"numba", "scipy", "sklearn", "pillow_heif"} & set(modules)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from bovw.encoding.encoder import Encoder
+from bovw.encoding.half_precision import from_half, to_half
 from bovw.encoding.pooling import cells_of, refinement
 from bovw.encoding.vocabulary import Codebook
 from bovw.errors import check_range
@@ -54,11 +54,10 @@ class ResidualEncoder(Encoder):
         if self.power not in (0.5, 1):
             values = np.copysign(np.abs(values) ** np.float32(self.power), values)
         _normalize(values, self.power == 0.5, self.intra, _STORED_SCALE)
-        # OpenCV converts with the CPU's own instructions, ten times as fast as NumPy.
-        return cv2.add(values.reshape(1, -1), 0, dtype=cv2.CV_16F).ravel()
+        return to_half(values.ravel())
 
     def vector(self, code: np.ndarray, words: int) -> np.ndarray:
-        return cv2.multiply(code.reshape(1, -1), 1 / _STORED_SCALE, dtype=cv2.CV_32F).ravel()
+        return from_half(code, 1 / _STORED_SCALE)
 
 
 @kernel

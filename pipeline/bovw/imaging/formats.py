@@ -24,12 +24,10 @@ _DECODERS = {
         rb"GIF8": "PIL.GifImagePlugin.GifImageFile",
         rb"RIFF....WEBP": "PIL.WebPImagePlugin.WebPImageFile",
         rb"....ftyp(....)*avi[fs]": "PIL.AvifImagePlugin.AvifImageFile",
-        rb"....ftyp(hei.|hev.|mif1|msf1)": "pi_heif.as_plugin.HeifImageFile",
+        rb"....ftyp(hei.|hev.|mif1|msf1)": "pillow_heif.as_plugin.HeifImageFile",
     }.items()
 }
 _SIGNATURE_BYTES = 40
-# An "item info entry" box of version 2 or 3, up to its names.
-_HEIF_ITEM = re.compile(rb"infe(\x02.{7}|\x03.{9})(?P<kind>.{4})", re.DOTALL)
 
 _PLAIN_JPEG_BYTES = 2**17
 _PLAIN_JPEG_SIDE = 2048
@@ -75,8 +73,6 @@ def open_header(file: BinaryIO) -> ImageFile.ImageFile | None:
     start = file.read(_SIGNATURE_BYTES)
     file.seek(0)
     decoder = _decoder_for(start)
-    if decoder.format == "HEIF":
-        _check_heif_items(file)
     try:
         image = decoder(file)
     except SyntaxError:
@@ -113,18 +109,14 @@ def _decoder_for(start: bytes) -> type[ImageFile.ImageFile]:
 @cache
 def _imported(name: str) -> type[ImageFile.ImageFile]:
     module, _, attribute = name.rpartition(".")
-    return getattr(import_module(module), attribute)
-
-
-def _check_heif_items(file: BinaryIO) -> None:
-    """pi-heif 1.4 crashes the whole process on an item whose type is not text."""
-    content = file.read()
-    file.seek(0)
-    for entry in _HEIF_ITEM.finditer(content):
-        end = entry.start() + int.from_bytes(content[entry.start() - 4 : entry.start()]) - 4
-        kind, names = entry["kind"], content[entry.end() : end]
-        if not kind.isascii() or "\ufffd" in names.decode(errors="replace"):
-            raise Undecodable("its header is damaged; copy or download it again")
+    try:
+        return getattr(import_module(module), attribute)
+    except ModuleNotFoundError as error:
+        if not module.startswith("pillow_heif"):
+            raise
+        raise Undecodable(
+            'HEIC needs the extra "heic". In bovw\'s folder, run: pip install ".[heic]"'
+        ) from error
 
 
 def _tiff_size(file: BinaryIO) -> tuple[int, int]:
