@@ -152,3 +152,44 @@ def test_a_local_cluster_keeps_to_loopback_and_gives_the_local_model(lab, monkey
     remote = lab.run("compute=dask", "encoding=fisher")
     assert listening == {"127.0.0.1"}
     assert model_arrays(remote.folder) == model_arrays(lab.run("cache.dir=other", "encoding=fisher").folder)
+
+
+def test_workers_that_hold_a_plug_ins_old_code_are_refused(lab, running):
+    address, _, folder = running
+    sys.path.append(str(folder))
+    source = "CALLS = []\ndef stage(image):\n    CALLS.append(1)\n    return image ** {}\n"
+    settings = "preprocess=outdated.stage", "compute=dask", f"compute.address={address}"
+    (folder / "outdated.py").write_text(source.format(1))
+    lab.run(*settings)
+    lab.run(*settings, "seed=1")
+    (folder / "outdated.py").write_text(source.format(0.5))
+    with pytest.raises(InputError, match=r"other code.*outdated\.stage"):
+        lab.run(*settings)
+
+
+NOTEBOOK = """
+import dataclasses, functools, numba, numpy as np
+CALLS, RNG = [], np.random.default_rng(0)
+@numba.njit
+def square(image):
+    return image * image
+def twice(function):
+    return functools.wraps(function)(lambda image: function(function(image)))
+@twice
+def stage(image):
+    return square(image)
+@dataclasses.dataclass
+class Rows:
+    width: int = 16
+    def __call__(self, image):
+        CALLS.append(RNG.random())
+        return image[::4, : self.width]
+"""
+
+
+def test_a_notebooks_plug_ins_run_on_workers(lab, running, monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", notebook := type(sys)("__main__"))
+    exec(NOTEBOOK, vars(notebook))
+    settings = "preprocess=__main__.stage", "features=[__main__.Rows]"
+    remote = lab.run(*settings, "compute=dask", f"compute.address={running[0]}")
+    assert model_arrays(remote.folder) == model_arrays(lab.run(*settings, "cache.dir=other").folder)

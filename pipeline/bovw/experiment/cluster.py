@@ -1,11 +1,12 @@
 """Per-image work on Dask's workers. They read the images themselves, and send back only the results."""
 
 import hashlib
+import io
 import logging
 import os
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
@@ -17,6 +18,9 @@ from bovw.errors import InputError
 from bovw.experiment.compute import Task, Workers, keep_to_one_thread
 from bovw.experiment.keys import code_version, library_versions
 from bovw.experiment.tasks import ImageFile
+from bovw.model.plugins import Plugin
+from bovw.model.snapshot import Parts
+from bovw.specs import Spec
 
 try:
     import cloudpickle
@@ -132,9 +136,37 @@ def _unseen(worker: str, path: Path) -> InputError:
     )
 
 
+class _Pickler(cloudpickle.Pickler):
+    """Workers import a plug-in for themselves, so it travels with what they must find."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, Plugin):
+            return super().reducer_override(value)
+        # What a script or a notebook has made is sent whole, and its file is not there.
+        parts = value.history().steady_parts().items()
+        expected = {place: part for place, part in parts if not part.startswith("made in __main__:")}
+        return _same_plugin, (value.name, value.target, value.settings, expected, value.libraries())
+
+
+def _same_plugin(
+    name: str, target: Callable[..., Any], settings: Spec, parts: Parts, libraries: dict[str, str]
+) -> Plugin:
+    plugin = Plugin(name, target, settings)
+    history = plugin.history()
+    # On a worker, only the plug-in itself can change anything.
+    history.held = found = history.snapshot()
+    if not (parts.items() <= found.parts.items() and libraries.items() <= found.libraries.items()):
+        raise InputError(
+            f"A Dask worker has other code, values or libraries for the plug-in {name} than this process. "
+            "Give every worker the same files, and start the workers again after an edit."
+        )
+    return plugin
+
+
 def _share(client: Client, task: Task) -> Task:
     # Scattered data is lost with the workers that hold it, but a task's result can be made again.
-    pickled = cloudpickle.dumps(task)
+    _Pickler(buffer := io.BytesIO()).dump(task)
+    pickled = buffer.getvalue()
     state = client.submit(bytes, pickled, key=f"bovw-state-{hashlib.sha256(pickled).hexdigest()}")
     return partial(_run_remotely, client, state)
 

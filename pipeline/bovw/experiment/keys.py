@@ -75,7 +75,7 @@ class Keys:
         stages = *self.recipe.preprocess, self.recipe.features[feature]
         return key_of(
             code_version(),
-            [stage.version() for stage in stages if isinstance(stage, Plugin)],
+            [(stage.version(), stage.libraries()) for stage in stages if isinstance(stage, Plugin)],
             values_of(self.recipe.sizes),
             self._plain["preprocess"],
             self._plain["features"][feature],

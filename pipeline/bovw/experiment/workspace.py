@@ -14,6 +14,7 @@ from tqdm import tqdm
 from bovw.experiment.cache import Cache, CacheSettings, ImageStore
 from bovw.experiment.compute import Compute, Task, Workers
 from bovw.experiment.tasks import ImageFile, Pictures
+from bovw.model.plugin_versions import plugins_held
 from bovw.threads import blocks, in_threads
 
 Result = TypeVar("Result")
@@ -34,7 +35,7 @@ class Workspace:
     @classmethod
     @contextmanager
     def open(cls, cache: CacheSettings, compute: Compute) -> Iterator["Workspace"]:
-        with cache.open() as opened, compute.start() as workers:
+        with plugins_held(), cache.open() as opened, compute.start() as workers:
             yield cls(opened, workers, Pictures(int(compute.memory * MEMORY_SHARE)))
 
     @contextmanager

@@ -1,6 +1,5 @@
 """A user's own preprocessing stage or feature extractor, named `module.function` where a kind would stand."""
 
-import hashlib
 import inspect
 import json
 import sys
@@ -8,7 +7,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +14,14 @@ import numpy as np
 
 from bovw.errors import InputError
 from bovw.features.extractor import Features
+from bovw.model.own_modules import import_watched, reload_edited
+from bovw.model.plugin_versions import History, history_of, runs_under_way
 from bovw.specs import Spec
 
 #: Gives the function or class that a plug-in's name stands for.
 Resolver = Callable[[str], Callable[..., Any]]
+
+_FLAGS = ("colour", "whole_image", "costly")
 
 
 class MissingPlugin(InputError):
@@ -45,12 +47,14 @@ def is_plugin(spec: Mapping[str, Any]) -> bool:
 
 
 def import_plugin(name: str) -> Callable[..., Any]:
-    """Import `module.function` from the installed packages or the working folder."""
+    """Import `module.function` from the installed packages or the working folder, as it now stands."""
     module, _, attribute = name.rpartition(".")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        return getattr(import_module(module), attribute)
+        if not runs_under_way():
+            reload_edited(module)
+        return getattr(import_watched(module), attribute)
     except Exception as error:  # The user's module can raise anything.
         raise InputError(
             f"Cannot load the plug-in {name}: {type(error).__name__}: {error}. "
@@ -85,13 +89,19 @@ class Plugin:
         return {"kind": self.name, **self.settings}
 
     def version(self) -> str:
-        """A digest of the plug-in's file, so that editing it leaves no stale result in the cache."""
-        with suppress(TypeError, OSError):
-            return hashlib.sha256(Path(inspect.getfile(self.target)).read_bytes()).hexdigest()
-        return hashlib.sha256(np.random.default_rng().bytes(16)).hexdigest()
+        """A digest of the code and values that it runs with, so that an edit leaves no stale result."""
+        flags = "".join(str(int(getattr(self, name))) for name in _FLAGS)
+        return self.history().snapshot().digest + flags
+
+    def libraries(self) -> dict[str, str]:
+        """The versions of the installed packages that it uses."""
+        return self.history().snapshot().libraries
+
+    def history(self) -> History:
+        return history_of(self.name, self.target)
 
     def __getattr__(self, name: str) -> bool:
-        if name in ("colour", "whole_image", "costly"):
+        if name in _FLAGS:
             return bool(getattr(self.target, name, False))
         raise AttributeError(name)
 
