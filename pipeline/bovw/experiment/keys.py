@@ -24,7 +24,7 @@ from bovw.model.recipe import Recipe
 from bovw.specs import Spec, spec_of, values_of
 
 #: Those that can change a result. One that is not installed has changed none.
-LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "pillow", "pi-heif", "scikit-learn")
+LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "pillow", "pillow-heif", "scikit-learn")
 
 _PACKAGE = Path(__file__).parents[1]
 # These only show results. All other source counts, wherever it lies.
