@@ -12,7 +12,15 @@ import numpy as np
 from bovw.data.audit import Audit
 from bovw.files import write_csv
 from bovw.learning.calibration import probabilities
-from bovw.learning.statistics import Sample, calibration_error, confusion_matrix, per_class, verdict
+from bovw.learning.statistics import (
+    Sample,
+    best_classifier,
+    calibration_error,
+    confusion_matrix,
+    independent_groups,
+    per_class,
+    verdict,
+)
 from bovw.report.stored import RESULT_FORMAT
 
 _MISTAKES = 24
@@ -75,14 +83,14 @@ class Results:
 
     def summary(self) -> dict[str, Any]:
         figures = {name: self._figures(name) for name in self.splits[0]}
-        # On a tie the later classifier wins: the SVM, by default.
-        best = max(reversed(figures), key=lambda name: figures[name]["validation_accuracy"] or 0)
         return {
             "format": RESULT_FORMAT,
-            "best": best,
+            "best": best_classifier({name: own["validation_accuracy"] for name, own in figures.items()}),
             "classifiers": figures,
+            "nested": self._nested(figures),
             "comparisons": [self._comparison(*pair) for pair in combinations(figures, 2) if self.test.names],
             "classes": self.classes,
+            "notes": self._notes(),
         }
 
     def baseline(self, training_labels: Sequence[Sequence[str]]) -> dict[str, Any] | None:
@@ -93,6 +101,31 @@ class Results:
         sample = self.test.sample
         right = np.array([self._numbers[answer] for answer in answers])[sample.splits] == sample.labels
         return {"label": answers[0], **_accuracies(sample, right)}
+
+    def _nested(self, figures: Mapping[str, Any]) -> dict[str, Any] | None:
+        """Each split tests the classifier that its own validation chose.
+
+        `best` is chosen over all splits, and one split's test images are another's validation images.
+        """
+        if len(self.splits) == 1 or not self.test.names:
+            return None
+        chosen = [
+            best_classifier(
+                {name: own["splits"][split]["validation_accuracy"] for name, own in figures.items()}
+            )
+            for split in range(len(self.splits))
+        ]
+        sample, right = self.test.sample, {name: self.test.right(name) for name in figures}
+        own = [right[name][sample.splits == split] for split, name in enumerate(chosen)]
+        return {"classifiers": chosen, **sample.figures(np.concatenate(own))}
+
+    def _notes(self) -> list[str]:
+        if not self.test.names or not (count := self.test.sample.too_few_groups):
+            return []
+        return [
+            f"The test images amount to {independent_groups(count)}: too few groups for a sure interval "
+            "or verdict. Test on more groups; more images of the same ones will not help."
+        ]
 
     def _predictions(self, rows_field: str, answers_field: str) -> Predictions:
         by_split = [getattr(next(iter(outcomes.values())), rows_field) for outcomes in self.splits]
@@ -183,7 +216,7 @@ class Results:
         sample, one, other = self.test.sample, self.test.right(first), self.test.right(second)
         difference, p_value = sample.mean(one, True) - sample.mean(other, True), sample.p_value(one, other)
         figures = {"first": first, "second": second, "difference": difference, "p_value": p_value}
-        return figures | {"verdict": verdict(first, second, difference, p_value)}
+        return figures | {"verdict": verdict(first, second, difference, p_value, sample.too_few_groups)}
 
 
 def _accuracies(sample: Sample, right: np.ndarray) -> dict[str, float]:
