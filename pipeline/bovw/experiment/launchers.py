@@ -1,10 +1,13 @@
 """Handing a sweep's trials to Hydra's multirun, and so to any of its launchers."""
 
+import os
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
@@ -73,12 +76,38 @@ class Launcher:
             asked = self.settings.n_jobs
             at_once = max(1, min(asked if asked > 0 else threads + 1 + asked, threads, len(jobs)))
             overrides.append(f"hydra.launcher.n_jobs={at_once}")
+            overrides.append(f"+hydra.launcher.initializer={{_target_:{__name__}.worker_initializer}}")
             share = threads // at_once
         with _hydra() as hydra:
             batches = hydra.multirun(
                 None, partial(_job, run, jobs, share), [*overrides, f"+job=range({len(jobs)})"]
             )
         return {number: error for batch in batches for job in batch for number, error in job.return_value}
+
+
+@cache
+def worker_initializer() -> Callable[[], None]:
+    """Return what makes a joblib worker end with this process, however that ends.
+
+    An orphan would go on with its trial, and keep the trial's folder locked against the next try.
+    """
+    return partial(_end_with_parent, _lifeline()[0])
+
+
+@cache
+def _lifeline() -> tuple[Connection, Connection]:
+    """A pipe that nothing is sent through. The system closes its writing end when this process dies."""
+    return Pipe(duplex=False)
+
+
+def _end_with_parent(lifeline: Connection) -> None:
+    def watch() -> None:
+        try:
+            lifeline.recv()
+        finally:
+            os._exit(1)  # No file is ever half written.
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _job(
