@@ -1,13 +1,18 @@
+import html
 import json
+import shutil
 import signal
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from bovw.errors import InputError
-from bovw.experiment import inspection
+from bovw.experiment import inspection, runner
 from bovw.experiment.compose import Request, compose
 from bovw.experiment.trials import plan_trials
+from bovw.report.terminal import remarks
 from lab import outcome, rows, wait_until
 
 # A preprocessing stage that changes nothing, but stops its trial if a file asks for that.
@@ -182,7 +187,7 @@ def test_joblib_jobs_share_one_thread_budget(lab):
     ]
     assert 1 <= len({thread for thread, _ in seen}) <= 2
     assert {inner for _, inner in seen} == {"1"}
-    assert outcome(Path("out/trial_2")) == outcome(lab.run("seed=1").folder)
+    assert outcome(Path("out/trial_2")) == outcome(lab.run("seed=1", "evaluation.seed=0").folder)
 
 
 def test_submitit_runs_each_trial_as_a_job_and_a_killed_one_keeps_its_row(lab, monkeypatch):
@@ -197,3 +202,82 @@ def test_submitit_runs_each_trial_as_a_job_and_a_killed_one_keeps_its_row(lab, m
     assert lab.command("sweep", "configs/my.yaml", "output=out") == 1
     assert [row["standing"] for row in rows(Path("out/leaderboard.csv"))] == ["leader", "failed"]
     assert outcome(Path("out/trial_1")) == outcome(lab.run().folder)
+
+
+def test_trials_with_several_seeds_share_their_splits(lab):
+    def split_seeds(*line):
+        return [plan.config.split_seed for plan in planned(*line)]
+
+    assert split_seeds("seed=3,4,5") == [3, 3, 3]
+    assert split_seeds("seed=3,4", "evaluation.seed=7") == [7, 7]
+    assert split_seeds("seed=3,4", "evaluation.seed=null,7") == [3, 7, 3, 7]
+    assert lab.command("sweep", "seed=3,4", f"dataset.path={lab.data / 'train'}", "output=out") == 0
+    assert len({Path(f"out/trial_{number}/splits.json").read_text() for number in (1, 2)}) == 1
+    assert json.loads(Path("out/sweep.json").read_text())["quoted"]["kind"] == "test"
+
+
+@pytest.mark.parametrize("axis", ["vocabulary.size=12,10,8", "seed=0,1,2", "dataset.max_size=200,300,400"])
+@pytest.mark.parametrize("launcher", ["basic", "joblib"])
+def test_trials_from_before_the_data_changed_are_not_ranked(lab, monkeypatch, capsys, axis, launcher):
+    write = runner.write_result
+
+    def write_and_relabel(folder, result):
+        write(folder, result)
+        if folder.name == "trial_2" and (lab.data / "train/class0/00.png").exists():
+            (lab.data / "train/class0/00.png").rename(lab.data / "train/class1/moved.png")
+
+    # With one worker, joblib runs its jobs in this process.
+    monkeypatch.setattr(runner, "write_result", write_and_relabel)
+    words = axis, "output=out", f"hydra/launcher={launcher}"
+    assert lab.command("sweep", *words) == 1
+    assert "#2, #3 failed: The data set changed" in capsys.readouterr().out
+    standings = {row["folder"]: row["standing"] for row in table(Path("out"))}
+    assert standings == {"trial_3": "leader", "trial_1": "failed", "trial_2": "failed"}
+    assert Path("out/trial_3/model.npz").exists()
+    assert lab.command("sweep", *words) == 2
+    for name in ("trial_1", "trial_2"):
+        shutil.rmtree(Path("out", name))
+    assert lab.command("sweep", *words) == 0
+
+
+def test_a_sweep_says_why_it_starts_anew(lab, capsys):
+    assert lab.command("sweep", "seed=0,1") == 0
+    assert lab.command("sweep", "seed=0,1") == 0
+    assert "not resumed" not in capsys.readouterr().err
+    (first,) = Path("outputs").iterdir()
+    (lab.data / "test/class0/00.png").unlink()
+    assert lab.command("sweep", "seed=0,1") == 0
+    assert f"{first} swept the same values, but is not resumed" in capsys.readouterr().err
+
+
+def test_a_sweep_says_once_what_its_runs_would_say(lab, capsys):
+    shutil.copy(lab.data / "test/class0/00.png", lab.data / "train/class1/copy.png")
+    (lab.data / "train/class0/<broken>.png").write_bytes(b"no picture")
+    said = remarks(lab.run().result)
+    assert len(said) >= 4
+    assert lab.command("sweep", "vocabulary.size=8,12", "seed=0,1", "output=out", "report=true") == 0
+    printed, page = "".join(capsys.readouterr()), Path("out/report.html").read_text(encoding="utf-8")
+    assert "<broken>" not in page
+    for text in (printed, html.unescape(page)):
+        assert [text.count(line) for line in said] == [1] * len(said)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_joblib_workers_end_with_their_sweep_and_it_resumes_at_once(lab, ending):
+    Path("hanger.py").write_text(STOPPER)
+    Path("hang_2").touch()
+    words = "preprocess=hanger.stage", "preprocess.0.number=1,2", "compute.workers=2", "output=out"
+    with lab.start("sweep", *words, "hydra/launcher=joblib") as child:
+        # One worker is idle by then, and one is in compiled code.
+        wait_until(lambda: Path("hanging").exists() and Path("out/trial_1/result.json").exists())
+        workers = psutil.Process(child.pid).children(recursive=True)
+        assert len(workers) >= 2
+        child.send_signal(ending)
+        try:
+            child.communicate(timeout=120)  # Its pipes stay open for as long as any worker lives.
+        finally:
+            for worker in workers:
+                with suppress(psutil.NoSuchProcess):
+                    worker.kill()
+    Path("hang_2").unlink()
+    assert lab.command("sweep", *words) == 0

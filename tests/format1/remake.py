@@ -11,15 +11,16 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 SIGNED = {"encoding": "fisher", "vocabulary": {"size": 2}, "classifiers": {"ridge": {"kernel": "rbf"}}}
+SWEEP = ("vocabulary.size=2,8", "seed=0,1", "evaluation=holdout", "reduce.size=8", "report=false")
 
 
 def main() -> None:
     sys.path.insert(0, str(HERE.parent))
     import bovw
     from synthetic import class_folders
-    from trained import small_run
+    from trained import command, small_run
 
-    for name in ("images", "run"):
+    for name in ("images", "run", "sweep"):
         shutil.rmtree(HERE / name, ignore_errors=True)
     images = class_folders(HERE / "images", classes=2, images=4, size=48, split=True)
     (images / "test/class0/01.png").rename(images / "test/class1/astray.png")
@@ -34,6 +35,12 @@ def main() -> None:
         shutil.copytree(run, HERE / "run", ignore=shutil.ignore_patterns("*.png"))
         for path in (HERE / "run/config.yaml", HERE / "run/result.json"):
             text = path.read_text(encoding="utf-8").replace(str(images), "../images")
+            path.write_text(text.replace(str(Path(scratch, "cache")), "null"), encoding="utf-8")
+        words = [f"dataset.path={images}", f"cache.dir={scratch}/cache", f"output={scratch}/sweep", *SWEEP]
+        command("sweep", *words)
+        left_out = shutil.ignore_patterns("*.png", "*.npz", "multirun.yaml")
+        for path in shutil.copytree(Path(scratch, "sweep"), HERE / "sweep", ignore=left_out).glob("*/*"):
+            text = path.read_text(encoding="utf-8").replace(str(images), "../../images")
             path.write_text(text.replace(str(Path(scratch, "cache")), "null"), encoding="utf-8")
     names = ["test/class0/00.png", "test/class1/00.png"]
     scores = {

@@ -38,3 +38,21 @@ def test_a_stored_config_and_its_splits_run_again(tmp_path):
     }
     again = bovw.run(HERE / "run/config.yaml", [f"{key}={path}" for key, path in paths.items()])
     assert csv_rows(again.folder / "predictions.csv") == csv_rows(HERE / "run/predictions.csv")
+
+
+def test_a_stored_sweep_keeps_its_table_and_gains_the_nested_figure(tmp_path, capsys):
+    assert command("report", HERE / "sweep", "-o", tmp_path) == 0
+    for old, new in zip(
+        csv_rows(HERE / "sweep/leaderboard.csv"), csv_rows(tmp_path / "leaderboard.csv"), strict=True
+    ):
+        assert old | {"folder": None} == {key: new[key] for key in old} | {"folder": None}
+    # Each of its seeds drew another split.
+    assert "Quote the nested figure" in capsys.readouterr().out
+
+
+def test_a_stored_sweep_whose_seeds_drew_their_own_splits_says_why_it_is_not_resumed(tmp_path, capsys):
+    folder = shutil.copytree(HERE / "sweep", tmp_path / "sweep")
+    paths = f"dataset.path={HERE / 'images'}", f"cache.dir={tmp_path / 'cache'}", f"output={folder}"
+    assert command("sweep", "vocabulary.size=2,8", "seed=0,1", "evaluation=holdout", *paths) == 2
+    assert "each of its seeds drew its own splits" in capsys.readouterr().err
+    assert (folder / "trial_1/config.yaml").read_bytes() == (HERE / "sweep/trial_1/config.yaml").read_bytes()

@@ -12,19 +12,24 @@ from bovw.errors import InputError, message_of
 from bovw.experiment.cache import key_of
 from bovw.experiment.compose import Request, allow_plugins_in
 from bovw.experiment.config import Config, decisive
-from bovw.experiment.folder import OUTPUTS, claimed, require_own
+from bovw.experiment.folder import OUTPUTS, claimed, config_text, require_own
 from bovw.experiment.inspection import Audits, stamp_of
 from bovw.experiment.launchers import Launcher
 from bovw.experiment.result_file import Run
 from bovw.experiment.runner import run_config
-from bovw.experiment.trials import plan_trials
+from bovw.experiment.trials import Plan, plan_trials
 from bovw.experiment.workspace import Workspace
 from bovw.report.leaderboard import Leaderboard, Trial, rank
+from bovw.report.stored import read_record
 from bovw.report.sweep import write_sweep
 from bovw.specs import Spec
 from bovw.threads import core_count
 
 _RECORD = "sweep.yaml"
+_OUTDATED = (
+    "The data set changed during the sweep, and no longer has the images and labels that were used here. "
+    "Delete the folders of these trials, and repeat the command."
+)
 
 
 @dataclass(frozen=True)
@@ -45,13 +50,20 @@ def run_sweep(request: Request) -> Sweep:
         number: _Job(plans[number].title, config.plain() | {"output": str(folder / plans[number].name)})
         for number, config in valid.items()
     }
+    earlier = None if first.output or folder.exists() else _namesake(folder, record)
     with claimed(folder, record, _RECORD), _Bench() as bench:
         for number, config in valid.items():
+            _require_shared_splits(folder / plans[number].name, config)
             require_own(folder / plans[number].name, config.plain())
         if launcher.in_process and len({config.compute for config in valid.values()}) == 1:
             bench.workspace(first)  # A cluster that is out of reach fails once, not for each trial.
         finished = [number for number in jobs if (folder / plans[number].name / "result.json").exists()]
         _say(f"{len(plans)} trials in {folder}" + f", of which {len(finished)} are finished" * bool(finished))
+        if earlier:
+            _say(
+                f"{earlier} swept the same values, but is not resumed: its other settings, its images "
+                "or its version of bovw differ."
+            )
         for plan in plans:
             if plan.error:
                 _say(f"{plan.title} failed: {plan.error}")
@@ -70,16 +82,43 @@ def run_sweep(request: Request) -> Sweep:
                 cause = message_of(error).strip().splitlines()[0].rstrip(".:")
                 lost = f"The launcher stopped before this trial ended ({cause}). Repeat the command."
                 errors |= {n: lost for n in pending if not (folder / plans[n].name / "result.json").exists()}
-        leaderboard = rank(
-            Trial(folder / plan.name, plan.values, plan.error or errors.get(number))
-            for number, plan in enumerate(plans)
-        )
+        leaderboard = _ranked(plans, folder, errors)
+        if any(row.other_data for row in leaderboard.rows):
+            # The winner's model is made from the data as it is now, so only the trials that saw it can win.
+            errors |= {n: _OUTDATED for n in jobs if not errors.get(n) and not bench.is_current(jobs[n])}
+            leaderboard = _ranked(plans, folder, errors)
         try:
             if winner := leaderboard.winner:
                 bench.run(jobs[leaderboard.trials.index(winner)], publish=True)
         finally:
             write_sweep(folder, leaderboard, page=first.report)
     return Sweep(folder, leaderboard)
+
+
+def _ranked(plans: Sequence[Plan], folder: Path, errors: dict[int, str | None]) -> Leaderboard:
+    return rank(
+        Trial(folder / plan.name, plan.values, plan.error or errors.get(number))
+        for number, plan in enumerate(plans)
+    )
+
+
+def _namesake(folder: Path, record: Spec) -> Path | None:
+    """Another sweep of the same values, which the user may expect to be resumed."""
+    wanted = config_text(record)
+    for path in sorted(folder.parent.glob(f"sweep_*/{_RECORD}")):
+        with suppress(OSError, ValueError):
+            if path.read_text(encoding="utf-8") == wanted:
+                return path.parent
+    return None
+
+
+def _require_shared_splits(trial: Path, config: Config) -> None:
+    stored = read_record(trial)[1].get("evaluation")
+    if isinstance(stored, dict) and "seed" not in stored and config.evaluation.seed is not None:
+        raise InputError(
+            f"The sweep in {trial.parent} cannot be resumed: each of its seeds drew its own splits, and "
+            "trials now share them. Set another output. bovw report still compares its finished trials."
+        )
 
 
 @dataclass(frozen=True)
@@ -111,6 +150,14 @@ class _Bench(ExitStack):
         space = self.workspace(config)
         space.cache.prune(config.cache.max_bytes)
         return run_config(config, space, publish, self._audits)
+
+    def is_current(self, job: _Job) -> bool:
+        """Whether a finished trial's images are still the same."""
+        try:
+            self.run(job)
+        except InputError:
+            return False
+        return True
 
     def attempt(self, job: _Job) -> str | None:
         try:
@@ -145,9 +192,12 @@ def _inputs(configs: Sequence[Config]) -> list[str | None]:
     by_path = {config.dataset.path: config for config in configs}
     stamps = []
     for path, config in by_path.items():
-        # A data set that all the trials need must be there. One of several fails only its own.
-        with suppress(*[InputError] * (len(by_path) > 1)), config.cache.open() as cache:
-            stamps.append(path and stamp_of(list_images(Path(path), cache.datasets)))
+        try:
+            with config.cache.open() as cache:
+                stamps.append(path and stamp_of(list_images(Path(path), cache.datasets)))
+        except InputError:
+            if len(by_path) == 1:  # One of several data sets fails only its own trials.
+                raise
     return stamps
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from bovw.errors import InputError
@@ -50,7 +50,21 @@ def plan_trials(request: Request) -> list[Plan]:
             plans.append(Plan(name, shown, error=str(error)))
     if not any(plan.config for plan in plans):
         raise InputError(plans[0].error)
-    return plans
+    return _sharing_splits(plans)
+
+
+def _sharing_splits(plans: list[Plan]) -> list[Plan]:
+    """Give trials with several seeds the first one's splits, or each would validate on the others' tests."""
+    seeds = [plan.config.seed for plan in plans if plan.config]
+    if len(set(seeds)) == 1:
+        return plans
+
+    def shared(config: Config | None) -> Config | None:
+        if config is None or config.evaluation.seed is not None:
+            return config
+        return replace(config, evaluation=replace(config.evaluation, seed=seeds[0]))
+
+    return [replace(plan, config=shared(plan.config)) for plan in plans]
 
 
 def sharing(plans: Sequence[Plan]) -> str:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bovw.report.leaderboard import SEED, Leaderboard, Row
+from bovw.report.leaderboard import SEEDS, Leaderboard, Row
 from bovw.report.tables import percent
 
 _SERIES = {"test": "mean_class_accuracy", "validation": "validation_accuracy"}
@@ -40,8 +40,8 @@ class Chart:
 
 def charts(leaderboard: Leaderboard) -> list[Chart]:
     """One for each key that varies, and one for time."""
-    rows = [row for row in leaderboard.rows if row.error is None]
-    keys = [key for key in leaderboard.keys if key != SEED and len({row.value(key) for row in rows}) > 1]
+    rows = [row for row in leaderboard.rows if row.error is None and not row.other_data]
+    keys = [key for key in leaderboard.keys if key not in SEEDS and len({row.value(key) for row in rows}) > 1]
     titles = [", ".join(f"{key}={row.value(key)}" for key in leaderboard.keys) for row in rows]
     if len(rows) < 2:
         return []

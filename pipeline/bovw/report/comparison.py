@@ -27,6 +27,8 @@ def labelled(trials: Sequence[Trial], decisive: Callable[[Mapping[str, Any]], di
     contents = {(own["dataset"], own["images"]) for own in finished}
     if "images" in keys and len(contents) == len(dict(contents)):
         keys.remove("images")
+    if "evaluation.seed" in keys and all(own.get("evaluation.seed") == own.get("seed") for own in finished):
+        keys.remove("evaluation.seed")
     values = [{key: own.get(key, "–") for key in keys} for own in settings]
     counts = Counter(tuple(own.values()) for own in values)
     return [
@@ -56,6 +58,8 @@ def _settings(trial: Trial, decisive: Callable[[Mapping[str, Any]], dict[str, An
     images = read_result(trial.folder)["data"]["digest"][:_DIGEST_SHOWN]
     settings = decisive(read_record(trial.folder)[1])
     flat = dict(_flat(settings))
+    if "seed" in flat and flat.get("evaluation.seed", "null") == "null":
+        flat["evaluation.seed"] = flat["seed"]
     name, path = (flat.pop(f"dataset.{key}", "null") for key in ("name", "path"))
     names = {section: "+".join(settings[section]) for section in _NAMED_STAGES if section in settings}
     kept = {key: value for key, value in flat.items() if not key.endswith(".digest")}

@@ -4,11 +4,12 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from bovw.errors import InputError
 from bovw.files import write_csv, write_text
 from bovw.report.charts import charts
-from bovw.report.leaderboard import Leaderboard, Trial
+from bovw.report.leaderboard import SEEDS, Leaderboard, Trial
 from bovw.report.page import write_page
 from bovw.report.stored import read_versioned
 
@@ -22,6 +23,9 @@ def write_sweep(folder: Path, leaderboard: Leaderboard, page: bool) -> None:
     document = {
         "format": SWEEP_FORMAT,
         "winner": winner and _relative(winner.folder, folder),
+        "quoted": _quoted(leaderboard, folder),
+        "given_test": leaderboard.given_test,
+        "notes": leaderboard.remarks(),
         "trials": [
             {"folder": _relative(trial.folder, folder), "values": trial.values, "error": trial.error}
             for trial in leaderboard.trials
@@ -45,6 +49,7 @@ def write_leaderboard(folder: Path, leaderboard: Leaderboard) -> None:
     keys = leaderboard.keys
     own = ("classifier", *_FIGURES, "seconds")
     pooled = [f"{figure}_{kind}" for figure in _FIGURES for kind in ("mean", "spread")]
+    quoted = _quoted_cells(leaderboard)
     rows = [
         [
             place,
@@ -53,11 +58,12 @@ def write_leaderboard(folder: Path, leaderboard: Leaderboard) -> None:
             *(row.figures[index][name] if row.figures else None for name in own),
             *(summary(figure) for figure in _FIGURES for summary in (row.mean, row.spread)),
             *(row.standing, row.p_value, trial.error),
+            *(cell if row.leads else None for cell in quoted.values()),
         ]
         for place, row in enumerate(leaderboard.rows, 1)
         for index, trial in enumerate(row.trials)
     ]
-    header = ["rank", "folder", *keys, *own, *pooled, "standing", "p_value", "error"]
+    header = ["rank", "folder", *keys, *own, *pooled, "standing", "p_value", "error", *quoted]
     write_csv(folder / "leaderboard.csv", header, rows)
 
 
@@ -78,8 +84,35 @@ def write_comparison(
         board=leaderboard,
         charts=charts(leaderboard),
         links=links,
+        chosen_keys=[key for key in leaderboard.keys if key not in SEEDS],
         warnings=warnings,
     )
+
+
+def _quoted(leaderboard: Leaderboard, folder: Path) -> dict[str, Any] | None:
+    if not (quote := leaderboard.quote):
+        return None
+    choices = [
+        {"folder": _relative(entry.folder, folder), "split": entry.split, "classifier": entry.classifier}
+        for contest in quote.contests
+        for entry in contest.chosen
+    ]
+    return {"kind": quote.kind, **quote.figures, "choices": choices}
+
+
+def _quoted_cells(leaderboard: Leaderboard) -> dict[str, Any]:
+    quote, given = leaderboard.quote, leaderboard.given_test or {}
+    figures = quote.figures if quote else {}
+    low, high = figures["intervals"]["mean_class_accuracy"] if quote else (None, None)
+    return {
+        "quoted": quote and quote.kind,
+        "quoted_accuracy": figures.get("accuracy"),
+        "quoted_mean_class_accuracy": figures.get("mean_class_accuracy"),
+        "quoted_low": low,
+        "quoted_high": high,
+        "given_test_accuracy": given.get("accuracy"),
+        "given_test_mean_class_accuracy": given.get("mean_class_accuracy"),
+    }
 
 
 def _relative(path: Path, start: Path) -> str:
