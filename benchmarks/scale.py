@@ -13,9 +13,10 @@ from PIL import Image, ImageOps
 from benchmarks.processes import compile_kernels, fresh_run, scratch
 from benchmarks.timing import Comparison
 from bovw.data.named import fetch
+from bovw.experiment.compute import Compute
 from bovw.files import write_csv
 
-_CROP = 0.9
+_CROP, _VIEWS = 0.9, 10
 
 
 def measure(data: Path) -> Iterator[Comparison]:
@@ -28,9 +29,14 @@ def measure(data: Path) -> Iterator[Comparison]:
         yield _row(f"Scene-15, {words:,} words", scenes, f"vocabulary.size={words}")
     yield _row("Scene-15, enlarged to 480 pixels", scenes, "dataset.min_size=480")
     with scratch() as folder:
-        yield _row(
-            "Ten times Scene-15: 44,850 images", f"dataset.path={_ten_times(data / 'scene15', folder)}"
-        )
+        rows = _ten_times(data / "scene15", folder)
+        yield _row("Ten times Scene-15: 44,850 images", _table(folder, rows))
+        train, test = ([row for row in rows if row[2] == part] for part in ("train", "test"))
+        order = np.random.default_rng(0).permutation(len(train))
+        # The same images but for 100, which leaves room for the few copies that a run drops.
+        for side, count in (("below", Compute.gram_rows), ("above", Compute.gram_rows + 100)):
+            some = [train[row] for row in order[:count]] + test[::_VIEWS]
+            yield _row(f"{count:,} of its training images: just {side} the limit", _table(folder, some))
     if source := os.environ.get("FASHION_MNIST"):
         with scratch() as folder:
             yield _row(
@@ -47,8 +53,14 @@ def _row(task: str, *settings: str) -> Comparison:
     return Comparison(task, finished.seconds, note=f"{note}; per-image stages {per_image:.1f} s")
 
 
-def _ten_times(source: Path, folder: Path) -> Path:
-    """Write five crops of each image and their mirror images, with a table that groups them."""
+def _table(folder: Path, rows: list[tuple[str, str, str]]) -> str:
+    """Write a label table, and return the setting that names it."""
+    write_csv(folder / "labels.csv", ["path", "label", "split"], rows)
+    return f"dataset.path={folder / 'labels.csv'}"
+
+
+def _ten_times(source: Path, folder: Path) -> list[tuple[str, str, str]]:
+    """Write five crops of each image and their mirror images. Return the path, label and part of each."""
     rows = []
     for number, path in enumerate(sorted(source.glob("*/*/*"))):
         with Image.open(path) as image:
@@ -59,6 +71,5 @@ def _ten_times(source: Path, folder: Path) -> Path:
                 crop = image.crop((*corner, *(corner + _CROP * size)))
                 for side, view in enumerate((crop, ImageOps.mirror(crop))):
                     view.save(folder / (name := f"{number}-{place}-{side}.jpg"), quality=90)
-                    rows.append((name, path.parent.name, number, path.parent.parent.name))
-    write_csv(folder / "labels.csv", ["path", "label", "group", "split"], rows)
-    return folder / "labels.csv"
+                    rows.append((name, path.parent.name, path.parent.parent.name))
+    return rows

@@ -129,6 +129,40 @@ def test_leaving_the_kernel_matrix_keeps_the_accuracy(machine, kind):
     assert exact > 0.9 and linear > exact - 0.03
 
 
+def bands(count, seed):
+    """One class has middling values and the other extreme ones, which no weight on √x tells apart."""
+    rng = np.random.default_rng(seed)
+    labels, rows = np.arange(count) % 2, rng.uniform(0.01, 1, (count, 8))
+    rows[:, :4] = rng.normal(np.where(labels[:, None], 0.45, rng.choice([0.15, 0.85], (count, 4))), 0.1)
+    return rows.clip(0.01).astype(np.float32) / 4, labels
+
+
+@pytest.mark.parametrize("machine", [Svm, RidgeClassifier])
+def test_one_row_past_the_limit_changes_neither_the_default_kernel_nor_its_answers(machine):
+    (x, y), (new, truth) = bands(300, 0), bands(1000, 1)
+    below, above = (tune(machine(), training(x, y, gram_rows=limit)) for limit in (300, 299))
+    assert below.facts["kernel"] == above.facts["kernel"] == "intersection"
+    assert [value for value, _ in below.facts["search"]] == [value for value, _ in above.facts["search"]]
+    for tuned in (below, above):
+        assert np.mean(tuned.scorer(sparse.csr_array(new)).argmax(axis=1) == truth) > 0.97
+
+
+def test_a_table_that_replaces_many_support_vectors_keeps_their_scores():
+    (x, y), (new, _) = bands(300, 0), bands(100, 1)
+    scorer = tune(Svm(C=(2,)), training(x, y)).scorer
+    oracle = SVC(kernel="precomputed", C=2).fit(np.minimum(x[:, None], x).sum(axis=2), y)
+    expected = oracle.decision_function(np.minimum(new[:, None], x).sum(axis=2))
+    assert scorer.support is None
+    assert np.abs(scorer(sparse.csr_array(new))[:, 1] - expected).mean() < 0.05
+
+
+def test_rbf_past_the_limit_keeps_its_scores_though_rows_repeat():
+    (x, y), (new, _) = documents([40] * 3), documents([20] * 3, seed=1)
+    x, y = np.vstack([x, x[::4]]) / 40, np.append(y, y[::4])
+    exact, mapped = (scores(Svm("rbf", C=(2,)), x, y, new / 40, gram_rows=limit) for limit in (150, 149))
+    assert np.abs(exact - mapped).mean() < 0.05
+
+
 @pytest.mark.parametrize("gram_rows", [6000, 10])
 def test_workers_change_no_score(gram_rows):
     x, y = documents([10] * 11)

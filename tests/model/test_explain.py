@@ -13,6 +13,7 @@ BAYES = [{"naive_bayes": {"variant": variant}} for variant in ("multinomial", "b
 EXACT = [
     *({"encoding": kind, "classifiers": own} for kind in ("histogram", "soft") for own in BAYES + ADDITIVE),
     {"classifiers": {"ridge": {"kernel": "chi2"}}, "compute": {"gram_rows": 8}},
+    {"classifiers": ["svm"], "compute": {"gram_rows": 8}},
     {"encoding": {"kind": "soft", "tfidf": True, "norm": "l2"}, "vocabulary": {"kind": "gmm", "size": 4}},
     {"features": {"dense_sift": {"scales": [1, 0.5], "mirror": True}, "color_stats": {}}},
 ]

@@ -98,6 +98,40 @@ def test_an_array_that_would_mislead_a_kernel_is_refused(saved, name, change, tm
         bovw.load(tmp_path)
 
 
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("table")
+    data = class_folders(folder / "data")
+    return small_run(folder / "run", data, classifiers=["svm"], compute={"gram_rows": 8}) / "model.npz"
+
+
+def test_only_a_table_needs_format_2(saved, table):
+    assert [load_bundle(path)[0]["format"] for path in (saved, table)] == [1, 2]
+    assert bovw.load(table).scorer.lift == "table"
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("scorer.knots", lambda array: array.astype(np.float64)),
+        ("scorer.knots", lambda array: array.ravel()),
+        ("scorer.knots", lambda array: array.reshape(-1, 3)),
+        ("scorer.knots", lambda array: array[:, :1]),
+        ("scorer.knots", lambda array: array[:, :-1]),
+        ("scorer.knots", lambda array: array + 1),
+        ("scorer.knots", lambda array: -array),
+        ("scorer.knots", lambda array: array * np.nan),
+        ("scorer.lift", lambda array: np.array("rbf")),
+        ("scorer.weights", lambda array: array[:-1]),
+    ],
+)
+def test_a_table_that_would_mislead_its_kernel_is_refused(table, name, change, tmp_path):
+    header, arrays = load_bundle(table)
+    save_bundle(tmp_path / "model.npz", header, arrays | {name: change(arrays[name])})
+    with pytest.raises(bovw.InputError, match="not a valid bovw model"):
+        bovw.load(tmp_path)
+
+
 def places(tree):
     for key in tree if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else ():
         yield tree, key

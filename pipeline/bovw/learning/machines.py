@@ -1,7 +1,7 @@
 """What the SVM and ridge share: one class against the rest, on a kernel matrix or with a linear solver.
 
 The kernel matrix is made once for all classes, folds and candidates. Above `Training.gram_rows` rows it
-would not fit, so vectors are lifted explicitly and the linear solver takes over.
+would not fit, so the linear solver takes over, with the same kernel and the same candidates.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,13 +13,20 @@ import numpy as np
 
 from bovw.errors import InputError, check_choice, check_range
 from bovw.learning.gram import ADDITIVE, KERNELS, gram, rbf
-from bovw.learning.linear_solver import LinearSolver
-from bovw.learning.matrices import Matrix, rows_at_once, square_root, squared_norms, weighted_sums
+from bovw.learning.knots import COARSE, FINE, choose_knots, locate_rows, table_of
+from bovw.learning.linear_solver import LinearSolver, crowding
+from bovw.learning.matrices import Matrix, square_root, squared_norms, weighted_sums
 from bovw.learning.scorer import LIFTS, Scorer
 from bovw.learning.tuning import Classifier, Problem, Training
-from bovw.threads import blocks, over_blocks
+from bovw.threads import blocks, in_threads
 
-_LANDMARKS = 2048
+# A landmark that is within this squared distance of the span of the others adds only rounding errors.
+_LEAST_NOVELTY = 1e-5
+_SOLVERS = {
+    "intersection": "linear, on a table",
+    "chi2": "linear, on an explicit kernel map",
+    "rbf": "linear, on a Nyström map",
+}
 
 
 class Dual(NamedTuple):
@@ -34,7 +41,7 @@ class Dual(NamedTuple):
 class Machine(Classifier):
     parameter: ClassVar[str]
 
-    #: By default intersection on counts (Hellinger above `compute.gram_rows`), and linear on signed vectors.
+    #: By default intersection on counts, and linear on signed vectors.
     kernel: str | None = None
     #: For RBF: γ is this over the mean squared distance between training vectors.
     gamma: float = 1.0
@@ -53,11 +60,11 @@ class Machine(Classifier):
 
     def problem(self, training: Training) -> Problem:
         small = len(training.labels) <= training.gram_rows
-        kind = self.kernel or ("linear" if training.signed else "intersection" if small else "hellinger")
+        kind = self.kernel or ("linear" if training.signed else "intersection")
         return (_OnGram if small else _OnRows)(self, kind, training)
 
-    def candidates(self, self_similarity: float, large: bool) -> Sequence[float]:
-        """The parameter's values, from the strongest regularisation on, where k(x, x) is about this."""
+    def candidates(self, unit: float) -> Sequence[float]:
+        """The parameter's values, from the strongest regularisation on, for a penalty of about `unit`."""
         raise NotImplementedError
 
     def solve(
@@ -80,9 +87,19 @@ def _signs(training: Training, rows: np.ndarray) -> np.ndarray:
     return np.where(training.labels[rows, None] == np.arange(training.class_count), 1.0, -1.0)
 
 
+def _candidates(machine: Machine, self_similarities: np.ndarray) -> Sequence[float]:
+    return machine.candidates(crowding(len(self_similarities)) * (float(self_similarities.mean()) or 1.0))
+
+
 def _relative_gamma(machine: Machine, products: np.ndarray) -> float:
     mean_distance = 2 * (products.diagonal().mean(dtype=np.float64) - products.mean(dtype=np.float64))
     return float(machine.gamma / mean_distance) if mean_distance > 1e-20 else machine.gamma
+
+
+def _table_pays(support: Matrix, class_count: int) -> bool:
+    """A table changes a few answers in a thousand, so it must save three quarters of the bytes."""
+    table_bytes, support_bytes = 4 * support.shape[1] * (1 + len(FINE)) * (class_count + 1), 8 * support.size
+    return 4 * table_bytes <= support_bytes
 
 
 class _OnGram:
@@ -97,9 +114,7 @@ class _OnGram:
             norms = self.kernel.diagonal().copy()
             self.kernel = rbf(self.kernel, norms, norms, self.gamma)
         self.parameter = machine.parameter
-        self.candidates = machine.candidates(
-            float(self.kernel.diagonal()[training.final].mean()) or 1.0, large=False
-        )
+        self.candidates = _candidates(machine, self.kernel.diagonal()[training.final])
         self.facts: dict[str, Any] = {"kernel": kind, "solver": "kernel matrix"}
 
     @cached_property
@@ -120,8 +135,12 @@ class _OnGram:
                 coefficients, square_root(self.rows) if self.kind == "hellinger" else self.rows
             )
             return Scorer(self.kind, np.ascontiguousarray(weights.T, np.float32), dual.bias)
+        support = self.rows[train]
+        if self.kind == "intersection" and _table_pays(support, self.training.class_count):
+            knots = choose_knots(self.rows, train, FINE)
+            return Scorer("table", table_of(support, dual.coefficients, knots), dual.bias, knots=knots)
         # All the rows, even the few that no class needs, so that test kernel values serve any parameter.
-        return Scorer(self.kind, dual.coefficients, dual.bias, self.rows[train], self.gamma)
+        return Scorer(self.kind, dual.coefficients, dual.bias, support, self.gamma)
 
     def _solve(self, train: np.ndarray, values: Sequence[float]) -> list[Dual]:
         kernel = self.kernel[train].take(train, axis=1)
@@ -134,57 +153,70 @@ class _OnGram:
 class _OnRows:
     def __init__(self, machine: Machine, kind: str, training: Training) -> None:
         self.machine, self.kind, self.training = machine, kind, training
-        self.facts: dict[str, Any] = {"kernel": kind, "solver": "linear"}
-        if kind == "rbf":
-            self.facts["solver"] = "linear, on a Nyström map"
-            self.rows = training.stack(self._nystroem_blocks())
+        self.facts: dict[str, Any] = {"kernel": kind, "solver": _SOLVERS.get(kind, "linear")}
+        self.knots: np.ndarray | None = None
+        self.solver: LinearSolver | None = None
+        if kind == "intersection":
+            self.rows = training.stack(training.blocks())
+            self_similarities = self.rows @ np.ones(self.rows.shape[1], np.float32)
+            self.knots = choose_knots(self.rows, np.flatnonzero(training.final), COARSE)
+            self.norms = locate_rows(self.rows, self.knots, training.workers)
         else:
-            if kind in ("chi2", "intersection"):
-                self.facts["solver"] = "linear, on an explicit kernel map"
-            self.rows = training.stack(map(LIFTS[kind], training.blocks()))
-        self.norms = squared_norms(self.rows)
+            lifted = self._nystroem_blocks() if kind == "rbf" else map(LIFTS[kind], training.blocks())
+            self.rows = training.stack(lifted)
+            self.norms = self_similarities = squared_norms(self.rows)
         self.parameter = machine.parameter
-        self.candidates = machine.candidates(float(self.norms[training.final].mean()) or 1.0, large=True)
+        self.candidates = _candidates(machine, self_similarities[training.final])
 
     def held_out_scores(self, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
-        solver, at_once = self._solver(train), max(64, rows_at_once(self.rows))
+        solver = self.solver = self._solver(train)
 
         def score(value: float) -> np.ndarray:
-            weights, bias, _ = solver.solve(*self.machine.dual_limits(value, self.training.balance(train)))
-            parts = over_blocks(
-                lambda block: self.rows[test[block]] @ weights, len(test), at_once, solver.workers
-            )
-            return np.concatenate(parts) + bias
+            solver.solve(*self.machine.dual_limits(value, self.training.balance(train)))
+            return solver.scores(test)
 
         return [score(value) for value in self.candidates]
 
     def fit(self, train: np.ndarray, value: float) -> Scorer:
+        solver = self._solver(train)
+        if self.solver and np.isin(self.solver.train, train).all():
+            solver.take_over(self.solver)
+        self.solver = None
         limits = self.machine.dual_limits(value, self.training.balance(train))
-        weights, bias, self.facts["converged"] = self._solver(train).solve(*limits)
+        weights, bias, self.facts["converged"] = solver.solve(*limits)
         if self.kind == "rbf":
             return Scorer(
                 "rbf", (self.whitener @ weights).astype(np.float64), bias, self.landmarks, self.gamma
             )
-        return Scorer(self.kind, weights, bias)
+        return Scorer(self.kind if self.knots is None else "table", weights, bias, knots=self.knots)
 
     def _solver(self, train: np.ndarray) -> LinearSolver:
         training = self.training
+        signs = _signs(training, train)
         return LinearSolver(
-            self.rows, self.norms, train, _signs(training, train), training.seed, training.workers
+            self.rows, self.norms, train, signs, training.seed, training.workers, knots=self.knots
         )
 
     def _nystroem_blocks(self) -> Iterator[np.ndarray]:
         """Describe each row by its kernel values with a sample of rows, whitened so that products match."""
+        from scipy.linalg.lapack import spstrf, strtri
+
         training = self.training
         rows, final = training.stack(training.blocks()), np.flatnonzero(training.final)
-        count = min(_LANDMARKS, training.gram_rows, len(final))
-        self.landmarks = rows[
-            np.sort(np.random.default_rng(training.seed).choice(final, count, replace=False))
-        ]
-        products = gram(self.landmarks, self.landmarks, "linear", workers=training.workers)
+        rng = np.random.default_rng(training.seed)
+        chosen = np.sort(rng.choice(final, min(training.gram_rows, len(final)), replace=False))
+        sample = rows[chosen]
+        products = gram(sample, sample, "linear", workers=training.workers)
         self.gamma, norms = _relative_gamma(self.machine, products), products.diagonal().copy()
-        values, vectors = np.linalg.eigh(rbf(products, norms, norms, self.gamma))
-        real = values > 1e-6 * values[-1]
-        self.whitener = vectors[:, real] / np.sqrt(values[real])
-        for block in blocks(rows.shape[0], 1024):
-            yield gram(rows[block], self.landmarks, "rbf", self.gamma, training.workers) @ self.whitener
+        # Cholesky's UᵀU, with pivoting, so that it stops before the rows that add nothing.
+        factor, pivots, rank, _ = spstrf(
+            rbf(products, norms, norms, self.gamma).T, _LEAST_NOVELTY, overwrite_a=True
+        )
+        self.whitener = np.triu(strtri(factor[:rank, :rank], overwrite_c=True)[0])
+        del sample, products, factor
+        self.landmarks = rows[chosen[pivots[:rank] - 1]]
+        yield from in_threads(
+            lambda block: gram(rows[block], self.landmarks, "rbf", self.gamma) @ self.whitener,
+            blocks(rows.shape[0], 512),
+            training.workers,
+        )

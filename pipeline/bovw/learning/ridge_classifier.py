@@ -11,7 +11,7 @@ from bovw.learning.machines import Dual, Machine
 from bovw.threads import in_threads
 
 # In units of k(x, x).
-_PENALTIES, _PENALTIES_FOR_MANY = (1.0, 0.3, 0.1, 0.03), (3.0, 1.0, 0.3)
+_PENALTIES = (1.0, 0.3, 0.1, 0.03)
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,8 @@ class RidgeClassifier(Machine):
         for value in self.penalty or ():
             check_range("penalty", value, 1e-12, 1e30)
 
-    def candidates(self, self_similarity: float, large: bool) -> Sequence[float]:
-        usual = _PENALTIES_FOR_MANY if large else _PENALTIES
-        return sorted(
-            self.penalty or [float(f"{value * self_similarity:.2g}") for value in usual], reverse=True
-        )
+    def candidates(self, unit: float) -> Sequence[float]:
+        return sorted(self.penalty or [float(f"{value * unit:.2g}") for value in _PENALTIES], reverse=True)
 
     def solve(
         self,

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from bovw.learning.gram import gram, gram_by_columns
 from bovw.learning.kernel_maps import SIGNATURES, kernel_map
+from bovw.learning.knots import hats
 from bovw.learning.matrices import Matrix, mapped, presence, square_root
 
 _FEW_ROWS = 6
@@ -30,7 +31,8 @@ LIFTS: dict[str, Callable[[Matrix], Matrix]] = {
 
 @dataclass(frozen=True)
 class Scorer:
-    #: With `support`, the kernel that compares a vector with those rows. Without, a key of LIFTS.
+    #: With `support`, the kernel that compares a vector with those rows. With `knots`, "table".
+    #: Otherwise a key of LIFTS.
     lift: str
     #: One column a class.
     weights: np.ndarray
@@ -39,11 +41,15 @@ class Scorer:
     gamma: float = 0.0
     #: softmax(scores × sharpness) is calibrated.
     sharpness: float = 1.0
+    #: Where the functions whose values are `weights` bend: see `knots.py`.
+    knots: np.ndarray | None = None
 
     def __call__(self, rows: Matrix) -> np.ndarray:
         return self.weigh(self.lifted(rows))
 
     def lifted(self, rows: Matrix) -> Matrix:
+        if self.knots is not None:
+            return hats(rows, self.knots)
         if self.support is None:
             return LIFTS[self.lift](rows)
         if rows.shape[0] <= _FEW_ROWS and self.lift in SIGNATURES:

@@ -17,8 +17,8 @@ from bovw.learning.linear_solver import LinearSolver
 from bovw.learning.machines import Dual, Machine
 from bovw.threads import in_threads
 
-# In units of 1 / k(x, x). Many rows want less, and the linear solver is slow to converge with more.
-_C_VALUES, _C_VALUES_FOR_MANY = (2.0, 8.0), (0.5, 2.0)
+# In units of 1 / k(x, x).
+_C_VALUES = (2.0, 8.0)
 # A bound on LIBSVM's steps keeps it from running for hours, deaf to Ctrl-C, on contradictory labels.
 _STEPS_A_ROW = 50
 
@@ -43,9 +43,8 @@ class Svm(Machine):
     def imports(self) -> tuple[str, ...]:
         return () if self.solver == "descent" else ("sklearn.svm",)
 
-    def candidates(self, self_similarity: float, large: bool) -> Sequence[float]:
-        usual = _C_VALUES_FOR_MANY if large else _C_VALUES
-        return sorted(self.C or [float(f"{value / self_similarity:.2g}") for value in usual])
+    def candidates(self, unit: float) -> Sequence[float]:
+        return sorted(self.C or [float(f"{value / unit:.2g}") for value in _C_VALUES])
 
     def solve(
         self,

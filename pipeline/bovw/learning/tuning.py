@@ -28,7 +28,7 @@ class Training:
     #: The rows of the final fit: all but a given validation set.
     final: np.ndarray
     signed: bool
-    #: Joins blocks into one matrix, on disk if it is large.
+    #: Copies blocks into one matrix, on disk if it is large.
     stack: Callable[[Iterable[Matrix]], Matrix]
     #: Returns the array that was stored under a name for these rows, or computes and stores it.
     remember: Callable[[str, Callable[[], np.ndarray]], np.ndarray]

@@ -6,22 +6,19 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from bovw.learning.kernel_maps import SIGNATURES, TERMS
 from bovw.learning.matrices import Matrix, square_root, weighted_sums
-from bovw.learning.scorer import LIFTS, Scorer
+from bovw.learning.scorer import Scorer
 
 
 def column_evidence(scorer: Scorer, row: Matrix, label: int) -> np.ndarray:
     """Return one weighted row's terms. With the bias they add up to its score, for any kernel but RBF."""
     weights, length = scorer.weights[:, label].astype(np.float64), row.shape[1]
     if scorer.support is None:
-        terms = _dense(LIFTS[scorer.lift](row)) * weights
-        # A kernel map puts a value's terms side by side. Squares follow after all the values.
-        return (
-            terms.reshape(length, TERMS).sum(axis=1)
-            if scorer.lift in SIGNATURES
-            else terms.reshape(-1, length).sum(axis=0)
-        )
+        terms = _dense(scorer.lifted(row)) * weights
+        # Squares follow after all the values. Other lifts put a value's terms side by side.
+        if scorer.lift == "squares":
+            return terms.reshape(-1, length).sum(axis=0)
+        return terms.reshape(length, -1).sum(axis=1)
     support = csr_array(scorer.support)
     a, b = _dense(row)[support.indices], support.data
     terms = _KERNEL_TERMS[scorer.lift](a, b) * weights.repeat(np.diff(support.indptr))

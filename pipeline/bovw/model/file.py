@@ -24,7 +24,8 @@ from bovw.model.plugins import MissingPlugin, only
 from bovw.model.recipe import Recipe
 from bovw.specs import fill, values_of
 
-FORMAT = 1
+#: The newest. Format 2 adds `scorer.knots`, and a model without them is still written as format 1.
+FORMAT = 2
 MAX_MODEL_BYTES = 16 * 2**30
 _PRODUCT = "bovw model"
 _TYPES = (np.int32, np.int64, np.float32, np.float64)
@@ -36,7 +37,7 @@ def save(model: Model, path: Path) -> None:
     recipe = model.chain.recipe
     header = {
         "product": _PRODUCT,
-        "format": FORMAT,
+        "format": 1 if model.scorer.knots is None else 2,
         "classifier": model.name,
         "classes": model.classes,
         "sizes": values_of(recipe.sizes),
@@ -80,9 +81,10 @@ def load(path: str | PathLike, plugins: Mapping[str, Callable[..., Any]] | None 
         ) from error
     if not isinstance(header, dict) or header.get("product") != _PRODUCT:
         raise InputError(f"{path} is not a bovw model. Give the model.npz of a run.")
-    if header.get("format") != FORMAT:
+    if header.get("format") not in range(1, FORMAT + 1):
         raise InputError(
-            f"{path} has model format {header.get('format')}, and this bovw reads {FORMAT}. Upgrade bovw."
+            f"{path} has model format {header.get('format')}, and this bovw reads 1 to {FORMAT}. "
+            "Upgrade bovw."
         )
 
     try:
@@ -164,7 +166,12 @@ def _check_scorer(model: Model, length: int) -> None:
     scorer, support, signed = model.scorer, model.scorer.support, model.chain.recipe.encoding.signed
     _require(scorer.sharpness > 0 and scorer.gamma >= 0, "the calibration")
     _require(not signed or scorer.lift in ("linear", "rbf", "presence", "squares"), "the kernel")
-    if support is None:
+    if (knots := scorer.knots) is not None:
+        inputs = knots.size
+        _require(scorer.lift == "table" and support is None and knots.dtype == np.float32, "the knots")
+        _require(knots.ndim == 2 and len(knots) == length and 2 * length <= inputs < 2**31, "the knots")
+        _require(not knots[:, 0].any() and (knots[:, 1:] >= knots[:, :-1]).all(), "the knots")
+    elif support is None:
         inputs = LIFTS[scorer.lift](csr_array((1, length), dtype=np.float32)).shape[1]
     else:
         inputs = support.shape[0]

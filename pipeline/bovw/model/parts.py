@@ -53,8 +53,9 @@ def weighting_from(arrays: Arrays) -> Weighting:
 
 
 def scorer_arrays(scorer: Scorer) -> Arrays:
-    arrays = {name: np.asarray(value) for name, value in values_of(scorer).items() if name != "support"}
-    support = scorer.support
+    values = values_of(scorer)
+    support = values.pop("support")
+    arrays = {name: np.asarray(value) for name, value in values.items() if value is not None}
     if isinstance(support, csr_array):
         parts = {"data": support.data, "indices": support.indices, "indptr": support.indptr}
         return arrays | within("support", parts | {"shape": np.array(support.shape)})
@@ -68,4 +69,5 @@ def scorer_from(arrays: Arrays) -> Scorer:
             (parts["data"], parts["indices"], parts["indptr"]), shape=tuple(parts["shape"].tolist())
         )
     gamma, sharpness = float(arrays["gamma"]), float(arrays["sharpness"])
-    return Scorer(str(arrays["lift"]), arrays["weights"], arrays["bias"], support, gamma, sharpness)
+    lift, knots = str(arrays["lift"]), arrays.get("knots")
+    return Scorer(lift, arrays["weights"], arrays["bias"], support, gamma, sharpness, knots)
