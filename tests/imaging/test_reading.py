@@ -208,7 +208,8 @@ def test_any_array_gives_a_contiguous_unit_image(size, channels, dtype, max_size
     picture = decode(array, max_size)
     image = picture.array(colour, min_size)
     assert (picture.height, picture.width) == size
-    assert max(image.shape[:2]) == max(min(max(size), max_size), min_size)
+    if max(size) <= 10 * min(size) and max(picture.size) <= 10 * min(picture.size):  # It is no strip.
+        assert max(image.shape[:2]) == max(min(max(size), max_size), min_size)
     assert image.shape[2:] == ((3,) if colour else ())
     assert image.dtype == np.float32 and image.flags.c_contiguous and image.flags.writeable
     assert 0 <= image.min() <= image.max() <= 1

@@ -42,7 +42,7 @@ def halves():
 @pytest.mark.parametrize("settings", EXACT, ids=json.dumps)
 def test_the_heat_and_the_bias_add_up_to_the_score(settings, data, halves, tmp_path):
     model = bovw.load(small_run(tmp_path / "run", data, **settings))
-    for image in (halves, halves[:70, :130], halves[:3], np.zeros((1, 1))):
+    for image in (halves, halves[:70, :130], halves[:3], np.zeros((4, 4))):
         for label, score in zip(model.classes, model.decision_function(image)[0], strict=True):
             found = model.explain(image, label)
             assert found.exact
@@ -63,4 +63,4 @@ def test_the_evidence_lies_on_the_half_that_shows_the_class(settings, data, halv
         red, _, blue = np.hsplit(found.overlay(), 2)[::side][0].mean(axis=(0, 1))
         assert red > blue
     assert model.explain(halves[:, 96:]).label == "class1"
-    assert np.isfinite(model.explain(np.zeros((1, 1))).heat).all()
+    assert np.isfinite(model.explain(np.zeros((4, 4))).heat).all()

@@ -82,6 +82,10 @@ class Encoder:
     def values_a_word(self, descriptor_length: int) -> int:
         raise NotImplementedError
 
+    def words_a_row(self) -> int:
+        """Among how many k-means words a descriptor is shared."""
+        return 1
+
     def code_settings(self) -> dict[str, Any]:
         """The settings that `code` depends on, which go into its cache key."""
         return {key: value for key, value in values_of(self).items() if key not in _WEIGHTING}

@@ -27,6 +27,9 @@ class SoftHistogram(Histogram):
         check_range("neighbours", self.neighbours, 1, 256)
         check_range("beta", self.beta, 0, 1e12)
 
+    def words_a_row(self) -> int:
+        return self.neighbours
+
     def shares(self, rows: np.ndarray, codebook: Codebook) -> Shares:
         if isinstance(codebook, Mixture):
             return codebook.posteriors(rows)[0]

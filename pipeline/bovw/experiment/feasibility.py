@@ -1,13 +1,23 @@
 """Refusing, before any work, a run that would exhaust the memory budget or the disk."""
 
+import math
 import shutil
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from heapq import nlargest
+from itertools import accumulate
+
+import numpy as np
 
 from bovw.encoding.vocabulary import MixtureVocabulary
 from bovw.errors import InputError
+from bovw.experiment.compute import DaskCompute
 from bovw.experiment.config import Config
-from bovw.experiment.workspace import Workspace
+from bovw.experiment.workspace import MEMORY_SHARE, Workspace
+from bovw.imaging.sizes import Size
 from bovw.learning.machines import Machine
+from bovw.model.memory import image_need
 
 _GB = 2**30
 # Kernels number a vector's values with 32 bits, and the linear solver gives each eight lanes.
@@ -16,16 +26,25 @@ MAX_VECTOR_LENGTH = 2**27
 _BYTES_A_WEIGHT = 40
 # The kernel matrix in float32, and the float64 copy that LIBSVM takes.
 _BYTES_A_KERNEL_VALUE = 16
+# Python and the libraries take this anyway, so nothing smaller is refused.
+_BASE = _GB // 4
+# A whole picture as the decoder holds it, and its copies on the way to being shrunk.
+_BYTES_A_DECODED_PIXEL = 12
 _SHORTER = "Lower vocabulary.size or reduce.size, or use fewer encoding.grids"
 
 
-def check_feasible(config: Config, classes: int, train: int, test: int, space: Workspace) -> None:
+def check_feasible(
+    config: Config, classes: int, train: int, test: int, sizes: np.ndarray, space: Workspace
+) -> Workspace:
+    """Return the workspace to run in, which takes no more images at once than the budget holds.
+
+    `sizes` has each image's width and height.
+    """
     length = config.recipe.vector_length()
     if length > MAX_VECTOR_LENGTH:
         raise InputError(f"Each vector would have {length:,} values, over {MAX_VECTOR_LENGTH:,}. {_SHORTER}.")
     for what, need, remedy in _memory_needs(config, length, classes, train):
-        # Small things are left to the few hundred megabytes that Python and the libraries take anyway.
-        if need > max(config.compute.memory, _GB // 4):
+        if need > max(config.compute.memory, _BASE):
             raise InputError(
                 f"{what} would take {need / _GB:.1f} GB, and compute.memory_gb is "
                 f"{config.compute.memory_gb:g}. {remedy}, or raise compute.memory_gb."
@@ -38,6 +57,41 @@ def check_feasible(config: Config, classes: int, train: int, test: int, space: W
             f"{space.cache.folder}, where {free / _GB:.1f} GB are free. "
             f"{_SHORTER}, or point cache.dir at a larger disk."
         )
+    return _paced(config, _costliest(config, sizes, space.workers.threads), space)
+
+
+def _paced(config: Config, sizes: list[Size], space: Workspace) -> Workspace:
+    recipe, compute = config.recipe, config.compute
+    # Decoded pictures and raw vectors are kept while images are described.
+    share = 1 - 2 * MEMORY_SHARE
+    room = max(compute.memory * share - _BASE, _BASE)
+    needs = [image_need(recipe, recipe.sizes.described(size)) for size in sizes]
+    if (most := max(needs)).peak > room:
+        enough = math.ceil((most.peak + _BASE) / share / _GB)
+        raise InputError(
+            f"{most}, and compute.memory_gb={compute.memory_gb:g} leaves {room / _GB:.1f} GB for that. "
+            f"{most.remedy}, or set compute.memory_gb={enough}."
+        )
+    if isinstance(compute, DaskCompute) and compute.address:  # Those workers have memory of their own.
+        return space
+    decoding = (_BYTES_A_DECODED_PIXEL * math.prod(size) for size in sizes)
+    peaks = [max(need.peak, decoded) for need, decoded in zip(needs, decoding, strict=True)]
+    totals = accumulate(nlargest(space.workers.threads, peaks))
+    if too_many := [count for count, total in enumerate(totals, 1) if total > room]:
+        return replace(space, workers=space.workers._replace(slots=max(1, too_many[0] - 1)))
+    return space
+
+
+def _costliest(config: Config, sizes: np.ndarray, count: int) -> list[Size]:
+    """Return the sizes of the `count` largest files, and of the largest and longest images as described."""
+    images = Counter(map(tuple, sizes.tolist()))
+    described = {size: config.recipe.sizes.described(size) for size in images}
+    chosen = {
+        *nlargest(count, images, key=math.prod),
+        *nlargest(count, images, key=lambda size: math.prod(described[size])),
+        *nlargest(count, images, key=lambda size: max(described[size])),
+    }
+    return [size for size in chosen for _ in range(min(images[size], count))]
 
 
 def _memory_needs(config: Config, length: int, classes: int, train: int) -> Iterator[tuple[str, int, str]]:

@@ -78,9 +78,8 @@ def _compute(
     """Return the figures and the first split's models, and write the tables to `folder`."""
     training_labels = [[audit.items[row].label for row in split.train.tolist()] for split in splits]
     first = splits[0]
-    check_feasible(
-        config, len(set(training_labels[0])), len(first.train) + len(first.validation), len(first.test), space
-    )
+    counts = len(set(training_labels[0])), len(first.train) + len(first.validation), len(first.test)
+    space = check_feasible(config, *counts, audit.sizes, space)
     outcomes: list[dict[str, Outcome]] = []
     kept = {}
     for split in splits:

@@ -5,6 +5,7 @@ the neighbour is brighter. The 58 patterns with at most one run of ones have a b
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _NEIGHBOURS = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 
 @dataclass(frozen=True)
 class BinaryPatterns(GridExtractor):
+    cell_bytes: ClassVar[int] = 4 * _BINS
+
     step: int = 6
     bin_size: int = 3
     #: A neighbour is brighter if it exceeds the pixel by more than this. Less would count noise.

@@ -14,6 +14,8 @@ _VALUES_A_CELL = 6
 @dataclass(frozen=True)
 class ColorStats(GridExtractor):
     colour: ClassVar[bool] = True
+    # A cell's values, and the sixteen indices by which a patch gathers its cells.
+    cell_bytes: ClassVar[int] = 4 * _VALUES_A_CELL + 8 * CELLS**2
 
     @property
     def length(self) -> int:

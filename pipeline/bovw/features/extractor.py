@@ -1,7 +1,7 @@
 """What every feature extractor takes and gives."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,14 @@ class Features:
         return len(self.descriptors)
 
 
+class Footprint(NamedTuple):
+    """About the most that describing one image takes, whatever it shows."""
+
+    rows: int
+    #: The bytes in use at the peak, with the descriptors but without the image.
+    peak: int
+
+
 class Extractor:
     """The base of the frozen dataclasses that `features=` names. Their fields are their config keys."""
 
@@ -36,3 +44,8 @@ class Extractor:
     def __call__(self, image: np.ndarray) -> Features:
         """Describe an image. With nothing to describe, `descriptors` has no rows but its usual width."""
         raise NotImplementedError
+
+    def footprint(self, height: int, width: int) -> Footprint:
+        """Say what an image of this size takes. By default, a few copies of it and sparse descriptors."""
+        pixels = height * width
+        return Footprint(1 if self.whole_image else pixels // 64, 48 * pixels)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bovw.errors import InputError, check_range
-from bovw.features.extractor import Extractor, Features
+from bovw.features.extractor import Extractor, Features, Footprint
 from bovw.imaging.arrays import as_image, check_count
 from bovw.imaging.borders import REFLECT
 from bovw.imaging.separable import separable
@@ -47,6 +47,11 @@ class FilterBank(Extractor):
         xy = np.indices(maps.shape[:2], np.float32)[::-1].reshape(2, -1).T * self.step
         scale = np.full(len(xy), max(self.sigmas) / 3, np.float32)
         return Features(descriptors, np.ascontiguousarray(xy), scale, np.zeros_like(scale))
+
+    def footprint(self, height: int, width: int) -> Footprint:
+        rows = -(-height // self.step) * -(-width // self.step)
+        # Four responses for each σ stand twice while they are stacked.
+        return Footprint(rows, 8 * height * width + rows * 4 * (2 * 4 * len(self.sigmas) + 6))
 
     def _responses(self, pixels: np.ndarray, sigma: float) -> list[np.ndarray]:
         smooth, slope, bend = (

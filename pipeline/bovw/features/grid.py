@@ -8,17 +8,22 @@ cells around it with triangular weights; beyond the border, the edge pixels repe
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar, NamedTuple
 
 import cv2
 import numpy as np
 
 from bovw.errors import InputError, check_range
-from bovw.features.extractor import Extractor, Features
+from bovw.features.extractor import Extractor, Features, Footprint
 
 CELLS = 4
 MAX_SCALE = 8
+_MOST_KEPT_PATCHES = 8192
+# The view before it, and the view itself: turned, mirrored, made contiguous, and blurred or in other colours.
+_COPIES_OF_A_VIEW = 5
+# A cell's weight for one pixel, and the indices from which it is made.
+_BYTES_A_TAP = 20
 
 
 class Axis(NamedTuple):
@@ -53,6 +58,9 @@ class _View(NamedTuple):
 
 @dataclass(frozen=True)
 class GridExtractor(Extractor):
+    #: What `fill` holds for each cell of a view.
+    cell_bytes: ClassVar[int] = 32
+
     #: Pixels between patches, in each resized view.
     step: int = 8
     #: Pixels between a patch's cells.
@@ -87,37 +95,80 @@ class GridExtractor(Extractor):
                 f"Expected {'an RGB' if self.colour else 'a grey'} image, not shape {image.shape}."
             )
         size = image.shape[0], image.shape[1]
-        views = [
-            (pixels, _frames(size, view, self.step, self.bin_size))
-            for view, pixels in self._views(image)
-            if min(pixels.shape[:2]) > (CELLS - 1) * self.bin_size
-        ]
-        frames = np.concatenate([np.empty((0, 4), np.float32), *(frames for _, frames in views)])
+        # The geometry is remembered for the next image of this size, unless it is too large to keep.
+        small = self.footprint(*size).rows <= _MOST_KEPT_PATCHES * len(self._views)
+        frames_of, axis_of = (_frames, axis) if small else (_frames.__wrapped__, axis.__wrapped__)
+        views = [frames_of(size, view, self.step, self.bin_size) for view in self._views]
+        # The corners of a turned view lie outside the image.
+        inside: list[Any] = [_inside(own, size) if self.rotations > 1 else slice(None) for own in views]
+        kept = [own[rows] for own, rows in zip(views, inside, strict=True)]
+        frames = np.concatenate(kept)
         descriptors, start = np.empty((len(frames), self.length), np.float32), 0
-        for pixels, own in views:
-            down, across = (axis(side, self.step, self.bin_size) for side in pixels.shape[:2])
-            self.fill(np.ascontiguousarray(pixels), down, across, descriptors[start : start + len(own)])
-            start += len(own)
-        if self.rotations > 1:
-            inside = ((frames[:, :2] >= 0) & (frames[:, :2] <= np.array(size[::-1]) - 1)).all(axis=1)
-            descriptors, frames = descriptors[inside], frames[inside]
+        for pixels, own, rows, wanted in zip(self._pixels(image), views, inside, kept, strict=True):
+            place, start = descriptors[start : start + len(wanted)], start + len(wanted)
+            if len(place):
+                down, across = (axis_of(side, self.step, self.bin_size) for side in pixels.shape[:2])
+                whole = place if len(place) == len(own) else np.empty((len(own), self.length), np.float32)
+                self.fill(np.ascontiguousarray(pixels), down, across, whole)
+                if whole is not place:
+                    whole.take(rows, axis=0, out=place, mode="clip")
         return Features(descriptors, frames[:, :2], frames[:, 2], frames[:, 3])
 
-    def _views(self, image: np.ndarray) -> Iterator[tuple[_View, np.ndarray]]:
-        levels = {1.0: image}
-        for scale in self.scales:
-            level = _resized(levels, scale)
-            for turn in (2 * math.pi * index / self.rotations for index in range(self.rotations)):
-                turned = level
-                if turn:
-                    to_level, size = _turning(level.shape[:2], turn)
-                    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-                    turned = cv2.warpAffine(
-                        level, to_level, size[::-1], flags=flags, borderMode=cv2.BORDER_REFLECT
-                    )
-                yield _View(scale, False, turn), turned
-                if self.mirror:
-                    yield _View(scale, True, turn), cv2.flip(turned, 1)[self.step // 2 :, self.step // 2 :]
+    def footprint(self, height: int, width: int) -> Footprint:
+        return _footprint(self, (height, width))
+
+    @cached_property
+    def _views(self) -> list[_View]:
+        return [
+            _View(scale, mirrored, 2 * math.pi * index / self.rotations)
+            for scale in self.scales
+            for index in range(self.rotations)
+            for mirrored in ((False, True) if self.mirror else (False,))
+        ]
+
+    def _pixels(self, image: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield each view's pixels. A mirrored view follows the one that it mirrors."""
+        levels, turned = {1.0: image}, image
+        for view in self._views:
+            if view.mirrored:
+                yield cv2.flip(turned, 1)[self.step // 2 :, self.step // 2 :]
+                continue
+            turned = _resized(levels, view.scale)
+            if view.turn:
+                to_level, size = _turning(turned.shape[:2], view.turn)
+                flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+                turned = cv2.warpAffine(
+                    turned, to_level, size[::-1], flags=flags, borderMode=cv2.BORDER_REFLECT
+                )
+            yield turned
+
+
+@lru_cache(maxsize=1024)
+def _footprint(grid: GridExtractor, size: tuple[int, int]) -> Footprint:
+    """All the levels, frames and descriptors are held at once, but only one view with its cells."""
+    pixel = 12 if grid.colour else 4
+    # Neighbouring patches share cells only where their centres fall on the same pixels.
+    cells_a_patch = min(CELLS, grid.step // math.gcd(grid.step, grid.bin_size)) ** 2
+
+    def patches(shape: tuple[int, int]) -> int:
+        return -(-shape[0] // grid.step) * -(-shape[1] // grid.step)
+
+    rows = frames = largest_view = 0
+    for view in grid._views:
+        level = _scaled(size, view.scale)
+        shape = _turned(level, view.turn)
+        rows, frames = rows + patches(level), frames + patches(shape)
+        a_patch = cells_a_patch * grid.cell_bytes + (4 * grid.length if view.turn else 0)
+        copies = _COPIES_OF_A_VIEW * pixel * math.prod(shape)
+        weights = _BYTES_A_TAP * 2 * grid.bin_size * CELLS * sum(shape) // max(grid.step, CELLS)
+        largest_view = max(largest_view, copies + weights + patches(shape) * a_patch)
+    levels = pixel * sum(math.prod(_scaled(size, scale)) for scale in grid.scales)
+    return Footprint(rows, levels + largest_view + 16 * frames + rows * (4 * grid.length + 40))
+
+
+def _inside(frames: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    x, y = frames[:, 0], frames[:, 1]
+    return np.flatnonzero((x >= 0) & (y >= 0) & (x <= size[1] - 1) & (y <= size[0] - 1))
 
 
 def _scaled(size: tuple[int, ...], scale: float) -> tuple[int, int]:
@@ -134,11 +185,16 @@ def _resized(levels: dict[float, np.ndarray], scale: float) -> np.ndarray:
     return levels[scale]
 
 
+def _turned(size: tuple[int, ...], turn: float) -> tuple[int, int]:
+    cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
+    return round(cos * size[0] + sin * size[1]), round(cos * size[1] + sin * size[0])
+
+
 def _turning(size: tuple[int, ...], turn: float) -> tuple[np.ndarray, tuple[int, int]]:
     """Return the map from a turned view's (x, y) to the level's, and the least size that holds the view."""
     cos, sin = math.cos(turn), math.sin(turn)
     height, width = size
-    turned = round(abs(cos) * height + abs(sin) * width), round(abs(cos) * width + abs(sin) * height)
+    turned = _turned(size, turn)
     rotation = np.array([[cos, -sin], [sin, cos]])
     shift = (np.array([width, height]) - 1) / 2 - rotation @ (np.array(turned[::-1]) - 1) / 2
     return np.column_stack([rotation, shift]), turned

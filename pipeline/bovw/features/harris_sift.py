@@ -6,8 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from bovw.errors import check_range
-from bovw.features.extractor import Extractor, Features
-from bovw.features.sift import sift_at
+from bovw.features.extractor import Extractor, Features, Footprint
+from bovw.features.normalization import SIFT_LENGTH
+from bovw.features.sift import OCTAVE_BYTES, sift_at
 from bovw.imaging.arrays import check_count
 from bovw.imaging.corners import K, check_corner_settings, multiscale_harris
 from bovw.imaging.smoothing import SIGMA
@@ -48,3 +49,8 @@ class HarrisSift(Extractor):
         corners = multiscale_harris(image, self.levels, self.sigma, self.k, self.threshold, self.radius)
         xy, scale = corners[: self.max_corners, :2], corners[: self.max_corners, 2] * self.magnify
         return sift_at(image, xy, scale, 0 if self.upright else None, upsample=False, root=self.root)
+
+    def footprint(self, height: int, width: int) -> Footprint:
+        pixels = height * width
+        rows = min(self.max_corners, pixels // (2 * self.radius + 1) ** 2 * 2)
+        return Footprint(rows, pixels * (OCTAVE_BYTES + 4) + rows * 2 * 4 * SIFT_LENGTH)

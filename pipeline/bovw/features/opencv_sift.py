@@ -5,9 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from bovw.features.extractor import Extractor, Features
+from bovw.features.extractor import Extractor, Features, Footprint
 from bovw.features.normalization import SIFT_LENGTH
+from bovw.features.sift import keypoint_footprint
 from bovw.imaging.arrays import as_fractions, as_image, into_unit_range
+
+# OpenCV keeps six layers and five differences of every octave, and the doubled image.
+_BYTES_A_PIXEL = 68
 
 
 @dataclass(frozen=True)
@@ -37,3 +41,6 @@ class OpenCvSift(Extractor):
             -1, 4
         )
         return Features(descriptors, frames[:, :2].copy(), frames[:, 2] / 2, np.radians(frames[:, 3]))
+
+    def footprint(self, height: int, width: int) -> Footprint:
+        return keypoint_footprint(4 * height * width, _BYTES_A_PIXEL)

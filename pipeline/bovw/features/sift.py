@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bovw.errors import InputError, check_range
-from bovw.features.extractor import Extractor, Features
+from bovw.features.extractor import Extractor, Features, Footprint
 from bovw.features.extrema import find_keypoints
 from bovw.features.normalization import SIFT_LENGTH
 from bovw.features.orientations import orient
@@ -17,6 +17,10 @@ from bovw.imaging.arrays import as_fractions, as_image, as_numbers
 from bovw.specs import fill
 
 _SMALLEST_SCALE = 0.1
+#: For each pixel of the first octave: its layers, and one more as room to work in.
+OCTAVE_BYTES = 4 * (INTERVALS + 4)
+# In the first octave. Blurred noise is this dense, and photographs have a third as many.
+_PIXELS_A_KEYPOINT = 72
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,15 @@ class Sift(Extractor):
             parts.append((describe(octave, points, angles, self.root), points * spacing, angles))
         descriptors, points, angles = map(np.concatenate, zip(*parts, strict=True))
         return Features(descriptors, points[:, :2].copy(), points[:, 2].copy(), angles)
+
+    def footprint(self, height: int, width: int) -> Footprint:
+        return keypoint_footprint(height * width * (4 if self.upsample else 1), OCTAVE_BYTES)
+
+
+def keypoint_footprint(pixels: int, bytes_a_pixel: int) -> Footprint:
+    """For a first octave of this many pixels. The descriptors stand twice while they are joined."""
+    rows = pixels // _PIXELS_A_KEYPOINT
+    return Footprint(rows, pixels * bytes_a_pixel + rows * 2 * 4 * SIFT_LENGTH)
 
 
 def sift(image: ArrayLike, **settings: Any) -> Features:

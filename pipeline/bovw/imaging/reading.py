@@ -6,7 +6,7 @@ Pillow decodes, because it reports damage and gives the size before the pixels. 
 import io
 import os
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from PIL import ExifTags, Image, ImageFile
 from bovw.errors import InputError, check_range
 from bovw.imaging.formats import Undecodable, deep_samples, open_header, plain_jpeg
 from bovw.imaging.samples import eight_bit_on_white, unit_range_on_white
+from bovw.imaging.sizes import enlarged, shrunk
 
 DEFAULT_MAX_SIZE = 480
 
@@ -43,6 +44,11 @@ class UnreadableImage(InputError):
         return f"Cannot read {self.args[0]}: {self.reason}."
 
 
+class _Limit(NamedTuple):
+    max_size: int | None
+    spare_strips: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """Pixels as uint8, or float32 in [0, 1] for deep data; (h, w) if grey and (h, w, 3) if RGB.
@@ -54,14 +60,18 @@ class Picture:
     width: int
     height: int
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height of `pixels`."""
+        return self.pixels.shape[1], self.pixels.shape[0]
+
     def array(self, colour: bool = False, min_size: int | None = None) -> np.ndarray:
-        """Return new float32 pixels in [0, 1], grey or RGB, with a longest side of at least `min_size`."""
+        """Return new float32 pixels in [0, 1], grey or RGB, enlarged as `sizes.enlarged` says."""
         pixels = self.pixels
         if pixels.ndim == 3 and not colour:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
         image = np.divide(pixels, 255 if pixels.dtype == np.uint8 else 1, dtype=np.float32, order="C")
-        if min_size is not None and max(image.shape[:2]) < min_size:
-            size = _scaled((image.shape[1], image.shape[0]), min_size)
+        if (size := enlarged(self.size, min_size)) != self.size:
             image = cv2.resize(image, size, interpolation=cv2.INTER_CUBIC).clip(0, 1)
         elif pixels.dtype != np.uint8:  # The weights of grey can round to a sum above 1.
             image.clip(0, 1, out=image)
@@ -73,20 +83,24 @@ def read_image(source: Source, *, colour: bool = False, max_size: int | None = N
 
     The picture is turned upright, laid on white, and shrunk until its longest side is at most `max_size`.
     """
-    return decode(source, max_size).array(colour)
+    return decode(source, max_size, spare_strips=False).array(colour)
 
 
-def decode(source: Source, max_size: int | None = None) -> Picture:
-    """Decode the first frame, shrunk until its longest side is at most `max_size`."""
+def decode(source: Source, max_size: int | None = None, *, spare_strips: bool = True) -> Picture:
+    """Decode the first frame, shrunk until its longest side is at most `max_size`.
+
+    With `spare_strips`, a long thin picture stays longer than that, so as to keep a usable short side.
+    """
     if max_size is not None:
         check_range("max_size", max_size, 1)
+    limit = _Limit(max_size, spare_strips)
     try:
         if isinstance(source, str | os.PathLike):
             with open(source, "rb") as file:  # noqa: PTH123  Making a Path takes longer than opening it.
-                return _decode_file(file, max_size)
+                return _decode_file(file, limit)
         if isinstance(source, bytes | bytearray | memoryview):
-            return _decode_file(io.BytesIO(source), max_size)
-        return _decode_array(source, max_size)
+            return _decode_file(io.BytesIO(source), limit)
+        return _decode_array(source, limit)
     except MemoryError:
         raise
     except Exception as error:  # A decoder can raise anything on a damaged file.
@@ -103,19 +117,22 @@ def unreadable(source: Source, error: Exception) -> UnreadableImage:
         reason = "the file is cut short; copy or download it again"
     else:
         reason = f"the file is damaged or of an unsupported kind ({' '.join(str(error).split())})"
-    named = isinstance(source, str | os.PathLike)
-    return UnreadableImage(str(source) if named else f"the given {type(source).__name__}", reason)
+    return UnreadableImage(name_of(source), reason)
 
 
-def _decode_file(file: BinaryIO, max_size: int | None) -> Picture:
-    if (pixels := plain_jpeg(file, max_size)) is not None:
+def name_of(source: Source) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else f"the given {type(source).__name__}"
+
+
+def _decode_file(file: BinaryIO, limit: _Limit) -> Picture:
+    if (pixels := plain_jpeg(file, limit.max_size)) is not None:
         return Picture(pixels, pixels.shape[1], pixels.shape[0])
     image = open_header(file)
     if image is None:
-        return _shrink_deep(unit_range_on_white(deep_samples(file)), max_size)
+        return _shrink_deep(unit_range_on_white(deep_samples(file)), limit)
     if image.format == "JPEG":
         size = image.size
-        target = _shrunk(size, max_size)
+        target = shrunk(size, *limit)
         # The decoder drops high frequencies to halve the size up to three times, and says what area is left.
         drafted = image.draft(None, target) if target != size else None
         pixels = _resized(eight_bit_on_white(image), target, drafted[1] if drafted else None)
@@ -123,11 +140,11 @@ def _decode_file(file: BinaryIO, max_size: int | None) -> Picture:
     elif image.mode.startswith(("I", "F")):
         samples = np.asarray(image)
         hidden = samples == image.info["transparency"] if "transparency" in image.info else None
-        picture = _shrink_deep(unit_range_on_white(samples, hidden), max_size)
+        picture = _shrink_deep(unit_range_on_white(samples, hidden), limit)
     elif _lost_in_eight_bits(image):
-        picture = _shrink_deep(unit_range_on_white(deep_samples(file)), max_size)
+        picture = _shrink_deep(unit_range_on_white(deep_samples(file)), limit)
     else:
-        picture = _shrink(eight_bit_on_white(image), max_size)
+        picture = _shrink(eight_bit_on_white(image), limit)
     return _upright(picture, _orientation(image))
 
 
@@ -138,9 +155,9 @@ def _lost_in_eight_bits(image: ImageFile.ImageFile) -> bool:
     return bool(np.max(image.getextrema()) < 64)
 
 
-def _decode_array(array: np.ndarray, max_size: int | None) -> Picture:
+def _decode_array(array: np.ndarray, limit: _Limit) -> Picture:
     if isinstance(array, Image.Image):
-        return _shrink(eight_bit_on_white(array), max_size)
+        return _shrink(eight_bit_on_white(array), limit)
     if not isinstance(array, np.ndarray):
         raise Undecodable("an image must be a path, the bytes of a file or a NumPy array")
     if array.ndim == 3 and array.shape[2] == 1:
@@ -149,20 +166,22 @@ def _decode_array(array: np.ndarray, max_size: int | None) -> Picture:
         raise Undecodable(f"its shape is {array.shape}; give (h, w), (h, w, 3) or (h, w, 4) with h, w ≥ 1")
     if array.dtype.kind not in "buif":
         raise Undecodable(f"it holds {array.dtype}; give integers, floats or booleans")
-    if array.dtype in (np.uint8, np.bool_):
-        return _shrink(eight_bit_on_white(Image.fromarray(array)), max_size)
+    if array.dtype == np.bool_:  # Pillow takes booleans only as grey.
+        array = array * np.uint8(255)
+    if array.dtype == np.uint8:
+        return _shrink(eight_bit_on_white(Image.fromarray(array)), limit)
     if not np.isfinite(array).all():
         raise Undecodable("it holds NaN or infinity; replace those values first")
-    return _shrink_deep(unit_range_on_white(array), max_size)
+    return _shrink_deep(unit_range_on_white(array), limit)
 
 
-def _shrink(image: Image.Image, max_size: int | None) -> Picture:
-    return Picture(_resized(image, _shrunk(image.size, max_size)), *image.size)
+def _shrink(image: Image.Image, limit: _Limit) -> Picture:
+    return Picture(_resized(image, shrunk(image.size, *limit)), *image.size)
 
 
-def _shrink_deep(pixels: np.ndarray, max_size: int | None) -> Picture:
+def _shrink_deep(pixels: np.ndarray, limit: _Limit) -> Picture:
     size = pixels.shape[1], pixels.shape[0]
-    target = _shrunk(size, max_size)
+    target = shrunk(size, *limit)
     if target != size:
         planes = [_resized(Image.fromarray(plane), target) for plane in cv2.split(pixels)]
         pixels = cv2.merge(planes).clip(0, 1)
@@ -175,15 +194,6 @@ def _resized(
     if size != image.size:
         image = image.resize(size, Image.Resampling.BICUBIC, area, reducing_gap=3)
     return np.asarray(image)
-
-
-def _shrunk(size: tuple[int, int], max_size: int | None) -> tuple[int, int]:
-    return size if max_size is None or max(size) <= max_size else _scaled(size, max_size)
-
-
-def _scaled(size: tuple[int, int], longest: int) -> tuple[int, int]:
-    factor = longest / max(size)
-    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
 
 
 def _orientation(image: Image.Image) -> object:

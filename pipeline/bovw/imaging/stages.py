@@ -9,6 +9,9 @@ from bovw.imaging import corners, correlation, edges, fourier, gradients, intens
 from bovw.imaging.arrays import check_count
 from bovw.imaging.borders import DEFAULT_BORDER
 
+#: The most that any stage takes for each pixel of a plane, with its result.
+STAGE_BYTES = 20
+
 
 class Stage:
     """The base of frozen dataclasses that turn a grey image into a float32 one, of any range and size."""
@@ -23,6 +26,10 @@ class Stage:
     def keeps_greys(self) -> bool:
         """Whether 0 is still black and 1 white afterwards. If not, a picture of the result is stretched."""
         return False
+
+    def side_after(self, side: int) -> int:
+        """The length in the result of a side of this length."""
+        return side
 
 
 @dataclass(frozen=True)
@@ -177,6 +184,9 @@ class Pyramid(Stage):
 
     def keeps_greys(self) -> bool:
         return not self.laplacian
+
+    def side_after(self, side: int) -> int:
+        return -(-side // 2**self.level)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from bovw.learning.estimators.arguments import Seed, generator, worker_count
 from bovw.learning.matrices import Matrix
 from bovw.model.chain import Chain
 from bovw.model.describer import Sizes
+from bovw.model.memory import room_for
 from bovw.model.model import Images, as_sources
 from bovw.model.recipe import Recipe
 from bovw.specs import section
@@ -114,7 +115,9 @@ class BagOfWords(TransformerMixin, BaseEstimator):
 
         def sample(some: slice, quota: int) -> Iterator[np.ndarray]:
             def of_one(index: int) -> np.ndarray:
-                return describer(decode(sources[index], self.max_size)).sample(quota, [seed, index])
+                picture = decode(sources[index], recipe.sizes.max_size)
+                with room_for(recipe, picture):
+                    return describer(picture).sample(quota, [seed, index])
 
             return in_threads(of_one, order[some], workers)
 
@@ -124,9 +127,11 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         )[0]
 
     def _raw(self, sources: list[Source]) -> Iterator[Matrix]:
+        chain = self.chain_
+
         def encode(batch: slice) -> Matrix:
-            return self.chain_.vectors(
-                self.chain_.codes(decode(source, self.max_size)) for source in sources[batch]
+            return chain.vectors(
+                chain.codes(decode(source, chain.recipe.sizes.max_size)) for source in sources[batch]
             )
 
         return in_threads(encode, blocks(len(sources), _BATCH), worker_count(self.n_jobs))

@@ -8,6 +8,7 @@ import numpy as np
 from bovw.encoding.channel import AnyChannel
 from bovw.imaging.reading import Picture
 from bovw.learning.matrices import Matrix, matrix_of
+from bovw.model.memory import room_for
 from bovw.model.recipe import Recipe
 
 
@@ -18,9 +19,10 @@ class Chain:
     channels: dict[str, AnyChannel]
 
     def codes(self, picture: Picture) -> list[np.ndarray]:
-        return [
-            channel.code(self.recipe.describers[name](picture)) for name, channel in self.channels.items()
-        ]
+        with room_for(self.recipe, picture):
+            return [
+                channel.code(self.recipe.describers[name](picture)) for name, channel in self.channels.items()
+            ]
 
     def vectors(self, images: Iterable[Sequence[np.ndarray]]) -> Matrix:
         """Return one raw vector for each image's codes."""

@@ -8,22 +8,26 @@ import numpy as np
 
 from bovw.encoding.channel import Described
 from bovw.errors import InputError, check_range
-from bovw.features.extractor import Extractor, Features
-from bovw.features.grid import GridExtractor
+from bovw.features.extractor import Extractor, Features, Footprint
+from bovw.features.grid import CELLS, GridExtractor
 from bovw.imaging.reading import DEFAULT_MAX_SIZE, Picture
+from bovw.imaging.sizes import Size, enlarged, shrunk
+from bovw.imaging.stages import STAGE_BYTES
 from bovw.model.plugins import Plugin
 
 MAX_SIZE = 16_384
 _PROBE = 96
+# A picture with fewer pixels along it than a patch has cells holds no detail, however it is enlarged.
+_LEAST_SIDE = CELLS
 
 
 @dataclass(frozen=True)
 class Sizes:
     """Images shrink, or are enlarged, until their longest side lies between these."""
 
-    #: Images shrink until their longest side is at most this, in pixels.
+    #: Images shrink until their longest side is at most this, in pixels. Strips stay 32 pixels wide.
     max_size: int = DEFAULT_MAX_SIZE
-    #: Images are enlarged until their longest side is at least this.
+    #: Images are enlarged until their longest side is at least this, and strips until they are 32 wide.
     min_size: int = 192
 
     def __post_init__(self) -> None:
@@ -34,6 +38,10 @@ class Sizes:
     def least(self) -> int:
         return min(self.min_size, self.max_size)
 
+    def described(self, size: Size) -> Size:
+        """The width and height at which a picture of this size is described."""
+        return enlarged(shrunk(size, self.max_size), self.least)
+
 
 @dataclass(frozen=True)
 class Describer:
@@ -42,6 +50,9 @@ class Describer:
     extractor: Extractor | Plugin
 
     def __call__(self, picture: Picture) -> Described:
+        if max(picture.size) < _LEAST_SIDE and not self.extractor.whole_image:
+            none = np.empty((0, self.length), np.float32)
+            return Described(none, np.empty((0, 2), np.uint16), np.empty(0, np.float32), max(picture.size))
         image = picture.array(self.extractor.colour, self.sizes.least)
         for stage in self.preprocess:
             apply = stage.image if isinstance(stage, Plugin) else stage
@@ -56,6 +67,18 @@ class Describer:
                 f"The plug-in {self.extractor.name} gave descriptors of {lengths} values. Keep to one length."
             )
         return Described.of(features, image.shape)
+
+    def footprint(self, size: Size) -> Footprint:
+        """What a picture takes that is described at this size. A plug-in counts as a plain stage."""
+        (width, height), pixel = size, 12 if self.extractor.colour else 4
+        # The image as it was and as it will be, and for colour its planes in between.
+        preparing = width * height * (3 * pixel + STAGE_BYTES if self.preprocess else 2 * pixel)
+        for stage in self.preprocess:
+            if not isinstance(stage, Plugin):
+                width, height = stage.side_after(width), stage.side_after(height)
+        extractor = Extractor() if isinstance(self.extractor, Plugin) else self.extractor
+        rows, peak = extractor.footprint(height, width)
+        return Footprint(rows, max(preparing, width * height * pixel + peak))
 
     @cached_property
     def length(self) -> int:

@@ -1,8 +1,8 @@
 """A trained recogniser. It changes nothing as it predicts, so any number of threads may share it."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from bovw.learning.matrices import Matrix
 from bovw.learning.scorer import Scorer
 from bovw.model.chain import Chain
 from bovw.model.explain import Explanation, explain
+from bovw.model.undescribed import NoDescriptors, undescribed
 from bovw.threads import core_count, in_threads
 
 UNKNOWN = "unknown"
@@ -37,6 +38,7 @@ class Model:
     def predict(self, images: Images, threshold: float = 0.0) -> np.ndarray:
         """Return one label an image, or "unknown" where the confidence is below `threshold`.
 
+        An image that gives no descriptor is "unknown" at any threshold.
         `images` is a list of paths, file bytes or arrays, or one of these, which counts as a list of one.
         """
         check_range("threshold", threshold, 0, 1)
@@ -45,28 +47,37 @@ class Model:
         return np.where(sure, np.array(self.classes, object)[scores.argmax(axis=1)], UNKNOWN)
 
     def predict_proba(self, images: Images) -> np.ndarray:
-        """Return calibrated probabilities, one column for each of `classes`."""
+        """Return calibrated probabilities, one column for each of `classes`, or NaN with no descriptor."""
         return self.calibrated(self.decision_function(images))
 
     def decision_function(self, images: Images, workers: int | None = None) -> np.ndarray:
-        """Return the classifier's own scores, one column for each of `classes`."""
+        """Return the classifier's own scores, one column for each of `classes`, or NaN with no descriptor."""
         rows = []
         for outcome in self.outcomes(images, workers):
-            if isinstance(outcome, UnreadableImage):
+            if isinstance(outcome, NoDescriptors):
+                rows.append(np.full(len(self.classes), np.nan))
+            elif isinstance(outcome, UnreadableImage):
                 raise outcome
-            rows.append(outcome)
+            else:
+                rows.append(outcome)
         return np.array(rows).reshape(len(rows), len(self.classes))
 
     def outcomes(self, images: Images, workers: int | None = None) -> Iterator[np.ndarray | UnreadableImage]:
-        """Yield each image's scores, or the error that reading it gave."""
+        """Yield each image's scores, or the error that says why it has none."""
         sources = as_sources(images)
         workers = 1 if len(sources) <= 1 else workers or core_count()
         rest, size = iter(sources), min(_BATCH, -(-len(sources) // workers))
-        for batch in in_threads(self._outcomes, iter(lambda: list(islice(rest, size)), []), workers):
+        batches = iter(lambda: list(itertools.islice(rest, size)), [])
+        for batch in in_threads(self._outcomes, batches, workers):
             yield from batch
 
     def explain(self, image: Source, label: str | None = None) -> Explanation:
-        """Return a heat map of the evidence for a class, by default the predicted one."""
+        """Return a heat map of the evidence for a class, by default the predicted one.
+
+        An image that gives no descriptor has no evidence, and raises `NoDescriptors`.
+        """
+        if isinstance(outcome := next(self.outcomes([image])), UnreadableImage):
+            raise outcome
         return explain(self, image, label)
 
     def save(self, path: str | PathLike) -> None:
@@ -96,15 +107,23 @@ class Model:
         return probabilities(scores, self.scorer.sharpness)
 
     def _outcomes(self, sources: list[Source]) -> list[np.ndarray | UnreadableImage]:
-        coded: list[list[np.ndarray] | UnreadableImage] = []
-        for source in sources:
-            try:
-                coded.append(self.chain.codes(self.read(source)))
-            except UnreadableImage as error:
-                coded.append(error)
-        readable = [codes for codes in coded if isinstance(codes, list)]
-        scores = iter(self.score_vectors(self.chain.vectors(readable)) if readable else [])
-        return [next(scores) if isinstance(codes, list) else codes for codes in coded]
+        found: dict[int, np.ndarray | UnreadableImage] = {}
+
+        def coded() -> Iterator[list[np.ndarray]]:
+            """One at a time, since an image's codes can be far larger than its vector."""
+            for index, source in enumerate(sources):
+                try:
+                    yield self.chain.codes(self.read(source))
+                except UnreadableImage as error:
+                    found[index] = error
+
+        codes = coded()
+        if first := next(codes, None):
+            raw = self.chain.vectors(itertools.chain([first], codes))
+            readable = [index for index in range(len(sources)) if index not in found]
+            for index, scores, empty in zip(readable, self.score_vectors(raw), undescribed(raw), strict=True):
+                found[index] = NoDescriptors.of(sources[index]) if empty else scores
+        return [found[index] for index in range(len(sources))]
 
 
 def as_sources(images: Images) -> list[Source]:
