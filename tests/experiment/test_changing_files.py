@@ -30,7 +30,7 @@ def test_files_that_change_after_their_audit_end_the_run_and_leave_the_cache_sou
             path.unlink()
             if how == "has changed":
                 path.write_bytes((lab.data / part / "class1" / path.name).read_bytes())
-        check_feasible(*given)
+        return check_feasible(*given)
 
     with (
         pytest.MonkeyPatch.context() as patch,

@@ -32,7 +32,10 @@ _SMALLER = {
 def test_each_choice_runs(lab, choice):
     class_folders(lab.data, split=True, colour=True)
     smaller = ["evaluation=given"] if choice.startswith("experiment") else _SMALLER.get(choice, [])
-    if compose(None, [choice]).plain()["reduce"]["kind"] == "none":
+    config = compose(None, [choice])
+    if all(extractor.whole_image for extractor in config.recipe.features.values()):
+        lab.settings = [word for word in lab.settings if not word.startswith(("reduce.", "vocabulary."))]
+    elif config.plain()["reduce"]["kind"] == "none":
         lab.settings.remove("reduce.size=8")
     run = lab.run(choice, *smaller)
     assert (run.folder / "model.npz").exists()

@@ -4,12 +4,15 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bovw.errors import InputError, check_choice
 from bovw.experiment.config import Config
+from bovw.experiment.idle import dotted, is_default, why_idle
 from bovw.experiment.interpolation import escaped, has_references, resolved, without_references
 from bovw.experiment.layers import REMOVED, options, overlay
 from bovw.experiment.overrides import Swept, label, quoted, read_value, split_override
@@ -23,6 +26,11 @@ from bovw.specs import Spec
 
 _HYDRA_OUTPUTS = ("hydra.run.dir", "hydra.sweep.dir")
 _HYDRA_AXES = "hydra.sweeper.params."
+# Every config that a run or `--cfg job` has written states these, and hardly one that a person has.
+_RECORDED = {
+    *("dataset.max_size", "dataset.min_size", "reduce.kind", "vocabulary.kind", "encoding.kind"),
+    *("encoding.grids", "encoding.blend", "evaluation.kind", "compute.kind", "cache.max_gb"),
+}
 
 
 def run(file: str | os.PathLike[str] | None = None, overrides: Sequence[str] = ()) -> Run:
@@ -39,7 +47,18 @@ def compose(file: str | os.PathLike[str] | None = None, overrides: Sequence[str]
         )
     for key in request.hydra:
         raise InputError(f"{key} is a setting of sweeps. Use bovw sweep, or leave it out.")
-    return request.config()
+    config, notes = request.checked()
+    for note in notes:
+        print(note, file=sys.stderr)
+    return config
+
+
+class _Composed(NamedTuple):
+    config: Config
+    #: The dotted keys that the file or the command line changed, with their values as given.
+    given: Spec
+    #: Those that the command line changed.
+    typed: set[str]
 
 
 @dataclass(frozen=True)
@@ -54,6 +73,9 @@ class Request:
     axes: dict[str, list[Any]]
     #: Hydra's own settings, such as the launcher's, as the text of their values.
     hydra: dict[str, str]
+    #: The sweep of which this is a trial.
+    sweep: "Request | None" = None
+    _effects: dict[tuple[str, str], bool] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def read(
@@ -72,15 +94,76 @@ class Request:
         return request
 
     def choosing(self, values: Mapping[str, Any]) -> "Request":
-        return replace(self, typed=self.typed | dict(values), axes={})
+        return replace(self, typed=self.typed | dict(values), axes={}, sweep=self)
 
     def config(self) -> Config:
+        return self.checked()[0]
+
+    def checked(self) -> tuple[Config, list[str]]:
+        """Refuse a given setting that has no effect. Return the config, and a note on each that passes."""
+        config, given, typed = self._composed
+        values, notes = dotted(config.plain()), []
+        for key in given:
+            value = values.get(key, given[key])
+            # To switch off what is not there anyway is to be right.
+            if value is False or value == "none" or not (reason := why_idle(config, key)):
+                continue
+            if (self.sweep and self.sweep._takes_effect(key, value)) or (
+                key not in typed and is_default(config, key)
+            ):
+                continue
+            message = f"{key.removesuffix('.kind')}={label(value)} has no effect: {reason}"
+            if key in typed or not (self._is_record or self._outranked(key)):
+                raise InputError(f"{message}, or leave it out.")
+            notes.append(f"{message}.")
+        return replace(config, asked=frozenset(typed if self._is_record else given)), notes
+
+    @property
+    def _is_record(self) -> bool:
+        """Whether the file is a complete config, as a run writes it. That holds a recipe's values too."""
+        stated = dotted({name: spec for name, spec in self.from_file.items() if isinstance(spec, dict)})
+        return stated.keys() >= _RECORDED
+
+    def _outranked(self, key: str) -> bool:
+        """Whether the file's setting has an effect until the command line is laid over it."""
+        with suppress(InputError):
+            alone = replace(self, typed={})._composed
+            return key in alone.given and not why_idle(alone.config, key)
+        return False
+
+    def _takes_effect(self, key: str, value: Any) -> bool:
+        """Whether some trial of this sweep has this value, and uses it."""
+        if (key, label(value)) not in self._effects:
+            self._effects[key, label(value)] = any(
+                key in values and values[key] == value and not why_idle(config, key)
+                for config, values in self._trials
+            )
+        return self._effects[key, label(value)]
+
+    @cached_property
+    def _trials(self) -> list[tuple[Config, Spec]]:
+        trials = []
+        for values in product(*self.axes.values()):
+            with suppress(InputError):
+                config = self.choosing(dict(zip(self.axes, values, strict=True)))._composed.config
+                trials.append((config, dotted(config.plain())))
+        return trials
+
+    @cached_property
+    def _composed(self) -> _Composed:
         state: Spec = {}
+        stood = []
         layers = [dict(self.from_file), dict(self.typed)]
         named = [layer.pop("experiment") for layer in layers if "experiment" in layer]
         recipe = named[-1] if named and named[-1] not in (None, REMOVED, "none", "null") else None
         for layer in (read_settings(shipped("conf") / "bovw.yaml"), _recipe(recipe), *layers):
             overlay(state, {key: value for key, value in layer.items() if key != "experiment"})
+            stood.append(dotted(state))
+        _, shipped_values, filed, final = stood
+        typed = {key for key, value in final.items() if value != filed.get(key)}
+        given = {
+            key: value for key, value in final.items() if key in typed or value != shipped_values.get(key)
+        }
         allow_plugins_in(self.folder, state)
         if has_references(state):
             defaults = {"experiment": recipe}
@@ -92,23 +175,23 @@ class Request:
             holder = state.get(section, {}) if section else state
             if isinstance(text := holder.get(name), str) and text.strip():
                 holder[name] = locate(key, text, self.folder)
-        return Config.of(state)
+        return _Composed(Config.of(state), given, typed)
 
     def _take_file(self, settings: Spec) -> None:
         for key, value in settings.items():
             if key != "sweep" and not _is_hydra(key):
                 self.from_file[key] = value
                 continue
-            for dotted, leaf in _leaves(key, value):
-                if dotted.startswith(("sweep.", _HYDRA_AXES)):
-                    swept = dotted.removeprefix("sweep.").removeprefix(_HYDRA_AXES).lstrip("+")
+            for path, leaf in _leaves(key, value):
+                if path.startswith(("sweep.", _HYDRA_AXES)):
+                    swept = path.removeprefix("sweep.").removeprefix(_HYDRA_AXES).lstrip("+")
                     self.axes[swept] = _axis(swept, leaf)
-                elif dotted in _HYDRA_OUTPUTS:
+                elif path in _HYDRA_OUTPUTS:
                     self.from_file["output"] = leaf
                 elif key == "sweep" and leaf is not None:
                     raise InputError("sweep must hold keys with their values, as in 'seed: [0, 1, 2]'.")
                 elif key != "sweep":
-                    self.hydra[dotted] = _hydra_text(leaf)
+                    self.hydra[path] = _hydra_text(leaf)
 
     def _take_override(self, key: str, text: str | None, sweeping: bool) -> None:
         if _is_hydra(key):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ _RESERVED_NAMES = ("path", "label", "split")
 
 @dataclass(frozen=True)
 class Dataset(Sizes):
-    #: A folder, archive or label table. If set, `name` plays no part.
+    #: A folder, archive or label table, in place of a named data set.
     path: str | None = None
     #: The named data set. `dataset=NAME` sets it.
     name: str | None = "demo"
@@ -55,6 +55,8 @@ class Config:
     seed: int
     report: bool
     output: Path | None
+    #: The dotted keys that the user asked for. If the images leave one without effect, the run is refused.
+    asked: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
     def of(cls, plain: Mapping[str, Any]) -> "Config":

@@ -17,6 +17,7 @@ from bovw.experiment.config import Config
 from bovw.experiment.workspace import MEMORY_SHARE, Workspace
 from bovw.imaging.sizes import Size
 from bovw.learning.machines import Machine
+from bovw.learning.svm import Svm
 from bovw.model.memory import image_need
 
 _GB = 2**30
@@ -40,6 +41,7 @@ def check_feasible(
 
     `sizes` has each image's width and height.
     """
+    _check_solvers(config, train)
     length = config.recipe.vector_length()
     if length > MAX_VECTOR_LENGTH:
         raise InputError(f"Each vector would have {length:,} values, over {MAX_VECTOR_LENGTH:,}. {_SHORTER}.")
@@ -58,6 +60,17 @@ def check_feasible(
             f"{_SHORTER}, or point cache.dir at a larger disk."
         )
     return _paced(config, _costliest(config, sizes, space.workers.threads), space)
+
+
+def _check_solvers(config: Config, train: int) -> None:
+    for name, classifier in config.classifiers.items():
+        key = f"classifiers.{name}.solver"
+        libsvm = isinstance(classifier, Svm) and classifier.solver == "libsvm"
+        if libsvm and key in config.asked and train > config.compute.gram_rows:
+            raise InputError(
+                f"{key}=libsvm has no effect: it needs the kernel matrix, which is not made for {train:,} "
+                f"images. Set compute.gram_rows={train}, or leave it out."
+            )
 
 
 def _paced(config: Config, sizes: list[Size], space: Workspace) -> Workspace:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import fields
 from functools import cache
 from typing import Any
 
 from bovw.errors import InputError, check_choice, nearest
 from bovw.experiment.config import SECTIONS
-from bovw.experiment.schema import FIXED, ONE_OF, SEVERAL, unknown_key
+from bovw.experiment.schema import FIXED, ONE_OF, SEVERAL, stage_schemas, unknown_key
 from bovw.experiment.settings_file import read_group_file
 from bovw.locations import shipped
 from bovw.specs import Spec, named_settings
@@ -27,10 +28,14 @@ def options(group: str) -> list[str]:
 
 def overlay(state: Spec, layer: Mapping[str, Any]) -> None:
     """Change `state` by a layer, whose keys may be dotted. Its choices are made first."""
+    if _sets_grids(layer):  # An earlier layer's levels would replace them.
+        state.get("encoding", {}).pop("levels", None)
     for key in sorted(layer, key=lambda key: ("." in key, not key.endswith((".kind", "dataset.name")))):
         section, _, inner = key.partition(".")
         value = deepcopy(layer[key])
         if section not in SECTIONS or (inner and section not in SEVERAL | ONE_OF | FIXED):
+            raise unknown_key(key)
+        if value is REMOVED and inner and not _is_removable(state, section, inner):
             raise unknown_key(key)
         if section in SEVERAL:
             _set_several(state, section, inner, value)
@@ -38,6 +43,25 @@ def overlay(state: Spec, layer: Mapping[str, Any]) -> None:
             _set_one(state, section, {inner: value} if inner else value)
         else:
             _update(state, {key: REMOVED if value is None else value})
+
+
+def _sets_grids(layer: Mapping[str, Any]) -> bool:
+    nested = layer.get("encoding")
+    grids = layer.get("encoding.grids", nested.get("grids") if isinstance(nested, dict) else None)
+    return grids not in (None, REMOVED)
+
+
+def _is_removable(state: Spec, section: str, inner: str) -> bool:
+    """Whether `~section.inner` ends in a key of that section, in a member, or in a plug-in's own setting."""
+    known = {"kind"}
+    for prefix, kind, schema in stage_schemas():
+        if prefix.partition(".")[0] == section:
+            known |= {str(kind), *(field.name for field in fields(schema))}
+    held = state.get(section, {})
+    for stage in (held, *held.values()) if isinstance(held, dict) else held:
+        if isinstance(stage, dict):
+            known |= stage.keys()
+    return inner in known or inner.rpartition(".")[2] in known
 
 
 def _update(spec: Spec, settings: Mapping[str, Any]) -> None:

@@ -18,6 +18,7 @@ from bovw.learning.estimators.arguments import Seed, generator, worker_count
 from bovw.learning.matrices import Matrix
 from bovw.model.chain import Chain
 from bovw.model.describer import Sizes
+from bovw.model.idle import why_idle
 from bovw.model.memory import room_for
 from bovw.model.model import Images, as_sources
 from bovw.model.recipe import Recipe
@@ -26,6 +27,7 @@ from bovw.threads import blocks, in_threads
 
 Section = str | Mapping[str, Any] | None
 _BATCH = 16
+_NORM = "sqrt"
 
 
 class BagOfWords(TransformerMixin, BaseEstimator):
@@ -34,7 +36,8 @@ class BagOfWords(TransformerMixin, BaseEstimator):
     `preprocess`, `features`, `reduce`, `vocabulary` and `encoding` take what the config sections of those
     names hold, such as `encoding="vlad"` or `encoding={"levels": 1}`. `n_words` is `vocabulary.size`.
     `norm` is for histograms: "sqrt" suits a linear classifier, and None leaves the counts for naive Bayes.
-    Histograms come as a SciPy CSR array if `sparse_output` is set.
+    Histograms come as a SciPy CSR array if `sparse_output` is set. An image with no descriptor gives a row
+    of zeros. `fit` refuses an argument that has no effect beside the others.
     """
 
     def __init__(
@@ -46,7 +49,7 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         reduce: Section = None,
         vocabulary: Section = None,
         encoding: Section = None,
-        norm: str | None = "sqrt",
+        norm: str | None = _NORM,
         max_size: int = Sizes.max_size,
         min_size: int = Sizes.min_size,
         sparse_output: bool = False,
@@ -91,19 +94,44 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         plain = self.get_params()
         if self.n_words is not None:
             named = self.vocabulary if isinstance(self.vocabulary, Mapping) else {"kind": self.vocabulary}
+            if named.get("size") not in (None, self.n_words):
+                raise InputError("n_words and the vocabulary's size are one setting. Give only one of them.")
             plain["vocabulary"] = {**named, "size": self.n_words}
         recipe = Recipe.of(Sizes(self.max_size, self.min_size), plain)
         if recipe.encoding.blend:
             raise InputError(
                 "encoding.blend needs labels and folds, so it works in runs only. Leave it out here."
             )
-        if (
-            isinstance(recipe.encoding, Histogram)
-            and self.norm
-            and "norm" not in section(plain, "encoding", "histogram")
-        ):
+        given = {
+            f"{name}.{key}": value
+            for name in ("reduce", "vocabulary", "encoding")
+            for key, value in section(plain, name, "none").items()
+            if value not in (None, "none") and value is not False
+        }
+        for argument, reason in self._idle(recipe, given):
+            if reason:
+                raise InputError(f"{argument} has no effect: {reason}, or leave it out.")
+        if isinstance(recipe.encoding, Histogram) and self.norm and "encoding.norm" not in given:
             recipe = replace(recipe, encoding=replace(recipe.encoding, norm=self.norm))
         return recipe
+
+    def _idle(self, recipe: Recipe, given: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
+        """Yield arguments that are not at their defaults, each with why it has no effect if it has none."""
+        for key, value in given.items():
+            name = "n_words" if key == "vocabulary.size" and self.n_words else key.removesuffix(".kind")
+            yield f"{name}={value}", why_idle(recipe, key)
+            if key in ("encoding.tfidf", "encoding.norm") and not self.norm:
+                yield f"{name}={value}", "norm=None leaves the counts as they are. Set a norm"
+        if self.min_size != Sizes.min_size:
+            yield f"min_size={self.min_size}", why_idle(recipe, "dataset.min_size")
+        if self.norm != _NORM and given.get("encoding.norm", self.norm) != self.norm:
+            yield f"norm={self.norm}", "the encoding has a norm of its own. Take that away"
+        if recipe.encoding.signed:
+            reason = "it is for histograms. Set encoding to histogram or soft"
+            if self.norm != _NORM:
+                yield f"norm={self.norm}", reason
+            if self.sparse_output:
+                yield "sparse_output", reason
 
     def _channel(
         self, recipe: Recipe, name: str, sources: list[Source], rng: np.random.Generator
