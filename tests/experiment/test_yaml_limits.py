@@ -65,9 +65,13 @@ def test_a_strangers_run_folder(text, capsys):
     assert main(["run", "output=run"]) == 2
 
 
-def test_references_in_a_config_file():
-    Path("my.yaml").write_text("vocabulary:\n" + tower("  a0: x", "  aN: X", "${.aN}", ""))
-    with pytest.raises(InputError, match="repeat too much"):
+@pytest.mark.parametrize(
+    ("section", "cause"),
+    [("vocabulary", "repeat too much"), ("hydra.launcher.additional_parameters", "more than 20")],
+)
+def test_references_in_a_config_file(section, cause):
+    Path("my.yaml").write_text(f"{section}:\n" + tower("  a0: x", "  aN: X", "${.aN}", ""))
+    with pytest.raises(InputError, match=cause):
         compose("my.yaml")
 
 

@@ -109,8 +109,7 @@ class Cache:
         for path, status in self._files():
             sizes[path.relative_to(self.stages).parts[0]].append(status.st_size)
         for entry in self.dataset_entries():
-            if seal_of(entry).exists() or self._is_spare(entry):
-                sizes["data sets"] += _file_sizes(entry)
+            sizes["data sets"] += _file_sizes(entry)
         return {stage: (len(files), sum(files)) for stage, files in sorted(sizes.items())}
 
     def prune(self, max_bytes: float) -> int:

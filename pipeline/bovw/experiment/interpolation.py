@@ -50,11 +50,10 @@ def resolved(settings: dict[str, Any], defaults: dict[str, Any]) -> dict[str, An
     from omegaconf.errors import OmegaConfBaseException
 
     setup_globals()  # For ${now:...}.
-    references = dict(_references(settings))
-    _check_references(list(references.values()))
+    check_references(settings, _MAX_REFERENCES, "The config")
     try:
         config = OmegaConf.create(_over(escaped(defaults), settings))
-        _resolve_in_turn(config, references)
+        _resolve_in_turn(config, dict(_references(settings)))
         whole = OmegaConf.to_container(config, resolve=True)
     except (OmegaConfBaseException, RecursionError) as error:
         key, cause = getattr(error, "full_key", None) or "the config", str(error).partition("\n")[0]
@@ -75,9 +74,11 @@ def _references(value: Any, route: Route = ()) -> Iterator[tuple[Route, str]]:
         yield route, value
 
 
-def _check_references(texts: list[str]) -> None:
-    if sum(text.count("${") for text in texts) > _MAX_REFERENCES:
-        raise InputError(f"The config has more than {_MAX_REFERENCES} ${{...}}. Write some values out.")
+def check_references(settings: Any, most: int, where: str) -> None:
+    """Refuse more than `most` references, and those whose work cannot be bounded."""
+    texts = [text for _, text in _references(settings)]
+    if sum(text.count("${") for text in texts) > most:
+        raise InputError(f"{where} has more than {most} ${{...}}. Write some values out.")
     for text in texts:
         if _EVALUATING.search(_HARMLESS.sub("${key}", text)):
             raise InputError(

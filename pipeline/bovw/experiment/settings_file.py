@@ -10,10 +10,13 @@ from typing import Any, ClassVar
 import yaml
 
 from bovw.errors import InputError
+from bovw.experiment.interpolation import check_references
 from bovw.locations import shipped
 from bovw.safe_yaml import BoundedLoader
 
 _TAG = "tag:yaml.org,2002:"
+# Hydra resolves its own settings, along every path. Twenty references can make about 1,500 of those.
+_MAX_HYDRA_REFERENCES = 20
 
 
 class _Loader(BoundedLoader):
@@ -63,6 +66,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read {path} as YAML: {error}.") from None
     if not isinstance(settings, dict):
         raise InputError(f"{path} must hold lines of key: value, with a space after the colon.")
+    for_hydra = [value for key, value in settings.items() if key.startswith("hydra")]
+    check_references(for_hydra, _MAX_HYDRA_REFERENCES, f"The hydra section of {path}")
     choices = _choices(settings.pop("defaults", None) or [], path)
     for group in choices.keys() & settings.keys():
         if isinstance(settings[group], dict):
