@@ -5,12 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from bovw.errors import check_range
+from bovw.errors import InputError, check_range
 from bovw.learning.panels import Affine, floats
 from bovw.learning.pca import principal_components
 
 # Enough to find the leading axes of a few hundred columns.
 _PCA_ROWS = 25_000
+# The sizes of descriptors whose squares and variances the kernels and the model file can hold.
+_SMALLEST, _LARGEST = 1e-6, 1e9
+# What is under this share of 1, and of the first component, is taken for float32's rounding.
+_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Reduction:
         return descriptor_length
 
     def fit(self, rows: np.ndarray) -> Projection | None:
+        _check_size(rows)
         return None
 
 
@@ -51,13 +56,25 @@ class PcaReduction(Reduction):
         return min(self.size or descriptor_length, descriptor_length)
 
     def fit(self, rows: np.ndarray) -> Projection:
+        _check_size(rows)
         rows = rows[:: -(-len(rows) // _PCA_ROWS)]
         found = principal_components(rows, min(self.length(rows.shape[1]), len(rows)))
-        # Whitened rows keep their mean length, so that `position` and `beta` mean the same as without.
-        factors = (
-            found.whitening() * np.sqrt(found.variances.mean()) if self.whiten else np.ones(len(found.axes))
-        )
+        factors = np.ones(len(found.axes))
+        if self.whiten:
+            factors = found.whitening(least=_ROUNDING**2 * min(found.variances[0], 1))
+            # Whitened rows keep their mean length, so that `position` and `beta` mean the same as without.
+            # One huge column would make them all huge, so no axis grows more than rounding may be.
+            factors *= min(np.sqrt(found.variances.mean()), 1 / (_ROUNDING * factors.max() or 1))
         return Projection(floats(found.mean), floats(found.axes * factors[:, None]))
+
+
+def _check_size(rows: np.ndarray) -> None:
+    size = float(max(rows.max(), -rows.min()))
+    if size and not _SMALLEST <= size <= _LARGEST:
+        raise InputError(
+            f"The descriptors have values of size {size:.0e}, outside the {_SMALLEST:.0e} to {_LARGEST:.0e} "
+            "that words can be made from. Have the plug-in scale them to a size near 1."
+        )
 
 
 REDUCTIONS: dict[str, type[Reduction]] = {"none": Reduction, "pca": PcaReduction}

@@ -47,7 +47,9 @@ def fit_mixture(
     check_choice("covariance", covariance, COVARIANCES)
     rows, diagonal = floats(rows), covariance == "diag"
     spread = rows[:: max(1, len(rows) // 20_000)].var(axis=0, dtype=np.float64)
-    floor = variance_floor * np.where(spread > 1e-12 * spread.max(), spread, spread.mean() or 1.0)
+    # What is under a millionth of 1, and of the largest column, is float32's rounding.
+    varying = spread > 1e-12 * min(spread.max(), 1)
+    floor = variance_floor * np.where(varying, spread, spread.mean() or 1.0)
     centres = kmeans(rows, k, rng, workers=workers).centres
 
     def nearest(block: np.ndarray) -> tuple[Shares, np.ndarray]:

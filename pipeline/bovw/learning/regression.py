@@ -120,6 +120,8 @@ class _Decomposition:
         if not len(self.values):
             return np.zeros(1)
         low, high = np.round(2 * np.log10(self.values[[-1, 0]])) + np.array([-4, 3])
+        if max(-low, high) > 300:
+            raise InputError("λ cannot be chosen: float64 cannot hold x's squares. Scale x to a size near 1.")
         return np.append(0, np.logspace(low, high, int(high - low) * _PENALTIES_PER_DECADE + 1))
 
 

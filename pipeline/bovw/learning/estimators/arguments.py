@@ -7,28 +7,27 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bovw.learning.panels import floats
+from bovw.errors import InputError
 from bovw.threads import core_count
 
 Seed = int | np.random.RandomState | None
 
+_LARGEST = 1e140
+
 
 def training_rows(estimator: Any, X: ArrayLike) -> np.ndarray:
-    return validate_data(estimator, X, dtype=[np.float64, np.float32])
+    rows = validate_data(estimator, X, dtype=[np.float64, np.float32])
+    size = float(max(rows.max(), -rows.min()))
+    if size and not 1 / _LARGEST <= size <= _LARGEST:
+        raise InputError(
+            f"X has values of size {size:.0e}, whose squares float64 cannot hold. Scale it to a size near 1."
+        )
+    return rows
 
 
 def new_rows(estimator: Any, X: ArrayLike) -> np.ndarray:
     check_is_fitted(estimator)
     return validate_data(estimator, X, dtype=[np.float64, np.float32], reset=False)
-
-
-def origin_of(rows: np.ndarray) -> np.ndarray:
-    """Kernels work in float32, so float64 rows are measured from their mean before they are rounded."""
-    return rows.mean(axis=0) if rows.dtype == np.float64 else np.zeros(rows.shape[1], np.float32)
-
-
-def shifted(rows: np.ndarray, origin: np.ndarray) -> np.ndarray:
-    return floats(rows - origin if origin.any() else rows)
 
 
 def generator(random_state: Seed) -> np.random.Generator:

@@ -13,11 +13,10 @@ from bovw.learning.estimators.arguments import (
     Seed,
     generator,
     new_rows,
-    origin_of,
-    shifted,
     training_rows,
     worker_count,
 )
+from bovw.learning.estimators.frame import Frame
 from bovw.learning.mixture import EXACT_DEPTH, Mixture
 from bovw.threads import over_blocks
 
@@ -55,9 +54,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         check_range("max_iter", self.max_iter, 1)
         check_range("variance_floor", self.variance_floor, 0, above=True)
         X = training_rows(self, X)
-        self._origin = origin_of(X)
+        self._frame = Frame.of(X, by_column=True)
         fitted = fit_mixture(
-            shifted(X, self._origin),
+            self._frame(X),
             self.n_components,
             generator(self.random_state),
             covariance=self.covariance_type,
@@ -67,12 +66,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             workers=worker_count(self.n_jobs),
         )
         mixture = fitted.mixture
-        self.weights_, self.means_, self.covariances_ = (
-            mixture.weights,
-            mixture.means + self._origin,
-            mixture.covariances,
-        )
-        self.log_likelihoods_ = np.array(fitted.log_likelihoods)
+        self.weights_, self.means_ = mixture.weights, self._frame.restored(mixture.means)
+        self.covariances_ = mixture.covariances * self._covariance_units(mixture.diagonal)
+        self.log_likelihoods_ = np.array(fitted.log_likelihoods) - np.log(self._frame.units).sum()
         self.n_iter_, self.converged_ = len(fitted.log_likelihoods), fitted.converged
         return self
 
@@ -95,14 +91,22 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """Return each row's log-likelihood."""
-        return self._in_blocks(X, lambda mixture, rows: mixture.posteriors(rows, EXACT_DEPTH)[1])
+        framed = self._in_blocks(X, lambda mixture, rows: mixture.posteriors(rows, EXACT_DEPTH)[1])
+        return framed - np.log(self._frame.units).sum()
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
         return float(self.score_samples(X).mean())
 
+    def _covariance_units(self, diagonal: bool) -> np.ndarray:
+        units = self._frame.units
+        return units**2 if diagonal else np.outer(units, units)
+
     def _in_blocks(self, X: ArrayLike, function: Callable[[Mixture, np.ndarray], np.ndarray]) -> np.ndarray:
-        rows = shifted(new_rows(self, X), self._origin)
-        mixture = Mixture(self.weights_, self.means_ - self._origin, self.covariances_)
+        X, frame = new_rows(self, X), self._frame
+        rows, means = frame(X), (self.means_ - frame.origin) / frame.units
+        mixture = Mixture(
+            self.weights_, means, self.covariances_ / self._covariance_units(self.covariances_.ndim == 2)
+        )
         workers = worker_count(self.n_jobs)
         return np.concatenate(
             over_blocks(lambda block: function(mixture, rows[block]), len(rows), _BLOCK, workers)

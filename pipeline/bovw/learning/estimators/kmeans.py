@@ -13,11 +13,10 @@ from bovw.learning.estimators.arguments import (
     Seed,
     generator,
     new_rows,
-    origin_of,
-    shifted,
     training_rows,
     worker_count,
 )
+from bovw.learning.estimators.frame import Frame
 from bovw.learning.kmeans import ALGORITHMS, MAX_ITERATIONS, PASSES, STARTS, kmeans, squared_errors
 
 
@@ -52,9 +51,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
         check_range("max_iter", self.max_iter, 1)
         check_range("passes", self.passes, 1)
         X = training_rows(self, X)
-        self._origin = origin_of(X)
+        self._frame = Frame.of(X, by_column=False)
         fitted = kmeans(
-            shifted(X, self._origin),
+            self._frame(X),
             self.n_clusters,
             generator(self.random_state),
             start=self.init,
@@ -63,7 +62,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
             passes=self.passes,
             workers=worker_count(self.n_jobs),
         )
-        self.cluster_centers_ = fitted.centres.means + self._origin
+        self.cluster_centers_ = self._frame.restored(fitted.centres.means).astype(X.dtype)
         self.n_iter_, self.converged_, self._n_features_out = (
             fitted.iterations,
             fitted.converged,
@@ -84,6 +83,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
         return -self._assign(new_rows(self, X))[1]
 
     def _assign(self, X: np.ndarray) -> tuple[np.ndarray, float]:
-        rows, means = shifted(X, self._origin), shifted(self.cluster_centers_, self._origin)
+        rows, means = self._frame(X), self._frame(self.cluster_centers_)
         labels = Centres(means).nearest(rows, worker_count(self.n_jobs))
-        return labels, float(squared_errors(rows, means, labels).sum())
+        return labels, float(squared_errors(rows, means, labels).sum() * self._frame.units[0] ** 2)
