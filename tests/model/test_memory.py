@@ -94,7 +94,11 @@ PHOTOS = [(6000, 4000)] * 30
     [
         ("features=sift dataset.max_size=6000", PHOTOS, "sift features of one 6000×4000 .*upsample=false"),
         ("features=opencv_sift dataset.max_size=4000", PHOTOS, "4000×2667.*Lower dataset.max_size"),
-        ("features=dense_sift:step=1 features.dense_sift.scales=[8]", [(640, 480)], "a larger step"),
+        (
+            "features=dense_sift:step=1 features.dense_sift.scales=[8]",
+            [(640, 480)],
+            "step or smaller scales, or",
+        ),
         ("features=dense_sift:step=2,rotations=72,mirror=true", [(640, 480)], "fewer rotations"),
         ("dataset.min_size=16384 dataset.max_size=16384", [(28, 28)], "Lower dataset.min_size"),
         ("features=filter_bank:step=1 dataset.max_size=6000", [(28, 28), *PHOTOS], "filter_bank"),

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from bovw.imaging.reading import Picture
 from bovw.imaging.sizes import Size, enlarged
 from bovw.model.plugins import Plugin
 from bovw.model.recipe import Recipe
+from bovw.specs import values_of
 
 _GB = 2**30
 #: Outside a run, which has its own budget, the images under way in a process share this.
@@ -22,14 +22,14 @@ SHARED_BYTES = 2 * _GB
 _BYTES_A_CANDIDATE = 48
 # A diagonal mixture shortlists about this many components for a descriptor.
 _CANDIDATES = 12
-# The settings of a feature kind that decide how much it takes, and which way to move them.
+# The settings of a feature kind that decide how much it takes, each with its cheapest value if it has one.
 _REMEDIES = {
-    "step": "a larger step",
-    "scales": "fewer or smaller scales",
-    "rotations": "fewer rotations",
-    "sigmas": "fewer sigmas",
-    "upsample": "upsample=false",
-    "max_corners": "a lower max_corners",
+    "step": (None, "a larger step"),
+    "scales": (None, "smaller scales"),
+    "rotations": (1, "fewer rotations"),
+    "sigmas": (None, "fewer sigmas"),
+    "upsample": (False, "upsample=false"),
+    "max_corners": (None, "a lower max_corners"),
 }
 
 
@@ -50,8 +50,8 @@ def image_need(recipe: Recipe, size: Size) -> Need:
     peak, name = max((_peak(recipe, name, size), name) for name in recipe.features)
     extractor = recipe.features[name]
     remedy = f"Lower dataset.{'min_size' if max(size) == recipe.sizes.least else 'max_size'}"
-    keys = [] if isinstance(extractor, Plugin) else fields(extractor)  # type: ignore[arg-type]
-    if cheaper := [_REMEDIES[key.name] for key in keys if key.name in _REMEDIES]:
+    settings = {} if isinstance(extractor, Plugin) else values_of(extractor)
+    if cheaper := [text for key, (least, text) in _REMEDIES.items() if settings.get(key, least) != least]:
         remedy += f", give features.{name} {' or '.join(cheaper)}"
     return Need(peak, name, size, remedy)
 
