@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 
 def stripes(
@@ -42,3 +42,31 @@ def class_folders(
             for number in range(count):
                 Image.fromarray(stripes(label, classes, size, rng, colour)).save(folder / f"{number:02}.png")
     return root
+
+
+def leaves(seed: int, size: tuple[int, int] = (200, 160)) -> Image.Image:
+    """Return discs of all sizes that hide each other. Like a photograph, it has detail at every scale."""
+    rng, image = np.random.default_rng(seed), Image.new("RGB", size, "grey")
+    draw = ImageDraw.Draw(image)
+    for radius in sorted(np.minimum(3 / rng.uniform(0, 1, 900) ** 0.5, 40), reverse=True):
+        x, y = rng.uniform(0, size)
+        draw.ellipse(
+            (x - radius, y - radius, x + radius, y + radius), tuple(rng.integers(20, 220, 3).tolist())
+        )
+    return image.filter(ImageFilter.GaussianBlur(0.6))
+
+
+EDITS = {
+    "mirrored": ImageOps.mirror,
+    "flipped": ImageOps.flip,
+    "quarter turn": lambda image: image.rotate(90, expand=True),
+    "turned": lambda image: image.rotate(25, Image.BICUBIC),
+    "cropped": lambda image: image.crop((0.2 * image.width, 0, 0.95 * image.width, 0.75 * image.height)),
+    "padded": lambda image: ImageOps.pad(image, (400, 200), color="white"),
+    "stretched": lambda image: image.resize((2 * image.width, image.height)),
+    "brightened": lambda image: ImageEnhance.Brightness(image).enhance(1.4),
+    "grey": lambda image: image.convert("L"),
+    "mixed": lambda image: ImageOps.mirror(ImageOps.crop(image.rotate(-8, Image.BICUBIC), 12)).resize(
+        (150, 150)
+    ),
+}

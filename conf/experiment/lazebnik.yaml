@@ -23,3 +23,5 @@ evaluation:
   kind: per_class
   train_per_class: 100
   repeats: 10
+  pool: true
+  duplicates: exact

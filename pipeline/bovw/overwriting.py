@@ -20,7 +20,7 @@ from bovw.locations import receipts_dir
 # The folder of a run or a sweep may come from another machine or an earlier release, without receipts.
 _RESULT_FILES = (
     *("result.json", "splits.json", "predictions.csv", "validation.csv", "model.npz", "confusion_*.png"),
-    *("report.html", "sweep.json", "leaderboard.csv", "results.csv"),
+    *("given_test.csv", "report.html", "sweep.json", "leaderboard.csv", "results.csv"),
 )
 
 

@@ -11,7 +11,7 @@ from bovw.cli.main import main
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     rng = np.random.default_rng(0)
-    for name in ("train/Öl", "train/b", "test/b"):
+    for name in ("train/Öl", "train/b", "test/b", "test/Öl"):
         (tmp_path / "set" / name).mkdir(parents=True)
         for number in range(5):
             picture = Image.fromarray(rng.integers(0, 256, (8, 8), np.uint8)).resize((96, 96))
@@ -40,6 +40,7 @@ def test_a_messy_folder(folder, capsys):
         "different labels: 1\n  test/B/猫.jpg ≈ train/Öl/0.png (B, Öl)",
         "missing from train: 1\n  B\n",
         "no readable image: 1\n  empty\n",
+        "missing from test: 1\n  b\n",
         "and 2 more",
     ):
         assert expected in output

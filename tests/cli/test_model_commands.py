@@ -134,8 +134,3 @@ def test_evaluate_matches_classes_by_name(run, tmp_path, capsys):
         (fresh / name).rename(fresh / f"other {name}")
     assert command("evaluate", run, fresh, "--cache", "cache") == 2
     assert "none of the model's classes" in capsys.readouterr().err
-
-
-def test_evaluate_warns_of_images_that_trained_the_model(run, data, capsys):
-    assert command("evaluate", run, data, "--part", "all", "--cache", "cache") == 0
-    assert "trained on 24 of these images" in capsys.readouterr().out

@@ -34,6 +34,8 @@ def test_every_command_takes_names_that_are_not_utf8(tmp_path, monkeypatch):
         ["report", "swept"],
         ["audit", lab.data],
         ["predict", ODD, lab.data / "test", "--csv", "labels.csv"],
+        ["report", ODD, "again"],
+        ["audit", lab.data, "--html", "audit.html", "--cache", lab.cache],
         ["evaluate", ODD, "labels.csv"],
         ["explain", ODD, image, "--label", ODD],
         ["apply", image, "harris"],

@@ -1,27 +1,35 @@
 import hashlib
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from bovw.data.audit import ImageFacts, audit, digest_file
+from bovw.data.families import Likeness
 from bovw.data.listing import Item, Listing
 from bovw.errors import InputError
 from bovw.imaging.reading import UnreadableImage
 
 
-def audited(rows, failures=None):
+def audited(rows, failures=None, related=(), duplicates="related"):
     """Rows are (label, part, group, digest). Digests with the same first letter show the same picture."""
     items = [Item(Path(f"{n}"), f"{row[0]}/{n}", *row[:3]) for n, row in enumerate(rows)]
     digests = [row[3] for row in rows]
     facts = {
-        digest: ImageFacts(np.array([ord(digest[0])], np.uint8), 10 * len(digest), 5)
+        digest: ImageFacts(10 * len(digest), 5, 0, np.empty(0), np.empty(0))
         for digest in digests
         if digest not in (None, "bad")
     }
     listing = Listing(Path("set"), tuple(items), ("notes.txt",), ("nothing",))
-    return audit(listing, digests, facts, failures or {}, lambda prints, sizes: prints[:, 0])
+
+    def search(distinct):
+        links = np.array([list(map(distinct.index, pair)) for pair in related], np.intp).reshape(-1, 2)
+        letters = np.array([ord(digest[0]) for digest in distinct])
+        return Likeness(np.arange(len(distinct)), letters, np.zeros(len(distinct), bool), links)
+
+    return audit(listing, digests, facts, failures or {}, search, duplicates)
 
 
 def test_the_digest_is_of_the_whole_content(tmp_path):
@@ -35,7 +43,7 @@ def test_the_digest_is_of_the_whole_content(tmp_path):
 def test_copies_and_groups_chain_into_units():
     groups, digests = ["g", "g", "h", "h", None, None, None], ["p", "q", "q2", "r", "s", "s", "t"]
     found = audited([("a", None, group, digest) for group, digest in zip(groups, digests, strict=True)])
-    assert found.copy_ids.tolist() == [0, 1, 1, 2, 3, 3, 4]
+    assert found.families.copy_ids.tolist() == [0, 1, 1, 2, 3, 3, 4]
     assert found.units.tolist() == [0, 0, 0, 0, 1, 1, 2]
 
 
@@ -65,11 +73,75 @@ def test_the_summary_accounts_for_every_file():
         "ignored": ["notes.txt"],
         "copies": copies,
         "copies_across_parts": 1,
+        "related": [],
+        "related_across_parts": 0,
+        "crowds": [],
         "groups_across_parts": ["g"],
+        "missing_classes": {"train": ["b"], "test": ["a"]},
+        "notes": [],
         "label_conflicts": copies,
         "tiny_classes": {"a": 1, "b": 1},
         "empty_classes": ["c", "nothing"],
     }
+
+
+@pytest.mark.parametrize(
+    ("duplicates", "units"),
+    [
+        ("related", [0, 0, 0, 0, 1, 2, 3, 4]),
+        ("exact", [0, 0, 1, 1, 2, 3, 4, 5]),
+        ("keep", [0, 1, 2, 2, 3, 4, 5, 6]),
+    ],
+)
+def test_duplicates_says_what_stays_together(duplicates, units):
+    groups, digests = [None, None, "g", "g", *[None] * 4], ["p", "p2", *"qrstuv"]
+    rows = [("a", None, group, digest) for group, digest in zip(groups, digests, strict=True)]
+    assert audited(rows, related=[("p2", "q")], duplicates=duplicates).units.tolist() == units
+
+
+def test_a_family_is_listed_with_its_copies_and_the_pair_that_crosses_first():
+    parts = ["train", "train", "train", "test", *["train"] * 5]
+    rows = [("a", part, None, digest) for part, digest in zip(parts, ["p", "p2", *"qrstuvw"], strict=True)]
+    summary = audited(rows, related=[("p", "q"), ("q", "r")]).summary()
+    names = ["a/0", "a/1", "a/2", "a/3"]
+    assert summary["related"] == [
+        {"names": names, "labels": ["a"], "parts": ["test", "train"], "pairs": [[2, 3], [0, 2]]}
+    ]
+    assert summary["related_across_parts"] == 1
+
+
+def chained(labels, *families):
+    """An audit of one picture for each label, where the rows of each family are related in a chain."""
+    digests = [chr(0x100 + row) for row in range(len(labels))]
+    related = [(digests[a], digests[b]) for rows in families for a, b in pairwise(rows)]
+    return audited(
+        [(label, None, None, own) for label, own in zip(labels, digests, strict=True)], related=related
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "families", "units"),
+    [
+        ("a" * 20 + "b" * 20, [range(40)], 40),
+        ("a" * 20 + "b" * 20, [range(15), range(20, 34)], 40),
+        ("a" * 20 + "b" * 20, [[*range(k, k + 5), *range(20 + k, 25 + k)] for k in (0, 5, 10, 15)], 40),
+        ("a" * 20 + "b" * 20, [range(13), range(13, 20), range(20, 30), range(30, 40)], 4),
+        ("a" * 20 + "b" * 20, [range(10), [19, 20]], 30),
+        ("a" * 20 + "b" * 20, [range(20), range(20, 24)], 37),
+    ],
+    ids=["a fixed camera", "a sample a class", "four jigs", "two clips a class", "half a class", "one crowd"],
+)
+def test_only_crowds_are_taken_apart(labels, families, units):
+    found = chained(labels, *families)
+    assert len(set(found.units)) == units
+    assert bool(found.notes) == bool(found.summary()["crowds"]) == (units > 30)
+
+
+def test_many_versions_of_one_picture_are_related_shots_and_no_copies():
+    rows = [("a", None, None, f"p{n}") for n in range(9)] + [("a", None, None, own) for own in "abcdefghijk"]
+    assert audited(rows).summary()["copies"] == []
+    assert len(set(audited(rows).units)) == 12
+    assert len(set(audited(rows, duplicates="exact").units)) == 20
 
 
 def test_nothing_readable_is_an_error():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from bovw.data import copies
-from bovw.data.copies import find_copies, fingerprint
+from bovw.data.copies import close_up, find_copies, fingerprint, has_spot
 from bovw.imaging.reading import decode
 
 
@@ -33,7 +33,22 @@ def shape(colour, dot=False):
 def ids(sources):
     pictures = [decode(source) for source in sources]
     sizes = np.array([(picture.width, picture.height) for picture in pictures])
-    return find_copies(np.array(list(map(fingerprint, pictures))), sizes).tolist()
+    views = list(map(close_up, pictures))
+
+    def confirm(pairs):
+        return np.array([not has_spot(views[a], views[b]) for a, b in pairs], bool)
+
+    return find_copies(np.array(list(map(fingerprint, pictures))), sizes, confirm)[0].tolist()
+
+
+def trust(pairs):
+    return np.ones(len(pairs), bool)
+
+
+def scratched(image, y):
+    image = image.copy()
+    ImageDraw.Draw(image).line((100, y, 130, y + 20), "white")
+    return image
 
 
 @given(st.integers(1, 50), st.integers(1, 50))
@@ -68,8 +83,16 @@ def test_resized_and_recompressed_copies_are_found():
         [np.indices((64, 64))[axis] % 2 == 0 for axis in (0, 1)],
         [shape((255, 0, 0)), shape((0, 130, 0)), shape((76, 76, 76))],
         [shape("red"), shape("red", dot=True)],
+        [scene(0, (400, 300)), *(scratched(scene(0, (400, 300)), y) for y in (50, 150))],
     ],
-    ids=["fine texture", "texture under one light", "stripes", "colours of one brightness", "one small mark"],
+    ids=[
+        "fine texture",
+        "texture under one light",
+        "stripes",
+        "colours of one brightness",
+        "one small mark",
+        "a scratch",
+    ],
 )
 def test_look_alikes_are_not_copies(pictures):
     assert ids(pictures) == list(range(len(pictures)))
@@ -87,11 +110,24 @@ def test_the_search_finds_every_planted_pair_in_far_from_quadratic_work(monkeypa
         return blocks(coarse, rows)
 
     monkeypatch.setattr(copies, "_blocks", counted)
-    found = find_copies(np.vstack([originals, noisy]).astype(np.uint8), np.full((8000, 2), 200))
+    found, _ = find_copies(np.vstack([originals, noisy]).astype(np.uint8), np.full((8000, 2), 200), trust)
     np.testing.assert_array_equal(found, np.tile(np.arange(4000), 2))
     assert 0 < sum(compared) < 8000**2 / 8
 
 
 def test_a_thousand_copies_form_one_cluster():
     noisy = fingerprint(decode(scene(0))) + np.random.default_rng(0).integers(0, 2, (1000, 288), np.uint8)
-    assert not find_copies(noisy, np.full((1000, 2), 200)).any()
+    assert not find_copies(noisy, np.full((1000, 2), 200), trust)[0].any()
+
+
+def test_a_thousand_look_alikes_need_few_close_ups():
+    noisy = fingerprint(decode(scene(0))) + np.random.default_rng(0).integers(0, 2, (1000, 288), np.uint8)
+    asked = []
+
+    def refute(pairs):
+        asked.append(len(pairs))
+        return np.zeros(len(pairs), bool)
+
+    found, mistakable = find_copies(noisy, np.full((1000, 2), 200), refute)
+    assert found.tolist() == list(range(1000)) and mistakable.all()
+    assert sum(asked) <= 3000

@@ -10,13 +10,15 @@ from hypothesis import strategies as st
 
 from bovw.data.audit import Audit
 from bovw.data.dealing import inner_folds
+from bovw.data.families import Families
 from bovw.data.listing import Item
+from bovw.data.protocol import Protocol
 from bovw.data.split_file import save_splits
-from bovw.data.splits import Protocol, make_splits
+from bovw.data.splits import make_splits
 from bovw.errors import InputError
 
 
-def data(labels, units=None, parts=None):
+def data(labels, units=None, parts=None, narrow=None):
     """One image per letter of `labels`; `parts` has T for train, V for val and E for test."""
     names = {"T": "train", "V": "val", "E": "test", "-": None}
     rows = enumerate(zip(labels, parts or "-" * len(labels), strict=True))
@@ -24,7 +26,10 @@ def data(labels, units=None, parts=None):
         Item(Path(str(row)), f"{label}/{row}.png", label, names[part]) for row, (label, part) in rows
     )
     units = np.arange(len(items)) if units is None else np.array(units)
-    return Audit(items, tuple(f"d{row}" for row in range(len(items))), np.ones((len(items), 2)), units, units)
+    no_pairs = np.empty((0, 2), np.intp)
+    narrow = units if narrow is None else np.array(narrow)
+    families = Families(narrow, units, units, narrow, no_pairs, no_pairs, np.zeros(len(items), bool))
+    return Audit(items, tuple(f"d{row}" for row in range(len(items))), (), families)
 
 
 def counts(audit, rows):
@@ -46,7 +51,7 @@ def test_a_holdout_is_stratified_and_seeded():
 
 def test_per_class_pools_the_parts_and_stays_exact_with_copies():
     audit = data("a" * 30 + "b" * 12, [0, 0, 0, 1, 1, *range(5, 42)], "TE" * 21)
-    protocol = Protocol("per_class", train_per_class=10, max_test_per_class=5, repeats=5)
+    protocol = Protocol("per_class", train_per_class=10, max_test_per_class=5, repeats=5, pool=True)
     for split in make_splits(audit, protocol, 0):
         assert counts(audit, split.train) == {"a": 10, "b": 10}
         assert counts(audit, split.test) == {"a": 5, "b": 2}
@@ -94,9 +99,50 @@ def test_none_trains_on_everything():
     assert sides(split) == [list(range(6)), [], [], []]
 
 
-def test_a_setting_without_effect_is_pointed_out():
-    (split,) = make_splits(data("aabbab", parts="TTTTEE"), Protocol(repeats=3), 0)
-    assert "evaluation.repeats has no effect" in split.notes[0]
+@pytest.mark.parametrize("kind", ["holdout", "kfold"])
+def test_splits_are_drawn_inside_a_given_training_part(kind, tmp_path):
+    audit = data("ab" * 15, [*range(29), 0], "T" * 20 + "VV" + "E" * 8)
+    *drawn, given = splits = make_splits(audit, Protocol(kind), 0)
+    assert given.beside and sides(given) == [list(range(1, 20)), [20, 21], list(range(22, 30)), [0]]
+    for split in drawn:
+        assert not split.beside and sorted([*split.train, *split.test]) == list(range(1, 20))
+    save_splits(tmp_path / "s.json", audit, splits)
+    again = make_splits(audit, Protocol(splits=str(tmp_path / "s.json")), 0)
+    assert [(sides(own), own.beside) for own in again] == [(sides(own), own.beside) for own in splits]
+    for split in make_splits(audit, Protocol(kind, pool=True), 0):
+        assert not split.beside and sorted([*split.train, *split.test]) == list(range(30))
+
+
+def test_per_class_draws_from_a_given_training_part_and_keeps_its_test_part():
+    audit = data("ab" * 15, parts="T" * 20 + "E" * 10)
+    first, second = make_splits(audit, Protocol("per_class", train_per_class=4, repeats=2), 0)
+    assert counts(audit, first.train) == {"a": 4, "b": 4} and max([*first.train, *second.train]) < 20
+    assert sides(first) != sides(second)
+    assert first.test.tolist() == second.test.tolist() == list(range(20, 30))
+
+
+@pytest.mark.parametrize(("shared", "redrawn"), [(5, False), (6, True)])
+def test_a_given_split_is_drawn_again_if_it_would_lose_over_half_of_a_class(shared, redrawn):
+    units = np.arange(32)
+    units[20 : 20 + shared] = units[:shared]
+    audit = data("a" * 10 + "b" * 10 + "a" * 6 + "b" * 6, units, "T" * 20 + "E" * 12)
+    (split,) = make_splits(audit, Protocol(), 0)
+    assert set(units[split.train]).isdisjoint(units[split.test])
+    assert len(split.left_out) == (0 if redrawn else shared)
+    assert [line.count("training images of 'a' have") for line in split.preface] == [1] * redrawn
+
+
+def test_a_validation_part_that_lacks_a_class_is_not_tuned_on():
+    (split,) = make_splits(data("aabbcc" + "ab" + "ab", parts="TTTTTTVVEE"), Protocol(), 0)
+    assert sides(split) == [list(range(6)), [], [8, 9], []]
+    assert "none of 'c'" in split.notes[0] and "no test image: 'c'" in split.notes[1]
+
+
+def test_two_clips_a_class_are_tested_apart_and_tuned_within():
+    audit = data("a" * 8 + "b" * 8, np.arange(16) // 4, narrow=range(16))
+    (split,) = make_splits(audit, Protocol(), 0)
+    assert len(split.test) == 8 and set(audit.units[split.train]).isdisjoint(audit.units[split.test])
+    assert "validation figures are too high" in split.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -112,6 +158,8 @@ def test_a_setting_without_effect_is_pointed_out():
         ),
         (data("aaabbb"), {"kind": "given"}, "needs readable images in train/ and test/"),
         (data("aabab", [0, 1, 2, 3, 2], "TTTEE"), {}, "without the 1 images .* only one class"),
+        (data("aabbab", parts="TTTTEE"), {"kind": "per_class", "train_per_class": 3}, "evaluation.pool=true"),
+        (data("aabb"), {"duplicates": "relatives"}, "Did you mean 'related'"),
         (data("aabb"), {}, "Too few training images"),
         (data("aabb"), {"kind": "kfolds"}, "Did you mean 'kfold'"),
         (data("aabb"), {"test_fraction": 20}, "below 1"),
@@ -161,7 +209,8 @@ def test_saved_byte_copies_keep_their_own_sides(tmp_path):
     audit = replace(data("aaabbab", [0, 1, 2, 3, 4, 0, 6], "TTTTTEE"), digests=tuple("0123406"))
     (saved,) = make_splits(audit, Protocol(), 0)
     save_splits(tmp_path / "s.json", audit, [saved])
-    turned = replace(audit, items=audit.items[::-1], digests=audit.digests[::-1], units=audit.units[::-1])
+    families = replace(audit.families, units=audit.units[::-1])
+    turned = replace(audit, items=audit.items[::-1], digests=audit.digests[::-1], families=families)
     (loaded,) = make_splits(turned, Protocol(splits=str(tmp_path / "s.json")), 0)
     assert sides(loaded) == [[2, 3, 4, 5], [], [0, 1], [6]]
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import bovw
 from bovw.encoding.channel import Channel
-from bovw.experiment import fitting, runner
+from bovw.experiment import computing, fitting, runner
 from bovw.experiment.cache import Cache
 from lab import model_arrays
 from synthetic import class_folders
@@ -52,14 +52,14 @@ def prune(folder, *stages):
 
 def watched_run(folder, data, **settings):
     """Return a run's folder, and its split's run, models and outcomes."""
-    finished, finish = [], runner.SplitRun.finish
+    finished, finish = [], computing.SplitRun.finish
 
     def watch(run):
         finished.append((run, *finish(run)))
         return finished[-1][1:]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(runner.SplitRun, "finish", watch)
+        patch.setattr(computing.SplitRun, "finish", watch)
         patch.setattr(runner, "write_pictures", lambda *_: None)
         return small_run(Path(tempfile.mkdtemp(dir=folder)), data, **settings), *finished[-1]
 
@@ -135,3 +135,25 @@ def test_kernel_values_are_not_mixed_with_codes_that_were_rounded_otherwise(
         mixed = svm(2)
         prune(tmp_path, "gram", "classifier", "scores")
         assert mixed == svm(2)
+
+
+def test_a_model_that_is_made_later_must_give_the_stored_answers(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "write_pictures", lambda *_: None)
+    finish = computing.SplitRun.finish
+
+    def with_one_mistake(row):
+        def changed(run):
+            models, outcomes = finish(run)
+            scores = outcomes["svm"].test_scores
+            scores[:] = np.eye(3)[[run.classes.index(run.audit.items[own].label) for own in run.test]]
+            scores[row] = np.roll(scores[row], 1)
+            return models, outcomes
+
+        return changed
+
+    monkeypatch.setattr(computing.SplitRun, "finish", with_one_mistake(0))
+    small_run(tmp_path / "run", data, publish=False)
+    monkeypatch.setattr(computing.SplitRun, "finish", with_one_mistake(1))
+    with pytest.raises(bovw.InputError, match="Run it anew"):
+        small_run(tmp_path / "run", data)
+    assert not (tmp_path / "run/model.npz").exists()

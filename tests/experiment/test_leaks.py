@@ -34,7 +34,9 @@ def test_training_copies_of_a_test_image_are_left_out_and_counted(lab, capsys):
 
 def test_drawn_splits_keep_copies_on_one_side(lab):
     add_copies(lab.data / "test/class0/00.png", lab.data / "train/class0")
-    tested = rows(lab.run("evaluation=kfold", "evaluation.folds=3").folder / "predictions.csv")
+    tested = rows(
+        lab.run("evaluation=kfold", "evaluation.folds=3", "evaluation.pool=true").folder / "predictions.csv"
+    )
     copies = [row for row in tested if "/re" in row["path"] or row["path"] == "test/class0/00.png"]
     assert len(copies) == 4
     assert len({row["split"] for row in copies}) == 1

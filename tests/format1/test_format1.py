@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import bovw
+from bovw.report.stored import read_record
 from trained import command, csv_rows
 
 HERE = Path(__file__).parent
@@ -56,3 +57,17 @@ def test_a_stored_sweep_whose_seeds_drew_their_own_splits_says_why_it_is_not_res
     assert command("sweep", "vocabulary.size=2,8", "seed=0,1", "evaluation=holdout", *paths) == 2
     assert "each of its seeds drew its own splits" in capsys.readouterr().err
     assert (folder / "trial_1/config.yaml").read_bytes() == (HERE / "sweep/trial_1/config.yaml").read_bytes()
+
+
+def test_a_stored_run_is_read_with_the_protocol_that_it_had(tmp_path):
+    stored = (HERE / "run/config.yaml").read_text()
+    (tmp_path / "config.yaml").write_text(stored.replace("kind: auto", "kind: kfold"))
+    for folder, pool in ((HERE / "run", False), (tmp_path, True)):
+        evaluation = read_record(folder)[1]["evaluation"]
+        assert (evaluation["duplicates"], evaluation["pool"]) == ("exact", pool)
+
+
+def test_a_stored_model_knows_its_training_images_by_its_run(tmp_path):
+    given = "--part", "all", "-o", tmp_path / "out", "--cache", tmp_path / "cache"
+    assert command("evaluate", HERE / "run", HERE / "images", *given) == 0
+    assert {row["path"][:5] for row in csv_rows(tmp_path / "out/predictions.csv")} == {"test/"}

@@ -22,7 +22,8 @@ def test_figures_equal_scikit_learns():
     )
     assert np.array_equal(confusion, metrics.confusion_matrix(labels, predictions))
     np.testing.assert_allclose(
-        list(per_class(confusion).values()), metrics.precision_recall_fscore_support(labels, predictions)
+        list(per_class(confusion, np.bincount(labels)).values()),
+        metrics.precision_recall_fscore_support(labels, predictions),
     )
 
 

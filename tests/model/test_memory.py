@@ -81,9 +81,13 @@ def test_the_geometry_of_large_grids_is_not_kept():
     assert grid._frames.cache_info().currsize == 0
 
 
-def paced(line, sizes, tmp_path, workers=8):
+def workspace(line, sizes, tmp_path, workers=8):
     space = Workspace(SimpleNamespace(folder=tmp_path), Workers(workers, workers, None, None), None)
-    return check_feasible(compose(None, line.split()), 2, 20, 10, np.array(sizes), space).workers.slots
+    return check_feasible(compose(None, line.split()), 2, 20, 10, np.array(sizes), space)
+
+
+def paced(line, sizes, tmp_path):
+    return workspace(line, sizes, tmp_path).workers.slots
 
 
 PHOTOS = [(6000, 4000)] * 30
@@ -119,6 +123,15 @@ def test_fewer_images_are_taken_at_once_only_where_that_is_needed(tmp_path):
     assert paced("experiment=accurate", [(640, 480)] * 30, tmp_path) == 8
     assert paced("experiment=texture", [(8000, 60)], tmp_path) == 8
     assert paced("", [(15000, 15000)] * 30, tmp_path) == 1
+
+
+def test_batches_are_short_where_their_keypoints_would_not_fit(tmp_path):
+    def longest(line):
+        return max(workspace(line, PHOTOS, tmp_path, workers=1).over_batches("", len, range(1000)))
+
+    assert longest("features=sift") == 64
+    # A dense 3000×2000 picture has 300,000 keypoints, of 0.15 GB.
+    assert 1 < longest("features=sift dataset.max_size=3000") <= 8
 
 
 @pytest.fixture

@@ -105,14 +105,23 @@ def table(tmp_path_factory):
     return small_run(folder / "run", data, classifiers=["svm"], compute={"gram_rows": 8}) / "model.npz"
 
 
-def test_only_a_table_needs_format_2(saved, table):
-    assert [load_bundle(path)[0]["format"] for path in (saved, table)] == [1, 2]
+def test_a_table_is_stored_in_format_2(table):
+    assert load_bundle(table)[0]["format"] == 2
     assert bovw.load(table).scorer.lift == "table"
 
 
 @pytest.mark.parametrize(
     ("name", "change"),
     [
+        ("seen.sketches", lambda array: array + 1),
+        ("seen.sketches", lambda array: array[:-1]),
+        ("seen.sketches", lambda array: array.astype(np.float64)),
+        ("seen.sketch_starts", lambda array: array[::-1]),
+        ("seen.sketch_starts", lambda array: array[:0]),
+        ("seen.fingerprints", lambda array: array[:, 1:]),
+        ("seen.sizes", lambda array: 0 * array),
+        ("seen.digests", lambda array: array.ravel()),
+        ("seen.duplicates", lambda array: np.array("all")),
         ("scorer.knots", lambda array: array.astype(np.float64)),
         ("scorer.knots", lambda array: array.ravel()),
         ("scorer.knots", lambda array: array.reshape(-1, 3)),

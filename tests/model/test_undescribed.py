@@ -1,5 +1,6 @@
 """Strips keep a usable short side, and an image with no descriptor gets no answer."""
 
+import json
 import pickle
 
 import numpy as np
@@ -107,3 +108,27 @@ def test_the_note_counts_each_image_once_and_names_the_first():
     assert undescribed_notes([]) == []
     (note,) = undescribed_notes([f"{number:02}.png" for number in range(12)] * 2)
     assert note.startswith("12 test images give") and "09.png and 2 more" in note
+
+
+@pytest.mark.parametrize("encoding", ["histogram", "fisher"])
+def test_a_run_and_an_evaluation_count_no_answer_as_an_error_and_name_it(encoding, tmp_path):
+    data = class_folders(tmp_path / "data", split=True)
+    for label in range(3):  # Whichever class the bias favours, a guess would be right once.
+        Image.fromarray(np.full((1, label + 1), 80 * label, np.uint8)).save(
+            data / f"test/class{label}/dot.png"
+        )
+    settings = {"encoding": encoding, "classifiers": {"svm": {"C": 8}}}
+    small_run(tmp_path / "first", data, encoding=encoding)  # The next finds its kernel values stored.
+    run = small_run(tmp_path / "run", data, **settings)
+    assert command("evaluate", run, data, "-o", tmp_path / "again", "--cache", tmp_path / "cache") == 0
+    for folder in (tmp_path / "first", run, tmp_path / "again"):
+        result = json.loads((folder / "result.json").read_text(encoding="utf-8"), parse_constant=pytest.fail)
+        figures = result["classifiers"]["svm"]
+        assert figures["accuracy"] == figures["top5_accuracy"] == pytest.approx(12 / 15)
+        assert figures["per_class"]["recall"] == [0.8] * 3 and figures["per_class"]["precision"] == [1] * 3
+        assert figures["confusion"] == (4 * np.eye(3)).tolist() and figures["mistakes"] == []
+        unanswered = [row["path"] for row in csv_rows(folder / "predictions.csv") if not row["svm"]]
+        assert unanswered == [f"test/class{label}/dot.png" for label in range(3)]
+        assert any(
+            note.startswith("3 test images") and ", ".join(unanswered) in note for note in result["notes"]
+        )

@@ -45,8 +45,8 @@ def trial(tmp_path):
         folder, results = tmp_path / str(next(numbers)), results_of(rights, tests, audit)
         splits = [Split(np.setdiff1d(ROWS, test), NO_ROWS, test, NO_ROWS) for test in tests]
         save_splits(folder / "splits.json", results.audit, splits)
-        results.test.write(folder / "predictions.csv", len(tests) > 1)
-        results.validation.write(folder / "validation.csv", len(tests) > 1)
+        results.test.write(folder / "predictions.csv")
+        results.validation.write(folder / "validation.csv")
         data = {"digest": digest, "splits": [{"test": len(test)} for test in tests]}
         result = results.summary() | {"data": data, "seconds": {"total": 1}} | (extra or {})
         (folder / "result.json").write_text(json.dumps(result))

@@ -148,7 +148,7 @@ def test_many_classes_fit_in_five_megabytes(count, odd_run, tmp_path):
     confusion = np.random.default_rng(0).integers(0, 3, (count, count))
     confusion[-1, -2] = 777
     for figures in result["classifiers"].values():
-        figures |= {"confusion": confusion.tolist(), "per_class": per_class(confusion)}
+        figures |= {"confusion": confusion.tolist(), "per_class": per_class(confusion, confusion.sum(axis=1))}
     write_pictures(tmp_path, result)
     write_report(tmp_path, result, bovw.load(odd_run))
     text = (tmp_path / "report.html").read_text(encoding="utf-8")

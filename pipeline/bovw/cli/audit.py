@@ -1,48 +1,76 @@
 """Say what is in a data set, what is wrong with it, and what to do about each finding.
 
 DATA is a folder of class folders, a zip or tar of one, or a CSV with the columns path and label.
-No image is changed.
+No image is changed. --html shows copies and related pictures side by side.
 """
 
 import argparse
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bovw.overwriting import check_outputs, check_suffix
 from bovw.report.tables import aligned
 
 if TYPE_CHECKING:
     from bovw.data.audit import Audit
 
 _SHOWN = 10
+_NAMES_A_LINE = 6
+_LEFT_OUT = (
+    "A run leaves the training images out or, if that takes over half of a class, draws its own split."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--all", action="store_true", help=f"list every finding, not {_SHOWN} of each kind")
     parser.add_argument("--json", action="store_true", help="print every finding as JSON")
+    parser.add_argument(
+        "--html", type=Path, metavar="OUT", help="also write a page, with the pairs side by side"
+    )
+    parser.add_argument(
+        "--duplicates",
+        choices=("related", "exact"),
+        default="related",
+        help="exact looks for copies only, and takes half the time (default: %(default)s)",
+    )
+    parser.add_argument("--cache", metavar="DIR", help="where archives are unpacked and checks are kept")
 
 
 def main(arguments: argparse.Namespace) -> None:
-    summary = _audit(arguments.data).summary()
+    if arguments.html:
+        check_suffix(arguments.html, (".html", ".htm"))
+        check_outputs([arguments.html], [arguments.data])
+    root, audit = _audit(arguments)
+    summary = audit.summary()
+    if arguments.html:
+        from bovw.report.pairs import write_audit_page
+
+        write_audit_page(arguments.html, f"audit of {arguments.data.absolute().name}", root, summary)
     if arguments.json:
         print(json.dumps(summary, indent=2))
         return
     lines = [*_contents(summary), *_findings(summary, None if arguments.all else _SHOWN)]
+    if arguments.html:
+        lines.append(f"\nPage: {arguments.html}")
+    elif summary["copies"] or summary["related"] or summary["crowds"]:
+        lines.append("\nTo see the pairs side by side, add --html audit.html.")
     # A file name that is not valid text cannot be printed as it is.
     print("\n".join(lines).encode(errors="backslashreplace").decode())
 
 
-def _audit(data: Path) -> "Audit":
+def _audit(arguments: argparse.Namespace) -> tuple[Path, "Audit"]:
     from bovw.experiment.cache import CacheSettings
     from bovw.experiment.compute import Compute
     from bovw.experiment.config import Dataset
     from bovw.experiment.inspection import inspect, list_dataset
     from bovw.experiment.workspace import Workspace
 
-    with Workspace.open(CacheSettings(), Compute()) as space:
-        return inspect(list_dataset(Dataset(path=str(data)), space), space)
+    with Workspace.open(CacheSettings(arguments.cache), Compute()) as space:
+        listing = list_dataset(Dataset(path=str(arguments.data)), space)
+        return listing.root, inspect(listing, space, arguments.duplicates)
 
 
 def _contents(summary: dict[str, Any]) -> Iterator[str]:
@@ -54,15 +82,23 @@ def _contents(summary: dict[str, Any]) -> Iterator[str]:
         [label, *(str(counts.get(label, 0)) for counts in columns.values())] for label in summary["classes"]
     ]
     yield "\n" + aligned([["class", *columns], *rows])
+    yield from (f"\n{note}" for note in summary["notes"])
 
 
 def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
     from bovw.data.audit import TINY_CLASS
 
-    def copies(sets: Sequence[dict[str, Any]]) -> list[str]:
-        return [(" = " if found["same_bytes"] else " ≈ ").join(found["names"]) for found in sets]
+    def line(found: dict[str, Any]) -> str:
+        sign = " ~ " if "pairs" in found else " = " if found["same_bytes"] else " ≈ "
+        names = found["names"] if shown is None else found["names"][:_NAMES_A_LINE]
+        more = len(found["names"]) - len(names)
+        text = sign.join(names) + (f" and {more:,} more" if more else "")
+        return f"{text} ({', '.join(found['labels'])})" if len(found["labels"]) > 1 else text
 
-    parts = summary["parts"]
+    def lines(kind: str, across: bool) -> list[str]:
+        return [line(found) for found in summary[kind] if (len(found["parts"]) > 1) == across]
+
+    missing = summary["missing_classes"]
     findings = [
         (
             "Only one class",
@@ -72,32 +108,52 @@ def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
         (
             "Unreadable files",
             [f"{file['name']}: {file['reason']}" for file in summary["skipped"]],
-            "A run skips and counts them. Replace or delete them.",
+            "A run skips and counts them. Mend or replace them.",
         ),
         (
             "Copies with different labels",
-            [f"{copies([found])[0]} ({', '.join(found['labels'])})" for found in summary["label_conflicts"]],
-            "Decide which label is right, and remove the other file.",
+            list(map(line, summary["label_conflicts"])),
+            "Look at them, and decide which label is right.",
         ),
         (
             "Copies across the given split (= same bytes, ≈ same picture)",
-            copies([found for found in summary["copies"] if len(found["parts"]) > 1]),
-            "A run leaves the training copy out. Delete it, so that other tools do not train on it either.",
+            lines("copies", across=True),
+            "A run leaves the training copy out. Other tools will train on it.",
         ),
         (
             "Copies (= same bytes, ≈ same picture)",
-            copies([found for found in summary["copies"] if len(found["parts"]) <= 1]),
-            "A run keeps them on one side of a split, but counts every copy. Delete the spare ones.",
+            lines("copies", across=False),
+            "A run keeps them on one side of a split, and counts every copy.",
+        ),
+        (
+            "Related pictures across the given split (edited copies or near-identical views)",
+            lines("related", across=True),
+            _LEFT_OUT,
+        ),
+        (
+            "Related pictures (edited copies or near-identical views)",
+            lines("related", across=False),
+            "A run keeps each family on one side of every split and fold.",
         ),
         (
             "Groups across the given split",
             summary["groups_across_parts"],
-            "A run leaves their training images out. Give each group one part, or draw a holdout.",
+            _LEFT_OUT,
         ),
         (
             "Classes missing from train",
-            [label for label in summary["classes"] if "train" in parts and label not in parts["train"]],
+            missing.get("train", []),
             "Their test images count as errors. Check the spelling and letter case, or add training images.",
+        ),
+        (
+            "Classes missing from val",
+            missing.get("val", []),
+            "A run chooses its settings on folds of the training images instead. Add validation images.",
+        ),
+        (
+            "Classes missing from test",
+            missing.get("test", []),
+            "The figures say nothing of them. Check the spelling and letter case, or add test images.",
         ),
         (
             f"Classes with fewer than {TINY_CLASS} distinct pictures",

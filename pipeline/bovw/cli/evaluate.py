@@ -1,7 +1,8 @@
 """Score a saved model on a labelled data set, and write the same report and tables as a run.
 
 DATA is a folder of class folders, a zip or tar of one, or a CSV with the columns path and label.
-Classes match by name. Images of a class that the model has never seen count as errors.
+Classes match by name. Images of a class that the model has never seen count as errors. Images that it has
+learned from, their copies and pictures related to them are left out and counted.
 """
 
 import argparse
@@ -19,6 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("train", "val", "test", "all"),
         help="what to score (default: test, if DATA has that part)",
     )
+    parser.add_argument(
+        "--duplicates",
+        choices=("related", "exact", "keep"),
+        help="which images count as known to the model (default: its run's evaluation.duplicates)",
+    )
     parser.add_argument("--cache", metavar="DIR", help="where archives are unpacked and checks are kept")
     parser.add_argument("--workers", type=int, metavar="N", help="threads (default: one for each core)")
 
@@ -33,7 +39,6 @@ def main(arguments: argparse.Namespace) -> None:
 
     model = load_model(arguments)
     with Workspace.open(CacheSettings(arguments.cache), Compute(arguments.workers)) as space:
-        run = evaluate(
-            model, model_file(arguments.model), arguments.data, space, arguments.part, arguments.output
-        )
+        file, data = model_file(arguments.model), arguments.data
+        run = evaluate(model, file, data, space, arguments.part, arguments.output, arguments.duplicates)
     print(run_summary(run.result), f"Report: {run.folder / 'report.html'}", sep="\n\n")

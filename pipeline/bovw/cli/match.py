@@ -60,7 +60,7 @@ def main(arguments: argparse.Namespace) -> int:
     output = arguments.output or Path(f"{paths[0].stem}-in-{paths[1].stem}.png")
     check_suffix(output, PICTURE_SUFFIXES)
     check_outputs([output, arguments.csv], paths)
-    pictures = [decode(path, arguments.max_size) for path in paths]
+    pictures = [decode(path, arguments.max_size, spare_strips=False) for path in paths]
     first, second = (sift(picture.array()) for picture in pictures)
     pairs = match(first, second, mutual=not arguments.no_mutual, **given("ratio"))
     location = locate(first, second, pairs, **given("tolerance", "min_inliers"))

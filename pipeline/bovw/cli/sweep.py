@@ -28,7 +28,7 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.cfg:
         for plan in plan_trials(request):
             if plan.config:
-                print(f"--- # {plan.title}")
+                print(f"--- # {ascii(plan.title)[1:-1]}")
                 print_config(plan.config)
         return 0
     sweep = run_sweep(request)

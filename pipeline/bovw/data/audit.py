@@ -9,73 +9,85 @@ from typing import Any
 
 import numpy as np
 
-from bovw.data.clusters import Clusters
+from bovw.data.clusters import joined, links_within
 from bovw.data.dealing import numbered
+from bovw.data.families import Families, Likeness, find_families
 from bovw.data.listing import Item, Listing
 from bovw.errors import InputError
 from bovw.imaging.reading import unreadable
 
 TINY_CLASS = 5
+_PARTS = ("train", "val", "test")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class ImageFacts:
-    fingerprint: np.ndarray
     width: int
     height: int
+    #: Of some of the decoded pixels.
+    checksum: int
+    fingerprint: np.ndarray
+    #: Empty unless related pictures are looked for.
+    sketch: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """The readable images, in one order, and what was passed over.
-
-    `sizes` is (n, 2) width and height. `copy_ids` are equal for copies of one picture. `units` also join the
-    rows of a group: a unit never crosses a split or a fold. `skipped` holds (name, reason) pairs.
-    """
+    """The readable images, in one order, and what was passed over. `skipped` holds (name, reason) pairs."""
 
     items: tuple[Item, ...]
     digests: tuple[str, ...]
-    sizes: np.ndarray
-    copy_ids: np.ndarray
-    units: np.ndarray
+    facts: tuple[ImageFacts, ...]
+    families: Families
     skipped: tuple[tuple[str, str], ...] = ()
     ignored: tuple[str, ...] = ()
     empty_classes: tuple[str, ...] = ()
+    #: Sentences on how the data set was read.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def units(self) -> np.ndarray:
+        """A number for each image. Those that share one never cross a split or a fold."""
+        return self.families.units
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """(n, 2) width and height."""
+        return np.array([(fact.width, fact.height) for fact in self.facts])
 
     def summary(self) -> dict[str, Any]:
         """Return the findings as plain counts and lists, ready for JSON."""
-        copies = [self._describe(rows) for rows in self._copy_sets()]
-        pictures = Counter(
-            label for label, _ in set(zip(self._labels(), self.copy_ids.tolist(), strict=True))
-        )
+        copy_ids, labels = self.families.copy_ids, [item.label for item in self.items]
+        copies = [self._describe_copies(rows) for rows in _sets(copy_ids)]
+        related = self._describe_families(self.families.pairs)
+        pictures = Counter(label for label, _ in set(zip(labels, copy_ids.tolist(), strict=True)))
+        parts = {
+            part: dict(sorted(counts.items()))
+            for part in _PARTS
+            if (counts := Counter(item.label for item in self.items if item.part == part))
+        }
         return {
             "images": len(self.items),
-            "classes": dict(sorted(Counter(self._labels()).items())),
-            "parts": {
-                part: dict(sorted(Counter(item.label for item in self.items if item.part == part).items()))
-                for part in ("train", "val", "test")
-                if any(item.part == part for item in self.items)
-            },
+            "classes": dict(sorted(Counter(labels).items())),
+            "parts": parts,
             "groups": len({item.group for item in self.items} - {None}),
             "sizes": self._size_range(),
             "skipped": [{"name": name, "reason": reason} for name, reason in self.skipped],
             "ignored": list(self.ignored),
             "copies": copies,
             "copies_across_parts": sum(len(found["parts"]) > 1 for found in copies),
+            "related": related,
+            "related_across_parts": sum(len(found["parts"]) > 1 for found in related),
+            "crowds": self._describe_families(self.families.crowd_pairs),
             "groups_across_parts": self._groups_across_parts(),
             "label_conflicts": [found for found in copies if len(found["labels"]) > 1],
+            "missing_classes": {
+                part: missing for part in parts if (missing := sorted(pictures.keys() - parts[part].keys()))
+            },
             "tiny_classes": {label: count for label, count in sorted(pictures.items()) if count < TINY_CLASS},
             "empty_classes": list(self.empty_classes),
+            "notes": list(self.notes),
         }
-
-    def _labels(self) -> list[str]:
-        return [item.label for item in self.items]
-
-    def _copy_sets(self) -> Iterable[list[int]]:
-        sets = defaultdict(list)
-        for row in np.flatnonzero(np.bincount(self.copy_ids)[self.copy_ids] > 1).tolist():
-            sets[self.copy_ids[row]].append(row)
-        return sets.values()
 
     def _describe(self, rows: list[int]) -> dict[str, Any]:
         items = [self.items[row] for row in rows]
@@ -83,11 +95,27 @@ class Audit:
             "names": [item.name for item in items],
             "labels": sorted({item.label for item in items}),
             "parts": sorted({item.part for item in items if item.part}),
-            "same_bytes": len({self.digests[row] for row in rows}) == 1,
         }
 
+    def _describe_copies(self, rows: list[int]) -> dict[str, Any]:
+        return self._describe(rows) | {"same_bytes": len({self.digests[row] for row in rows}) == 1}
+
+    def _describe_families(self, pairs: np.ndarray) -> list[dict[str, Any]]:
+        """`pairs` of a family index its `names`, those that cross the given split first."""
+        ids = joined(len(self.items), links_within(self.families.copy_ids), pairs)
+        by_family = defaultdict(list)
+        for first, second in pairs.tolist():
+            by_family[ids[first]].append((first, second))
+        described = []
+        for rows in _sets(ids):
+            if own := by_family.get(ids[rows[0]]):
+                own.sort(key=lambda pair: self.items[pair[0]].part == self.items[pair[1]].part)
+                described.append(self._describe(rows) | {"pairs": np.searchsorted(rows, own).tolist()})
+        return described
+
     def _size_range(self) -> dict[str, list[int]]:
-        by_area = self.sizes[np.argsort(self.sizes.prod(axis=1), kind="stable")].tolist()
+        sizes = self.sizes
+        by_area = sizes[np.argsort(sizes.prod(axis=1), kind="stable")].tolist()
         return {"smallest": by_area[0], "median": by_area[len(by_area) // 2], "largest": by_area[-1]}
 
     def _groups_across_parts(self) -> list[str]:
@@ -114,11 +142,13 @@ def audit(
     digests: Sequence[str | None],
     facts: Mapping[str, ImageFacts],
     failures: Mapping[Path, str],
-    find: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    search: Callable[[list[str]], Likeness],
+    duplicates: str,
 ) -> Audit:
-    """Sort the listed files into readable and skipped, and find the copies among the readable.
+    """Sort the listed files into readable and skipped, and find what belongs together among the readable.
 
     `digests` follow `listing.items`, `facts` are keyed by digest, and `failures` give a reason by path.
+    `search` compares the images that have some distinct digests.
     """
     listed = list(zip(listing.items, digests, strict=True))
     reasons = {digest: failures[item.path] for item, digest in listed if failures and item.path in failures}
@@ -134,28 +164,45 @@ def audit(
         raise InputError(f"None of the {len(skipped)} images in {listing.root} can be read. {examples}.")
 
     # Sorted by content, so that renaming a file changes neither the search nor a cache of it.
-    contents, content_of = np.unique(kept, return_inverse=True)
-    distinct = [facts[digest] for digest in contents.tolist()]
-    sizes = np.array([(fact.width, fact.height) for fact in distinct])
-    copy_ids = numbered(find(np.array([fact.fingerprint for fact in distinct]), sizes)[content_of])
+    contents, first_rows, content_of = np.unique(kept, return_index=True, return_inverse=True)
+    found = search(contents.tolist())
+    likeness = Likeness(
+        found.pixel_ids[content_of],
+        found.version_ids[content_of],
+        found.mistakable[content_of],
+        first_rows[found.related],
+    )
+    groups = numbered(
+        [f"row {row}" if item.group is None else f"group {item.group}" for row, item in enumerate(items)]
+    )
+    families = find_families(numbered([item.label for item in items]), groups, likeness, duplicates)
     classes = {*listing.empty_classes, *(item.label for item in listing.items)}
-    empty = sorted(classes - {item.label for item in items})
     return Audit(
         items=tuple(items),
         digests=tuple(kept),
-        sizes=sizes[content_of],
-        copy_ids=copy_ids,
-        units=_units(items, copy_ids),
+        facts=tuple(facts[digest] for digest in kept),
+        families=families,
         skipped=tuple(skipped),
         ignored=tuple(listing.ignored),
-        empty_classes=tuple(empty),
+        empty_classes=tuple(sorted(classes - {item.label for item in items})),
+        notes=(*listing.notes, *_crowd_notes(families, len(items))),
     )
 
 
-def _units(items: Sequence[Item], copy_ids: np.ndarray) -> np.ndarray:
-    clusters = Clusters(len(items))
-    first_of_group: dict[str, int] = {}
-    for item, copy_id in zip(items, copy_ids.tolist(), strict=True):
-        if item.group is not None:
-            clusters.join(first_of_group.setdefault(item.group, copy_id), copy_id)
-    return numbered(clusters.ids(copy_ids))
+def _crowd_notes(families: Families, images: int) -> list[str]:
+    if not len(families.crowd_pairs):
+        return []
+    crowded = np.isin(families.copy_ids, families.copy_ids[families.crowd_pairs]).sum()
+    return [
+        f"{crowded:,} of the {images:,} images are related to much of their class, as under a fixed camera "
+        "or with one sample a class, and cannot be kept on one side. Among them only exact copies count, so "
+        "the figures hold for that camera or those samples."
+    ]
+
+
+def _sets(ids: np.ndarray) -> Iterable[list[int]]:
+    """The ascending rows of each number that stands more than once."""
+    sets = defaultdict(list)
+    for row in np.flatnonzero(np.bincount(ids)[ids] > 1).tolist():
+        sets[ids[row]].append(row)
+    return sets.values()

@@ -26,3 +26,18 @@ class Clusters:
             parent[row] = parent[parent[row]]
             row = int(parent[row])
         return row
+
+
+def joined(count: int, *links: np.ndarray) -> np.ndarray:
+    """Return for each of `count` rows the lowest row that some chain of (m, 2) `links` leads to."""
+    clusters = Clusters(count)
+    for first, second in np.concatenate(links).tolist():
+        clusters.join(first, second)
+    return clusters.ids(np.arange(count))
+
+
+def links_within(ids: np.ndarray) -> np.ndarray:
+    """Return (m, 2) links from the first row of each value of `ids` to its other rows."""
+    _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
+    later = np.flatnonzero(first[inverse] != np.arange(len(ids)))
+    return np.column_stack([first[inverse[later]], later])

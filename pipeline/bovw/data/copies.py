@@ -1,11 +1,12 @@
 """Finding resized and recompressed copies of one picture.
 
 A fingerprint is a thumbnail: 16×16 means of brightness and 4×4 means of two colour differences. Resizing
-and recompression hardly move such means, while two photographs of one thing differ in them. All tolerances
-are in grey levels out of 255.
+and recompression hardly move such means, while two photographs of one thing differ in them. Pictures whose
+fingerprints agree are then compared in a close-up, where a scratch would show. All tolerances are in
+grey levels out of 255.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ _SIDE = 16
 _CELLS = _SIDE**2
 _COLOUR_SIDE = 4
 _NO_COLOUR = np.full(2 * _COLOUR_SIDE**2, 128, np.uint8)
+FINGERPRINT_BYTES = _CELLS + len(_NO_COLOUR)
 
 # The root mean square by which two thumbnails may differ. Compression disturbs the means of a small picture
 # more, since each is of fewer pixels; resampling shifts the picture by a part of a pixel.
@@ -32,11 +34,17 @@ _MAX_ERROR_PER_DETAIL = 0.35
 _CELL_FACTOR = 5.0
 _COLOUR_FACTOR = 4.0
 
+_CLOSE_UP_SIDE = 128
+# A pixel of a close-up may move by so many levels, and by such a share of the range around it.
+_COMPRESSED_SPOT, _RESAMPLED_SPOT = (8, 0.4), (14, 0.9)
+
 _BLOCK_ROWS = 256
 _FREQUENCIES = 6
 _OVERLAP_WIDTH = 40.0
 _MAX_OVERLAP = 0.1
 _ROUNDS = 8
+# Under a fixed camera all pictures look alike, so each gives up after so many close-ups that differ.
+_MOST_REFUTED = 3
 
 
 def fingerprint(picture: Picture) -> np.ndarray:
@@ -51,9 +59,44 @@ def fingerprint(picture: Picture) -> np.ndarray:
     return np.concatenate([means[..., 0].ravel(), colour[..., 1:].ravel()])
 
 
-def find_copies(fingerprints: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return for each row the lowest row that shows the same picture. `sizes` are (n, 2) width and height."""
-    clusters = Clusters(len(fingerprints))
+def close_up(picture: Picture) -> np.ndarray:
+    """Return 8-bit grey means of at least 3×3 pixels, up to 128 a side."""
+    grey = np.rint(picture.array() * 255).astype(np.uint8)
+    return _area_means(grey, np.clip(np.array(grey.shape) // 3, 1, _CLOSE_UP_SIDE))
+
+
+def has_spot(first: np.ndarray, second: np.ndarray) -> bool:
+    """Say whether two close-ups differ anywhere by more than compression and resampling explain."""
+    levels, share = _COMPRESSED_SPOT if first.shape == second.shape else _RESAMPLED_SPOT
+    shape = np.minimum(first.shape, second.shape)
+    first, second = _area_means(first, shape), _area_means(second, shape)
+    square = np.ones((5, 5), np.uint8)
+    ranges = np.minimum(*(cv2.morphologyEx(view, cv2.MORPH_GRADIENT, square) for view in (first, second)))
+    return bool((cv2.absdiff(first, second) > levels + share * ranges).any())
+
+
+def find_copies(
+    fingerprints: np.ndarray, sizes: np.ndarray, confirm: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find the rows that show the same picture.
+
+    Parameters
+    ----------
+    fingerprints
+        One row a picture.
+    sizes
+        (n, 2) width and height.
+    confirm
+        Takes (m, 2) rows whose fingerprints agree, and says for each pair whether a closer look does too.
+
+    Returns
+    -------
+    copy_ids
+        For each row, the lowest row that shows the same picture.
+    mistakable
+        For each row, whether its fingerprint agrees with that of another picture.
+    """
+    clusters, refuted = Clusters(len(fingerprints)), np.zeros(len(fingerprints), np.intp)
     detail, coarse = _describe(fingerprints)
     for rows in _blocks(coarse, np.flatnonzero(detail > 0)):
         # Whole numbers this small keep float32 exact, so the result does not depend on the BLAS.
@@ -66,15 +109,23 @@ def find_copies(fingerprints: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         for _ in range(_ROUNDS):
             ids = clusters.ids(rows)
             untried &= ids != ids[:, None]
-            seekers = np.flatnonzero(untried.any(axis=1))
+            seekers = np.flatnonzero(untried.any(axis=1) & (refuted[rows] < _MOST_REFUTED))
             if not len(seekers):
                 break
             nearest = np.where(untried[seekers], distances[seekers], np.inf).argmin(axis=1)
             untried[seekers, nearest] = untried[nearest, seekers] = False
             pairs = rows[np.array([seekers, nearest])]
-            for first, second in pairs.T[_same_picture(fingerprints[pairs], sizes[pairs], detail[pairs])]:
+            alike = pairs.T[_same_picture(fingerprints[pairs], sizes[pairs], detail[pairs])]
+            alike = np.unique(np.sort(alike, axis=1), axis=0)
+            confirmed = confirm(alike)
+            np.add.at(refuted, alike[~confirmed].ravel(), 1)
+            for first, second in alike[confirmed]:
                 clusters.join(first, second)
-    return clusters.ids(np.arange(len(fingerprints)))
+    return clusters.ids(np.arange(len(fingerprints))), refuted > 0
+
+
+def _area_means(grey: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    return cv2.resize(grey, shape[::-1].tolist(), interpolation=cv2.INTER_AREA)
 
 
 @kernel

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from bovw.data.archives import ARCHIVE_SUFFIXES, unpack
 from bovw.data.folders import PARTS, Route, label_routes, walk
+from bovw.data.groups import table_groups
 from bovw.data.table import Table, read_table
 from bovw.errors import InputError, nearest
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _PATH_TITLES = ("path", "file path", "image path", "file name", "file", "image", "image name", "img")
 _LABEL_TITLES = ("label", "class", "class name", "category", "labels")
-_GROUP_TITLES = ("group", "group id", "groups")
 _SPLIT_TITLES = ("split", "subset", "set")
 
 
@@ -38,6 +38,8 @@ class Listing:
     items: tuple[Item, ...]
     ignored: tuple[str, ...] = ()
     empty_classes: tuple[str, ...] = ()
+    #: Sentences on how it was read.
+    notes: tuple[str, ...] = ()
 
 
 def list_images(path: Path, unpack_dir: Path) -> Listing:
@@ -92,7 +94,9 @@ def _list_folder(root: Path, shown: Path) -> Listing:
 
 def _list_table(table: Table) -> Listing:
     path_column, label_column = table.column(_PATH_TITLES), table.column(_LABEL_TITLES)
-    group_column, split_column = table.find(_GROUP_TITLES), table.find(_SPLIT_TITLES)
+    split_column = table.find(_SPLIT_TITLES)
+    labels = [row[label_column] for row in table.rows]
+    groups, notes = table_groups(table, labels, (path_column, label_column, split_column))
     if split_column is not None and not any(row[split_column] for row in table.rows):
         split_column = None
     entries, ignored = set(), []
@@ -104,8 +108,7 @@ def _list_table(table: Table) -> Listing:
             continue
         path = _locate(table.path.parent, row[path_column])
         part = "" if split_column is None else _part(row[split_column], table.where(index))
-        group = "" if group_column is None else _composed(row[group_column])
-        entries.add((path, _composed(row[label_column]), part, group))
+        entries.add((path, _composed(labels[index]), part, _composed(groups[index])))
     paths = sorted({entry[0] for entry in entries})
     if not paths:
         raise InputError(f"{table.path} has no row with both a path and a label. Fill them in.")
@@ -123,7 +126,7 @@ def _list_table(table: Table) -> Listing:
         for path, label, part, group in entries
     ]
     items.sort(key=lambda item: (item.name.split("/"), item.label, item.part or "", item.group or ""))
-    return Listing(root, tuple(items), tuple(sorted(ignored)))
+    return Listing(root, tuple(items), tuple(sorted(ignored)), notes=tuple(notes))
 
 
 def _locate(folder: Path, cell: str) -> str:

@@ -14,6 +14,7 @@ from bovw.files import write_text
 
 FORMAT = 1
 SIDES = ("train", "validation", "test", "left_out")
+NO_ROWS = np.empty(0, np.intp)
 _MISSING = -1
 
 
@@ -21,7 +22,7 @@ _MISSING = -1
 class Split:
     """Ascending indices into `Audit.items`, and sentences on what the user might not expect of them.
 
-    `left_out` are images dropped from a given split because a copy, or their group, is on a later side.
+    `left_out` are images dropped from a given split because their unit is also on a later side.
     """
 
     train: np.ndarray
@@ -29,6 +30,10 @@ class Split:
     test: np.ndarray
     left_out: np.ndarray
     notes: tuple[str, ...] = ()
+    #: What the reader must know before any figure.
+    preface: tuple[str, ...] = ()
+    #: It is the data set's own split, scored beside the others, which were drawn inside its training part.
+    beside: bool = False
 
 
 def save_splits(path: Path, audit: Audit, splits: Sequence[Split]) -> None:
@@ -37,14 +42,15 @@ def save_splits(path: Path, audit: Audit, splits: Sequence[Split]) -> None:
         "names": [item.name for item in audit.items],
         "digests": list(audit.digests),
         "units": audit.units.tolist(),
-        "splits": [{side: getattr(split, side).tolist() for side in SIDES} for split in splits],
+        "splits": [_plain(split) for split in splits if not split.beside],
+        "given": next((_plain(split) for split in splits if split.beside), None),
     }
     write_text(path, json.dumps(document, separators=(",", ":")) + "\n")
 
 
 def load_splits(path: Path, audit: Audit) -> list[Split]:
     """Read saved splits as indices into `audit.items`, finding each image by its content."""
-    images, saved = _read(path)
+    images, saved, drawn = _read(path)
     rows = _match(images, audit)
     found = int((rows != _MISSING).sum())
     notes = []
@@ -53,33 +59,39 @@ def load_splits(path: Path, audit: Audit) -> list[Split]:
     if found < len(audit.items):
         notes.append(f"{len(audit.items) - found} images are not in {path}, and are not used.")
     splits = []
-    for sides in saved:
+    for number, sides in enumerate(saved):
         train, validation, test, left_out = (np.setdiff1d(rows[side], [_MISSING]) for side in sides)
         if not len(train) or (len(sides[SIDES.index("test")]) and not len(test)):
             raise InputError(
                 f"{path} does not fit this data set: only {found} of its {len(images)} images are here. "
                 "Give the data set that it was saved from, or leave out evaluation.splits."
             )
-        splits.append(Split(train, validation, test, left_out, tuple(notes)))
+        splits.append(Split(train, validation, test, left_out, tuple(notes), beside=number >= drawn))
     return splits
 
 
-def _read(path: Path) -> tuple[list[tuple[str, str]], list[list[np.ndarray]]]:
+def _plain(split: Split) -> dict[str, list[int]]:
+    return {side: getattr(split, side).tolist() for side in SIDES}
+
+
+def _read(path: Path) -> tuple[list[tuple[str, str]], list[list[np.ndarray]], int]:
+    """Return each image's digest and name, the sides of each split, and how many precede the given one."""
     remedy = "Give the splits file from a run's folder."
     try:
         document = json.loads(path.expanduser().read_bytes())
         if document["format"] != FORMAT:
             raise ValueError(f"it has format {document['format']!r}, and this version reads format {FORMAT}")
         images = [(str(a), str(b)) for a, b in zip(document["digests"], document["names"], strict=True)]
-        saved = [[_indices(split[side], len(images)) for side in SIDES] for split in document["splits"]]
-        if not saved:
+        listed = [*document["splits"], *filter(None, [document.get("given")])]
+        saved = [[_indices(split[side], len(images)) for side in SIDES] for split in listed]
+        if not document["splits"]:
             raise ValueError("it holds no split")
     except OSError as error:
         raise InputError(f"Cannot read the splits file {path}: {error.strerror}. {remedy}") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is not a usable splits file: {cause}. {remedy}") from error
-    return images, saved
+    return images, saved, len(document["splits"])
 
 
 def _indices(values: list[int], count: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bovw.data.named import NAMES
-from bovw.data.splits import Protocol
+from bovw.data.protocol import Protocol
 from bovw.errors import InputError, check_choice, check_range, nearest
 from bovw.experiment.cache import CacheSettings
 from bovw.experiment.compute import COMPUTES, Compute

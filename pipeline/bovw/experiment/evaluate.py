@@ -10,7 +10,7 @@ import numpy as np
 
 from bovw.data.audit import Audit, digest_file
 from bovw.data.listing import Item, Listing
-from bovw.data.split_file import Split, save_splits
+from bovw.data.split_file import NO_ROWS, Split, save_splits
 from bovw.errors import InputError
 from bovw.experiment.config import Dataset
 from bovw.experiment.folder import claimed
@@ -19,11 +19,13 @@ from bovw.experiment.result_file import Run, describe_data, versions, write_resu
 from bovw.experiment.results import Outcome, Results
 from bovw.experiment.workspace import Workspace
 from bovw.model.model import Model
+from bovw.model.seen import Seen
 from bovw.report.run import write_pictures, write_report
 from bovw.report.stored import EVALUATION_RECORD, read_sides
 
 _NAMED = 10
-_NO_ROWS = np.empty(0, np.intp)
+# If the model knows more of the images than this, the rest are likelier to be missed copies than a test set.
+_NO_TEST = 0.9
 
 
 def evaluate(
@@ -33,60 +35,86 @@ def evaluate(
     space: Workspace,
     part: str | None = None,
     output: Path | None = None,
+    duplicates: str | None = None,
 ) -> Run:
-    """Score one part of a data set, or "all". By default that is its test part, if it has one."""
-    start = time.perf_counter()
+    """Score one part of a data set, or "all", without the images that the model knows.
+
+    The part is by default the test part, if there is one. `duplicates` is by default that of the model's run.
+    """
+    start, seen = time.perf_counter(), model.seen or _seen_by_run(model_file)
+    duplicates = duplicates or seen.duplicates
     with space.timed("audit"):
         whole = list_dataset(Dataset(path=str(data)), space)
         part = part or ("test" if any(item.part == "test" for item in whole.items) else "all")
         listing = _only(whole, part, data)
-        audit = inspect(listing, space)
-    labels = [item.label for item in audit.items]
-    if set(labels).isdisjoint(model.classes):
-        raise InputError(
-            f"{data} has none of the model's classes: it has {_some(labels)}, and the model knows "
-            f"{_some(list(model.classes))}. Classes match by name, so rename the folders or labels."
-        )
-    split = Split(_NO_ROWS, _NO_ROWS, np.arange(len(labels)), _NO_ROWS)
+        audit = inspect(listing, space, duplicates)
+        _require_known_class(model, audit, data)
+        known = np.flatnonzero(seen.among(audit, space.workers.threads))
+    split, preface, notes = _without_known(known, len(audit.items), duplicates)
+    if passed_over := len(whole.items) - len(listing.items):
+        notes.append(f"Only the {part} part was scored. --part all adds the other {passed_over:,} images.")
+    items = [audit.items[row] for row in split.test.tolist()]
     described = describe_data(listing, audit, [split])
+    described |= {"left_out": [], "seen": [audit.items[row].name for row in known.tolist()]}
     record = {
         "model": {"path": str(model_file.absolute()), "digest": digest_file(model_file)},
         "dataset": {"path": str(data.absolute()), "part": part, "digest": described["digest"]},
         **model.chain.recipe.plain(),
     }
+    if duplicates != seen.duplicates:
+        record["duplicates"] = duplicates
     with claimed(output, record, EVALUATION_RECORD) as folder:
         with space.timed("test"):
-            scores = _scores(model, audit, space)
+            scores = _scores(model, items, space)
+        seconds = space.seconds["test"]
         outcome = Outcome(
-            model.classes,
-            model.scorer.sharpness,
-            {},
-            _NO_ROWS,
-            _NO_ROWS,
-            split.test,
-            scores,
-            space.seconds["test"],
+            model.classes, model.scorer.sharpness, {}, NO_ROWS, NO_ROWS, split.test, scores, seconds
         )
         results = Results(audit, [{model.name: outcome}])
-        passed_over = len(whole.items) - len(listing.items)
-        notes = [
-            f"Only the {part} part was scored. --part all adds the other {passed_over:,} images."
-        ] * bool(passed_over)
-        result: dict[str, Any] = results.summary() | {
-            "baseline": results.baseline([labels]),
+        result: dict[str, Any] = results.summary()
+        result |= {
+            "baseline": results.baseline([[item.label for item in items]]),
             "vectors": {"length": model.chain.recipe.vector_length(), "vocabularies": {}, "shares": None},
-            "notes": [*notes, *_cautions(model, model_file, audit)],
+            "preface": preface,
+            "notes": [*audit.notes, *notes, *_unseen_classes(model, items), *result["notes"]],
             "data": described,
             "seed": None,
             "versions": versions(),
             "seconds": dict(space.seconds) | {"total": time.perf_counter() - start},
         }
         save_splits(folder / "splits.json", audit, [split])
-        results.test.write(folder / "predictions.csv", with_split=False)
+        results.test.write(folder / "predictions.csv")
         write_result(folder, result)
         write_pictures(folder, result)
         write_report(folder, result, model)
     return Run(folder, result)
+
+
+def _seen_by_run(model_file: Path) -> Seen:
+    """A model of format 1 keeps nothing of its images, but its run's folder names them."""
+    in_run = model_file.name == "model.npz" and model_file.with_name("splits.json").exists()
+    return Seen.of_digests(sorted(read_sides(model_file.parent, "train")[0]) if in_run else [])
+
+
+def _require_known_class(model: Model, audit: Audit, data: Path) -> None:
+    labels = [item.label for item in audit.items]
+    if set(labels).isdisjoint(model.classes):
+        raise InputError(
+            f"{data} has none of the model's classes: it has {_some(labels)}, and the model knows "
+            f"{_some(list(model.classes))}. Classes match by name, so rename the folders or labels."
+        )
+
+
+def _without_known(known: np.ndarray, count: int, duplicates: str) -> tuple[Split, list[str], list[str]]:
+    """Return the images to score, what must be said first, and what beside the figures."""
+    everything = Split(NO_ROWS, NO_ROWS, np.arange(count), NO_ROWS)
+    if not len(known):
+        return everything, [], []
+    finding = f"The model was trained on {len(known):,} of these {count:,} images, or on copies or relatives"
+    if duplicates == "keep" or len(known) > _NO_TEST * count:
+        return everything, [f"{finding}, so the figures are too high. They are no test of it."], []
+    split = replace(everything, test=np.setdiff1d(everything.test, known), left_out=known)
+    return split, [], [f"{finding}. They were left out, and result.json names them."]
 
 
 def _only(listing: Listing, part: str, data: Path) -> Listing:
@@ -96,20 +124,16 @@ def _only(listing: Listing, part: str, data: Path) -> Listing:
     return replace(listing, items=items)
 
 
-def _scores(model: Model, audit: Audit, space: Workspace) -> np.ndarray:
-    def score(items: list[Item]) -> np.ndarray:
-        return model.decision_function([item.path for item in items], workers=1)
+def _scores(model: Model, items: list[Item], space: Workspace) -> np.ndarray:
+    def score(batch: list[Item]) -> np.ndarray:
+        return model.decision_function([item.path for item in batch], workers=1)
 
-    return np.concatenate(list(space.over_batches("Testing", score, audit.items)))
+    return np.concatenate(list(space.over_batches("Testing", score, items)))
 
 
-def _cautions(model: Model, model_file: Path, audit: Audit) -> Iterator[str]:
-    if unseen := [item.label for item in audit.items if item.label not in model.classes]:
+def _unseen_classes(model: Model, items: list[Item]) -> Iterator[str]:
+    if unseen := [item.label for item in items if item.label not in model.classes]:
         yield f"The model has never seen {_some(unseen)}. Those {len(unseen):,} images count as errors."
-    if model_file.name == "model.npz" and model_file.with_name("splits.json").exists():
-        trained = read_sides(model_file.parent, "train")[0]
-        if count := sum(digest in trained for digest in audit.digests):
-            yield f"The model was trained on {count:,} of these images, so the figures are too high."
 
 
 def _some(labels: list[str]) -> str:

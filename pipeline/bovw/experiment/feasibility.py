@@ -18,7 +18,7 @@ from bovw.experiment.workspace import MEMORY_SHARE, Workspace
 from bovw.imaging.sizes import Size
 from bovw.learning.machines import Machine
 from bovw.learning.svm import Svm
-from bovw.model.memory import image_need
+from bovw.model.memory import held_bytes, image_need
 
 _GB = 2**30
 # Kernels number a vector's values with 32 bits, and the linear solver gives each eight lanes.
@@ -89,10 +89,13 @@ def _paced(config: Config, sizes: list[Size], space: Workspace) -> Workspace:
         return space
     decoding = (_BYTES_A_DECODED_PIXEL * math.prod(size) for size in sizes)
     peaks = [max(need.peak, decoded) for need, decoded in zip(needs, decoding, strict=True)]
-    totals = accumulate(nlargest(space.workers.threads, peaks))
-    if too_many := [count for count, total in enumerate(totals, 1) if total > room]:
-        return replace(space, workers=space.workers._replace(slots=max(1, too_many[0] - 1)))
-    return space
+    totals = list(accumulate(nlargest(space.workers.threads, peaks)))
+    fitting = max(1, sum(total <= room for total in totals))
+    workers = space.workers._replace(slots=fitting) if fitting < len(totals) else space.workers
+    # The images of a batch that are done wait in what is left.
+    held = max(held_bytes(recipe, need.size) for need in needs)
+    waiting = int((room - totals[fitting - 1]) / max(held * workers.slots, 1))
+    return replace(space, workers=workers, batch=1 + max(waiting, 0))
 
 
 def _costliest(config: Config, sizes: np.ndarray, count: int) -> list[Size]:

@@ -16,6 +16,7 @@ from bovw.experiment.interpolation import escaped
 from bovw.files import is_partial, write_text
 from bovw.model.plugins import is_plugin
 from bovw.overwriting import check_results
+from bovw.report.stored import upgraded
 from bovw.safe_yaml import load_mapping
 
 _LOCK = ".lock"
@@ -102,7 +103,7 @@ def require_own(folder: Path, plain: Mapping[str, Any], record: str = _RUN_RECOR
         raise InputError(
             f"The output {folder} already holds other files, such as {contents[0]}. Set another output."
         )
-    wanted, stored = decisive(yaml.safe_load(config_text(plain))), decisive(stored)
+    wanted, stored = decisive(yaml.safe_load(config_text(plain))), decisive(upgraded(stored))
     if differing := [key for key in wanted if _compared(key, wanted[key]) != _compared(key, stored.get(key))]:
         raise InputError(
             f"The output {folder} holds another experiment, which differs in: "

@@ -21,6 +21,8 @@ def why_idle(config: Config, key: str) -> str | None:
             return "the images come from dataset.path. Remove that to use a named data set"
         case ["encoding", "tfidf" | "norm" | "blend"] if raw:
             return "naive Bayes takes the vectors unweighted. Add svm or ridge to the classifiers"
+        case ["evaluation", name] if name in (idle_keys := config.evaluation.idle(config.evaluation.kind)):
+            return idle_keys[name]
         case ["classifiers", name, "gamma"]:
             machine = config.classifiers[name]
             if isinstance(machine, Machine) and machine.kernel != "rbf":

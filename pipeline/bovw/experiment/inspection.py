@@ -1,20 +1,20 @@
-"""A data set's place on disk to its audit: hash every file, decode those not seen before, find the copies."""
+"""A data set's place on disk to its audit: hash every file, decode the new ones, and compare them."""
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from bovw.data.audit import Audit, ImageFacts, audit, digest_file
-from bovw.data.copies import find_copies
+from bovw.data.families import Likeness
 from bovw.data.listing import Listing, list_images
 from bovw.data.named import fetch
 from bovw.experiment.cache import key_of
 from bovw.experiment.config import Dataset
 from bovw.experiment.keys import code_version
-from bovw.experiment.tasks import ImageFile, Inspect
-from bovw.experiment.workspace import Workspace
+from bovw.experiment.likeness import Inspect, compare, facts_from
+from bovw.experiment.tasks import ImageFile
+from bovw.experiment.workspace import CachedTask, Workspace
 from bovw.imaging.reading import UnreadableImage
 
 
@@ -22,12 +22,12 @@ class Audits:
     """Spares a sweep's trials reading every file again, while no file's name, size or times change."""
 
     def __init__(self) -> None:
-        self._last: dict[str, Audit] = {}
+        self._last: dict[tuple[str, str], Audit] = {}
 
-    def __call__(self, listing: Listing, space: Workspace) -> Audit:
-        stamp = stamp_of(listing)
+    def __call__(self, listing: Listing, space: Workspace, duplicates: str) -> Audit:
+        stamp = stamp_of(listing), duplicates
         if stamp not in self._last:
-            self._last = {stamp: inspect(listing, space)}
+            self._last = {stamp: inspect(listing, space, duplicates)}
         return self._last[stamp]
 
 
@@ -49,10 +49,25 @@ def list_dataset(dataset: Dataset, space: Workspace) -> Listing:
     return list_images(fetch(str(dataset.name), space.cache.datasets, archive), space.cache.datasets)
 
 
-def inspect(listing: Listing, space: Workspace) -> Audit:
+def inspect(listing: Listing, space: Workspace, duplicates: str) -> Audit:
+    """Audit the listed images. `duplicates` is the value of `evaluation.duplicates`."""
+    sketching = duplicates == "related"
+    task = space.cached("audit", key_of(code_version(), sketching), Inspect(space.pictures, sketching))
     paths = [item.path for item in listing.items]
-    version = code_version()
-    task = space.cached("audit", version, Inspect(space.pictures))
+    digests, facts, failures = _gather(paths, task, space)
+    path_of = dict(zip(digests, paths, strict=True))
+
+    def search(distinct: list[str]) -> Likeness:
+        files = [ImageFile(path_of[digest], digest) for digest in distinct]
+        return compare(files, [facts[digest] for digest in distinct], sketching, space)
+
+    return audit(listing, digests, facts, failures, search, duplicates)
+
+
+def _gather(
+    paths: list[Path], task: CachedTask, space: Workspace
+) -> tuple[list[str | None], dict[str, ImageFacts], dict[Path, str]]:
+    """Return each file's digest, the facts by digest, and why any file cannot be read."""
     failures: dict[Path, str] = {}
     outcomes: dict[ImageFile, np.ndarray | str] = {}
 
@@ -91,12 +106,5 @@ def inspect(listing: Listing, space: Workspace) -> Audit:
         if isinstance(outcome, str):
             failures[file.path] = outcome
         else:
-            facts[file.digest] = ImageFacts(outcome[8:], *np.frombuffer(outcome[:8], "<u4").tolist())
-
-    def find(fingerprints: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        searched = hashlib.sha256(fingerprints.tobytes() + sizes.tobytes()).hexdigest()
-        return space.cache.remember_array(
-            "copies", key_of(version, searched), lambda: find_copies(fingerprints, sizes)
-        )
-
-    return audit(listing, digests, facts, failures, find)
+            facts[file.digest] = facts_from(outcome)
+    return digests, facts, failures

@@ -16,8 +16,12 @@ from bovw.specs import Spec, named_settings
 #: The value of `~key`.
 REMOVED = ...
 
-# These hold whichever data set or cluster is chosen, so a recipe's values outlast the choice.
-_KEPT = {"dataset": ("max_size", "min_size"), "compute": ("workers", "memory_gb", "gram_rows")}
+# These hold whichever data set, protocol or cluster is chosen, so a recipe's values outlast the choice.
+_KEPT = {
+    "dataset": ("max_size", "min_size"),
+    "evaluation": ("duplicates", "pool", "seed"),
+    "compute": ("workers", "memory_gb", "gram_rows"),
+}
 
 
 @cache

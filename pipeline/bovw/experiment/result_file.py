@@ -41,7 +41,9 @@ def describe_data(listing: Listing, audit: Audit, splits: list[Split]) -> dict[s
         "root": str(listing.root),
         "digest": key_of(contents),
         **audit.summary(),
-        "splits": [{side: len(getattr(split, side)) for side in SIDES} for split in splits],
+        "splits": [
+            {side: len(getattr(split, side)) for side in SIDES} for split in splits if not split.beside
+        ],
         "left_out": [audit.items[row].name for row in splits[0].left_out.tolist()],
         "examples": [audit.items[row].name for row in shown[:EXAMPLES].tolist()],
     }

@@ -21,10 +21,13 @@ from bovw.learning.statistics import (
     per_class,
     verdict,
 )
-from bovw.report.stored import RESULT_FORMAT
+from bovw.model.undescribed import undescribed_notes
+from bovw.report.stored import RESULT_FORMAT, read_predictions
 
 _MISTAKES = 24
 _TOP = 5
+# In place of a class, for an image that gives no descriptor.
+_NO_ANSWER = -1
 
 
 @dataclass(frozen=True)
@@ -37,17 +40,18 @@ class Outcome:
     validation_rows: np.ndarray
     validation_predictions: np.ndarray
     test_rows: np.ndarray
+    #: NaN for an image that gives no descriptor.
     test_scores: np.ndarray
     #: To tune, train and score, when that was first done.
     seconds: float
 
     @property
     def test_predictions(self) -> np.ndarray:
-        return self.test_scores.argmax(axis=1)
+        return np.where(np.isnan(self.test_scores[:, 0]), _NO_ANSWER, self.test_scores.argmax(axis=1))
 
     @property
     def test_confidences(self) -> np.ndarray:
-        return probabilities(self.test_scores, self.sharpness).max(axis=1)
+        return np.nan_to_num(probabilities(self.test_scores, self.sharpness).max(axis=1))
 
 
 @dataclass(frozen=True)
@@ -62,12 +66,27 @@ class Predictions:
     def right(self, classifier: str) -> np.ndarray:
         return self.answers[classifier] == self.sample.labels
 
-    def write(self, path: Path, with_split: bool) -> None:
-        named = np.array(self.classes, object)
-        columns = [self.names, *(named[numbers] for numbers in (self.sample.labels, *self.answers.values()))]
-        rows = sorted(zip(self.sample.splits.tolist(), *columns, strict=True))
-        header = ["path", "label", *self.answers]
-        write_csv(path, header + ["split"] * with_split, (row[1:] + row[:1] * with_split for row in rows))
+    def write(self, path: Path) -> None:
+        """Write a row for each prediction. The last column is its split, if there are several."""
+        header, rows = ["path", "label", *self.answers, "split"], self._rows(*self.answers)
+        width = len(header) if self.sample.splits.any() else len(header) - 1
+        write_csv(path, header[:width], ((*row[1:], row[0])[:width] for row in rows))
+
+    def stand_in(self, path: Path) -> bool:
+        """Say whether the file that `write` wrote holds these very answers."""
+        return all(
+            sorted(read_predictions(path, name))
+            == sorted((str(row[0]), *row[1:]) for row in self._rows(name))
+            for name in self.answers
+        )
+
+    def _rows(self, *classifiers: str) -> list[tuple[Any, ...]]:
+        """The split, path, label and answers of each prediction."""
+        named = np.array([*self.classes, ""], object)
+        columns = [
+            named[numbers] for numbers in (self.sample.labels, *(self.answers[name] for name in classifiers))
+        ]
+        return sorted(zip(self.sample.splits.tolist(), self.names, *columns, strict=True))
 
 
 class Results:
@@ -120,12 +139,14 @@ class Results:
         return {"classifiers": chosen, **sample.figures(np.concatenate(own))}
 
     def _notes(self) -> list[str]:
-        if not self.test.names or not (count := self.test.sample.too_few_groups):
-            return []
-        return [
-            f"The test images amount to {independent_groups(count)}: too few groups for a sure interval "
-            "or verdict. Test on more groups; more images of the same ones will not help."
-        ]
+        answers = next(iter(self.test.answers.values()))
+        notes = undescribed_notes([self.test.names[row] for row in np.flatnonzero(answers == _NO_ANSWER)])
+        if self.test.names and (count := self.test.sample.too_few_groups):
+            notes.append(
+                f"The test images amount to {independent_groups(count)}: too few groups for a sure interval "
+                "or verdict. Test on more groups; more images of the same ones will not help."
+            )
+        return notes
 
     def _predictions(self, rows_field: str, answers_field: str) -> Predictions:
         by_split = [getattr(next(iter(outcomes.values())), rows_field) for outcomes in self.splits]
@@ -145,7 +166,7 @@ class Results:
         return Predictions(self.classes, [item.name for item in items], sample, answers)
 
     def _renumbered(self, outcome: Outcome) -> np.ndarray:
-        return np.array([self._numbers[name] for name in outcome.classes])
+        return np.array([*(self._numbers[name] for name in outcome.classes), _NO_ANSWER])
 
     def _figures(self, name: str) -> dict[str, Any]:
         outcomes = [split[name] for split in self.splits]
@@ -196,18 +217,19 @@ class Results:
         in_top = [
             (own == labels[test.sample.splits == split, None]).any(axis=1) for split, own in enumerate(top)
         ]
-        confusion = confusion_matrix(labels, answers, len(self.classes))
+        answered = answers != _NO_ANSWER
+        confusion = confusion_matrix(labels[answered], answers[answered], len(self.classes))
         mistakes: dict[str, dict[str, Any]] = {}
-        for row in sorted(np.flatnonzero(~right).tolist(), key=lambda row: -confidences[row]):
+        for row in sorted(np.flatnonzero(answered & ~right).tolist(), key=lambda row: -confidences[row]):
             if len(mistakes) < _MISTAKES:
                 said = {"label": self.classes[labels[row]], "predicted": self.classes[answers[row]]}
                 mistakes.setdefault(
                     test.names[row], {"path": test.names[row], **said, "confidence": float(confidences[row])}
                 )
         return {
-            "top5_accuracy": test.sample.mean(np.concatenate(in_top), by_class=False),
+            "top5_accuracy": test.sample.mean(np.concatenate(in_top) & answered, by_class=False),
             "calibration_error": calibration_error(confidences, right),
-            "per_class": per_class(confusion),
+            "per_class": per_class(confusion, np.bincount(labels, minlength=len(self.classes))),
             "confusion": confusion.tolist(),
             "mistakes": list(mistakes.values()),
         }

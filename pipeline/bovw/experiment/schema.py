@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 
-from bovw.data.splits import Protocol
+from bovw.data.protocol import Protocol
 from bovw.encoding.kinds import ENCODERS
 from bovw.encoding.reduction import REDUCTIONS
 from bovw.encoding.vocabulary import VOCABULARIES

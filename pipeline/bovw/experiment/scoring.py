@@ -12,6 +12,7 @@ from bovw.experiment.tasks import ImageFile
 from bovw.learning.matrices import Matrix
 from bovw.learning.scorer import Scorer
 from bovw.model.model import Model
+from bovw.model.undescribed import undescribed
 from bovw.threads import over_blocks
 
 
@@ -29,7 +30,10 @@ def score_images(
     files: Sequence[ImageFile],
     budget: int,
 ) -> dict[str, Entry]:
-    """Return each model's seconds and scores. Kernel values within the budget are stored for another C."""
+    """Return each model's seconds and scores. Kernel values within the budget are stored for another C.
+
+    An image that gives no descriptor gets NaN, as it does from the saved model.
+    """
     cache, images = fitted.space.cache, key_of([file.digest for file in files])
     score_keys = {name: key_of(keys[name].scores, images) for name in models}
     known = {name: entry for name, key in score_keys.items() if (entry := cache.get("scores", key))}
@@ -43,10 +47,16 @@ def score_images(
     found = {name: entry for name, key in kernel_keys.items() if (entry := cache.get("gram", key))}
     if todo := [name for name in missing if name not in found]:
 
-        def work(raw: Matrix) -> list[tuple[np.ndarray, float]]:
-            return [_timed(models[name], raw, weigh=name not in kernel_keys) for name in todo]
+        def work(raw: Matrix) -> tuple[list[tuple[np.ndarray, float]], np.ndarray]:
+            return [_timed(models[name], raw, weigh=name not in kernel_keys) for name in todo], undescribed(
+                raw
+            )
 
-        batches = list(fitted.map_vectors("Testing", work, files))
+        done = list(fitted.map_vectors("Testing", work, files))
+        batches, blank = (
+            [batch for batch, _ in done],
+            np.concatenate([np.empty(0, bool), *(own for _, own in done)]),
+        )
         for index, name in enumerate(todo):
             inputs, classes = models[name].scorer.weights.shape
             width = inputs if name in kernel_keys else classes
@@ -55,7 +65,7 @@ def score_images(
             )
             found[name] = (
                 sum(batch[index][1] for batch in batches) / fitted.space.workers.threads,
-                {"values": values},
+                {"values": values, "undescribed": blank},
             )
             if name in kernel_keys:
                 cache.put("gram", kernel_keys[name], found[name])
@@ -63,7 +73,8 @@ def score_images(
         scores = arrays["values"]
         if name in kernel_keys:
             scores = _weighed(models[name].scorer, scores, fitted.space.workers.threads)
-        known[name] = seconds, {"scores": models[name].checked(scores)}
+        scores = np.where(arrays["undescribed"][:, None], np.nan, models[name].checked(scores))
+        known[name] = seconds, {"scores": scores}
         cache.put("scores", score_keys[name], known[name])
     return known
 

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bovw.data.copies import fingerprint
 from bovw.encoding.channel import AnyChannel, Described
 from bovw.errors import InputError
 from bovw.experiment.cache import ImageStore
-from bovw.imaging.reading import DEFAULT_MAX_SIZE, Picture, UnreadableImage, decode
+from bovw.imaging.reading import Picture, UnreadableImage, decode
 from bovw.model.describer import Describer
 
 _SLAB_BYTES = 2**25
@@ -78,24 +77,6 @@ class Pictures:
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Pictures, ()
-
-
-@dataclass(frozen=True)
-class Inspect:
-    """Gives an image's size as eight bytes and then its fingerprint, or the reason why it cannot be read."""
-
-    pictures: Pictures
-
-    def __call__(self, files: list[ImageFile]) -> list[np.ndarray | str]:
-        return [self._inspect(file) for file in files]
-
-    def _inspect(self, file: ImageFile) -> np.ndarray | str:
-        try:
-            picture = self.pictures(file, DEFAULT_MAX_SIZE)
-        except UnreadableImage as error:
-            return error.reason
-        size = np.array([picture.width, picture.height], "<u4")
-        return np.concatenate([size.view(np.uint8), fingerprint(picture)])
 
 
 @dataclass(frozen=True)

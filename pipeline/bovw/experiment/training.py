@@ -11,6 +11,7 @@ import numpy as np
 
 from bovw.data.audit import Audit
 from bovw.data.dealing import inner_folds, numbered
+from bovw.data.split_checks import tuning_units
 from bovw.data.split_file import Split
 from bovw.encoding.weighting import Weighting, block_groups, fit_weighting
 from bovw.experiment.cache import Entry, key_of
@@ -48,12 +49,11 @@ class SplitRun:
         self.rows = np.concatenate([train, validation])
         self.labels = np.array([numbers[audit.items[row].label] for row in self.rows])
         self.final = np.arange(len(self.rows)) < len(train)
+        self.units = tuning_units(audit, split.train)[self.rows]
         self.folds = self._folds()
         self.fitted = fit_chain(self.keys, self._files(train), space)
         self._rows_key = key_of([audit.digests[row] for row in self.rows], len(train))
-        self._labels_key = key_of(
-            self._rows_key, self.labels, self.folds, numbered(audit.units[self.rows]), config.seed
-        )
+        self._labels_key = key_of(self._rows_key, self.labels, self.folds, numbered(self.units), config.seed)
         self._held: list[Matrix] | None = None
         #: The checksum of the training codes as they were last read, and those of the kernel matrices in use.
         self._codes: str | None = None
@@ -95,9 +95,7 @@ class SplitRun:
         if not self.final.all():
             return np.where(self.final, -1, 0)
         config = self.config
-        folds = inner_folds(
-            self.labels, self.audit.units[self.rows], config.evaluation.inner_folds, config.split_seed
-        )
+        folds = inner_folds(self.labels, self.units, config.evaluation.inner_folds, config.split_seed)
         # One fold of very many rows is enough to choose by.
         return np.where(folds == 0, 0, -1) if len(folds) > config.compute.gram_rows else folds
 
@@ -215,7 +213,7 @@ class SplitRun:
         kind = "hellinger" if self.config.recipe.encoding.block_norm == "l1" else "linear"
         columns = (rows[:, start:end] for start, end in pairwise(weighting.edges.tolist()))
         kernels = np.array([gram(block, block, kind, workers=workers) for block in columns])
-        folds = inner_folds(self.labels[chosen], self.audit.units[self.rows[chosen]], 3, self.config.seed)
+        folds = inner_folds(self.labels[chosen], self.units[chosen], 3, self.config.seed)
         groups = block_groups(list(self.fitted.chain.channels.values()))
         return choose_shares(kernels, weighting.shares, groups, self.labels[chosen], folds, workers)
 

@@ -30,6 +30,8 @@ class Workspace:
     workers: Workers
     pictures: Pictures
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    #: The most images in a batch.
+    batch: int = BATCH
     _inner_seconds: float = 0.0
 
     @classmethod
@@ -53,7 +55,7 @@ class Workspace:
         self, title: str, function: Callable[[list[Any]], Result], items: Sequence[Any], largest: int = BATCH
     ) -> Iterator[Result]:
         """Map over batches in order on all workers, with a progress bar if it takes long on a terminal."""
-        batches = blocks(len(items), max(1, min(largest, len(items) // (4 * self.workers.slots))))
+        batches = blocks(len(items), max(1, min(largest, self.batch, len(items) // (4 * self.workers.slots))))
         results = in_threads(lambda batch: function(list(items[batch])), batches, self.workers.slots)
         with tqdm(desc=title, total=len(items), unit=" images", disable=None, leave=False, delay=0.5) as bar:
             for batch, result in zip(batches, results, strict=True):

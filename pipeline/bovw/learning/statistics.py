@@ -159,9 +159,12 @@ def confusion_matrix(labels: np.ndarray, predictions: np.ndarray, class_count: i
     return np.bincount(labels * class_count + predictions, minlength=class_count**2).reshape(class_count, -1)
 
 
-def per_class(confusion: np.ndarray) -> dict[str, Any]:
-    """Precision, recall and F1 for each class, with None where there is nothing to divide by."""
-    right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+def per_class(confusion: np.ndarray, actual: np.ndarray) -> dict[str, Any]:
+    """Precision, recall and F1 for each class, with None where there is nothing to divide by.
+
+    `actual` counts each class's images, also those that got no answer and so are not in `confusion`.
+    """
+    right, predicted = confusion.diagonal(), confusion.sum(axis=0)
 
     def ratios(above: np.ndarray, below: np.ndarray) -> list[float | None]:
         return [a / b if b else None for a, b in zip(above.tolist(), below.tolist(), strict=True)]

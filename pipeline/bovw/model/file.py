@@ -22,9 +22,10 @@ from bovw.model.describer import Sizes
 from bovw.model.model import Model
 from bovw.model.plugins import MissingPlugin, only
 from bovw.model.recipe import Recipe
+from bovw.model.seen import Seen
 from bovw.specs import fill, values_of
 
-#: The newest. Format 2 adds `scorer.knots`, and a model without them is still written as format 1.
+#: Format 2 adds `scorer.knots` and the arrays under `seen`.
 FORMAT = 2
 MAX_MODEL_BYTES = 16 * 2**30
 _PRODUCT = "bovw model"
@@ -37,7 +38,7 @@ def save(model: Model, path: Path) -> None:
     recipe = model.chain.recipe
     header = {
         "product": _PRODUCT,
-        "format": 1 if model.scorer.knots is None else 2,
+        "format": FORMAT,
         "classifier": model.name,
         "classes": model.classes,
         "sizes": values_of(recipe.sizes),
@@ -46,6 +47,8 @@ def save(model: Model, path: Path) -> None:
     arrays = parts.within("scorer", parts.scorer_arrays(model.scorer))
     if model.weighting:
         arrays |= parts.within("weighting", parts.weighting_arrays(model.weighting))
+    if model.seen:
+        arrays |= parts.within("seen", model.seen.arrays())
     for index, channel in enumerate(model.chain.channels.values()):
         own = (
             parts.channel_arrays(channel)
@@ -98,19 +101,21 @@ def load(path: str | PathLike, plugins: Mapping[str, Callable[..., Any]] | None 
 def _assembled(header: dict[str, Any], arrays: parts.Arrays, supplied: Callable[[str], Any]) -> Model:
     """Kernels trust their arrays, so every type and shape is checked here."""
     for name, array in arrays.items():
-        _require(name == "scorer.lift" or (array.dtype in _TYPES and _within(array, _LARGEST)), name)
+        if name != "scorer.lift" and not name.startswith("seen."):
+            _require(array.dtype in _TYPES and _within(array, _LARGEST), name)
     recipe = Recipe.of(fill(Sizes, header["sizes"], "sizes"), header["recipe"], supplied)
     channels = {
         name: _channel(recipe, name, parts.under(f"channel{index}", arrays))
         for index, name in enumerate(recipe.features)
     }
-    weighting = parts.under("weighting", arrays)
+    weighting, seen = parts.under("weighting", arrays), parts.under("seen", arrays)
     model = Model(
         Chain(recipe, channels),
         parts.weighting_from(weighting) if weighting else None,
         parts.scorer_from(parts.under("scorer", arrays)),
         tuple(header["classes"]),
         str(header["classifier"]),
+        Seen.from_arrays(seen) if seen else None,
     )
     _require(len(model.classes) >= 2 and all(isinstance(name, str) for name in model.classes), "classes")
     _require(len(set(model.classes)) == len(model.classes), "classes")

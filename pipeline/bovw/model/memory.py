@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bovw.encoding.histogram import Histogram
 from bovw.encoding.vocabulary import MixtureVocabulary
 from bovw.errors import InputError
 from bovw.imaging.reading import Picture
@@ -22,6 +23,7 @@ SHARED_BYTES = 2 * _GB
 _BYTES_A_CANDIDATE = 48
 # A diagonal mixture shortlists about this many components for a descriptor.
 _CANDIDATES = 12
+_WORD_MAP_BYTES = 6
 # The settings of a feature kind that decide how much it takes, each with its cheapest value if it has one.
 _REMEDIES = {
     "step": (None, "a larger step"),
@@ -54,6 +56,17 @@ def image_need(recipe: Recipe, size: Size) -> Need:
     if cheaper := [text for key, (least, text) in _REMEDIES.items() if settings.get(key, least) != least]:
         remedy += f", give features.{name} {' or '.join(cheaper)}"
     return Need(peak, name, size, remedy)
+
+
+def held_bytes(recipe: Recipe, size: Size) -> int:
+    """What an image keeps until its batch is stored: its word maps, and descriptors that are cached."""
+    held = 0
+    for describer in recipe.describers.values():
+        a_row = _WORD_MAP_BYTES if type(recipe.encoding) is Histogram else 0
+        if describer.extractor.costly:
+            a_row += 4 * (describer.length + 3)
+        held += describer.footprint(size).rows * a_row
+    return 2 * held  # Storing joins them into a copy.
 
 
 def _peak(recipe: Recipe, name: str, size: Size) -> int:

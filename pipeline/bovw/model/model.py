@@ -16,6 +16,7 @@ from bovw.learning.matrices import Matrix
 from bovw.learning.scorer import Scorer
 from bovw.model.chain import Chain
 from bovw.model.explain import Explanation, explain
+from bovw.model.seen import Seen
 from bovw.model.undescribed import NoDescriptors, undescribed
 from bovw.threads import core_count, in_threads
 
@@ -34,6 +35,8 @@ class Model:
     classes: tuple[str, ...]
     #: The classifier's name in the run.
     name: str
+    #: What it keeps of its training images. None in a file of bovw 0.2 or earlier.
+    seen: Seen | None = None
 
     def predict(self, images: Images, threshold: float = 0.0) -> np.ndarray:
         """Return one label an image, or "unknown" where the confidence is below `threshold`.

@@ -2,8 +2,10 @@
 
 import base64
 import io
+import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from PIL import Image
 
@@ -22,6 +24,8 @@ def write_page(path: Path, template: str, **context: Any) -> None:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "thousands": "{:,}".format, "inline": _inline}
+    # Jinja's own cannot spell a folder's name that is not UTF-8.
+    environment.filters["urlencode"] = lambda link: quote(os.fsencode(link))
     write_text(path, environment.get_template(template).render(context))
 
 

@@ -4,18 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from bovw.imaging.reading import UnreadableImage, decode
 from bovw.model.model import Model
 from bovw.report.confusion import MAX_NAMED_CLASSES, shades, write_confusions
 from bovw.report.page import write_page
+from bovw.report.pairs import shown_pairs, thumbnails
 from bovw.report.stored import read_record
 from bovw.report.tables import percent
-from bovw.report.words import telling_words, thumbnail
-from bovw.threads import core_count, in_threads
+from bovw.report.words import telling_words
 
-_THUMBNAIL = 160
 _PAIRS = 10
 # The page's style sheet has this many shades.
 _SHADES = 8
@@ -54,16 +51,10 @@ def write_report(folder: Path, result: dict[str, Any], model: Model) -> None:
             for name, figures in result["classifiers"].items()
             if "confusion" in figures
         },
-        mistakes=list(zip(mistakes, in_threads(_thumbnail, paths, core_count()), strict=True)),
+        mistakes=list(zip(mistakes, thumbnails(paths), strict=True)),
+        pairs=shown_pairs(root, data),
         words=telling_words(model, [root / name for name in data["examples"]]),
     )
-
-
-def _thumbnail(path: Path) -> Image.Image | None:
-    try:
-        return thumbnail(decode(path, _THUMBNAIL))
-    except UnreadableImage:
-        return None
 
 
 def _confusion(classes: list[str], counts: np.ndarray) -> dict[str, Any]:

@@ -67,6 +67,15 @@ def read_sides(folder: Path, side: str) -> list[frozenset[str]]:
     return [frozenset(saved["digests"][row] for row in split[side]) for split in saved["splits"]]
 
 
+def upgraded(record: dict[str, Any]) -> dict[str, Any]:
+    """Spell out what a run of bovw 0.2 or earlier did, where the defaults have changed since."""
+    evaluation = record.get("evaluation")
+    if not isinstance(evaluation, dict) or "duplicates" in evaluation:
+        return record
+    pool = evaluation.get("kind") in ("holdout", "per_class", "kfold")
+    return record | {"evaluation": evaluation | {"duplicates": "exact", "pool": pool}}
+
+
 def read_record(folder: Path) -> tuple[str, dict[str, Any]]:
     """Return the text of a run's config and what it says, or nothing if it is gone."""
     from bovw.safe_yaml import load_mapping
@@ -75,7 +84,7 @@ def read_record(folder: Path) -> tuple[str, dict[str, Any]]:
         if path.exists():
             try:
                 text = path.read_text(encoding="utf-8-sig")
-                return text, load_mapping(text)
+                return text, upgraded(load_mapping(text))
             except ValueError as error:
                 raise InputError(f"{path} is damaged ({error}). {_REMEDY}") from error
     return "", {}

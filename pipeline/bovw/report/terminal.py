@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from bovw.report.quote import described
 from bovw.report.tables import aligned, percent
 
 _NAMED = 20
@@ -12,13 +13,28 @@ def run_summary(result: Mapping[str, Any]) -> str:
     """Return the comparison of the classifiers and all that a reader should know beside it."""
     verdicts = [comparison["verdict"] for comparison in result.get("comparisons") or []]
     heading = _heading(result.get("data") or {})
-    paragraphs = [heading, _comparison(result), "\n".join(verdicts), "\n".join(remarks(result))]
+    preface, notes = "\n".join(result.get("preface") or []), "\n".join(_notes(result))
+    paragraphs = [preface, heading, _comparison(result), _given_test(result), "\n".join(verdicts), notes]
     return "\n\n".join(filter(None, paragraphs))
 
 
 def remarks(result: Mapping[str, Any]) -> list[str]:
     """Return what a reader should know beside a run's figures: its notes, and what it left out."""
+    return [*(result.get("preface") or []), *_notes(result)]
+
+
+def _notes(result: Mapping[str, Any]) -> list[str]:
     return [*(result.get("notes") or []), *_data_notes(result.get("data") or {})]
+
+
+def _given_test(result: Mapping[str, Any]) -> str:
+    if not (given := result.get("given_test")):
+        return ""
+    lines = [
+        "Those splits were drawn inside the training part. "
+        f"Trained on all of it, and tested on the {given['images']:,} images of the given test part:"
+    ]
+    return "\n".join(lines + [f"  {name}: {described(own)}" for name, own in given["classifiers"].items()])
 
 
 def _heading(data: Mapping[str, Any]) -> str:
@@ -50,6 +66,10 @@ def _comparison(result: Mapping[str, Any]) -> str:
         lines.append("* best on validation")
     if any("±" in cell for column in columns for cell in column):
         lines.append("± is the standard deviation over the splits")
+    if best and (nested := result.get("nested")):
+        lines.append(
+            f"Quote the nested figure, in which each split chose its classifier: {described(nested)}."
+        )
     if not any(map(_accuracy, figures.values())):
         lines.append("No images were held out for a test.")
     return "\n".join(lines)
@@ -75,9 +95,13 @@ def _data_notes(data: Mapping[str, Any]) -> Iterator[str]:
             yield f"  and {len(skipped) - _NAMED:,} more, which result.json names"
     if left_out := data.get("left_out"):
         yield (
-            f"Left {_count(left_out, 'image')} out of training, as copies or group mates of held-out images. "
-            "result.json names them."
+            f"Left {_count(left_out, 'image')} out of training, as copies, relatives or group mates of "
+            "held-out images. result.json names them."
         )
+    if (related := data.get("related")) and "seen" not in data:
+        images = sum(len(family["names"]) for family in related)
+        families = "1 family" if len(related) == 1 else f"{len(related):,} families"
+        yield f"Found {families} of related pictures, {images:,} images in all. No split or fold divides one."
     if conflicts := data.get("label_conflicts"):
         yield f"Found {_count(conflicts, 'picture')} with more than one label. bovw audit lists them."
 

@@ -1,0 +1,82 @@
+"""A label table's groups, from a column called group, or from those that name a patient or the like."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from bovw.data.clusters import joined
+from bovw.data.table import Table, plain
+
+_GROUP_TITLES = ("group", "group id", "groups")
+_SOURCES = re.compile(
+    r"(patient|subject|subj|participant|person|individual|donor|animal|mouse|lesion|case|study|exam|series"
+    r"|scan|specimen|biopsy|slide|wsi|video|clip|sequence|seq|track|burst|session|encounter|visit)"
+    r"(id|ids|uid|uuid|instanceuid|no|nr|num|number|name|code|index|idx|key)?|pid|mrn"
+)
+# Any other id is a group only by its values. These name a kind of thing, not a thing.
+_OTHER_ID = re.compile(r".+[\s_-]id|.*[a-z](?-i:I[dD])", re.IGNORECASE)
+_KINDS = re.compile("class|label|categor|species|genus|family|taxon|breed|type|target|fold|split")
+_NO_VALUE = ("", "-", "?", "na", "n/a", "nan", "none", "null", "unknown")
+# Of the values of such an id, this share have one label, and there are so many a class.
+_PURE, _GROUPS_A_CLASS = 0.9, 3
+
+
+def table_groups(
+    table: Table, labels: Sequence[str], taken: Sequence[int | None]
+) -> tuple[list[str], list[str]]:
+    """Return each row's group, or "" for none, and sentences on any columns that were taken for groups.
+
+    `labels` follow the rows. `taken` are the columns that have another meaning.
+    """
+    if (named := table.find(_GROUP_TITLES)) is not None:
+        return [row[named] for row in table.rows], []
+    columns, notes = {}, []
+    for column, title in enumerate(table.header):
+        is_source = bool(_SOURCES.fullmatch(plain(title).replace(".", "")))
+        if column in taken or not (
+            is_source or (_OTHER_ID.fullmatch(title) and not _KINDS.search(plain(title)))
+        ):
+            continue
+        values = ["" if row[column].casefold() in _NO_VALUE else row[column] for row in table.rows]
+        labels_of = defaultdict(set)
+        for value, label in zip(values, labels, strict=True):
+            if value and label:
+                labels_of[value].add(label)
+        classes = set().union(*labels_of.values())
+        pure = sum(len(own) == 1 for own in labels_of.values())
+        if len(set(values) - {""}) == sum(map(bool, values)):
+            continue  # No value stands twice.
+        if len(labels_of) == 1 or sum(map(len, labels_of.values())) < 1.5 * len(classes):
+            if is_source:
+                notes.append(
+                    f"The column {title!r} has about one value a class, so no split can keep it apart."
+                )
+        elif is_source or (
+            pure >= _PURE * len(labels_of) and len(labels_of) >= _GROUPS_A_CLASS * len(classes)
+        ):
+            columns[title] = values
+    if columns:
+        notes.append(
+            f"Images with the same {' or '.join(map(repr, columns))} are a group, and stay on one side. "
+            "A column called group, even an empty one, would be used instead."
+        )
+    return _merged(list(columns.values()), len(table.rows)), notes
+
+
+def _merged(columns: list[list[str]], count: int) -> list[str]:
+    """Rows that share a value in any column are one group, named after the first of its values."""
+    if len(columns) <= 1:
+        return columns[0] if columns else [""] * count
+    links = []
+    for values in columns:
+        first: dict[str, int] = {}
+        links += [(first.setdefault(value, row), row) for row, value in enumerate(values) if value]
+    ids = joined(count, np.array(links)).tolist()
+    names: dict[int, str] = {}
+    for index, values in enumerate(columns):
+        for row in sorted(filter(values.__getitem__, range(count)), key=values.__getitem__):
+            # Two columns may number their values alike.
+            names.setdefault(ids[row], values[row] + "′" * index)
+    return [names.get(number, "") for number in ids]

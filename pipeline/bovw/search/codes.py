@@ -1,0 +1,52 @@
+"""128-bit codes of descriptors, whose Hamming distance can disregard a mirror.
+
+A code is two words of signs of random projections (Charikar, 2002). Mirroring a patch permutes its SIFT
+descriptor. The first word projects the part that this leaves alone, and the second the part that it negates,
+so the code of the mirror image is the same first word and the complement of the second.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from bovw.features.normalization import SIFT_LENGTH
+from bovw.jit import inlined
+from bovw.learning.panels import Affine
+from bovw.simd import intrinsic
+
+WORD_BITS = 64
+
+
+@cache
+def sift_projections() -> Affine:
+    """Return the map from SIFT descriptors to the 128 values whose signs are their codes."""
+    # Models store codes, so the planes come from the one generator whose stream NumPy has frozen.
+    planes = np.random.RandomState(0).standard_normal((2, WORD_BITS, 4, 4, 8))
+    # Every descriptor is strongest in its keypoint's own direction, which would give all the same signs.
+    planes -= planes.mean(axis=(2, 3), keepdims=True)
+    mirrored = planes[:, :, ::-1][..., -np.arange(8)]
+    weights = np.vstack([planes[0] + mirrored[0], planes[1] - mirrored[1]])
+    return Affine.of(np.zeros(SIFT_LENGTH), weights.reshape(-1, SIFT_LENGTH), 0)
+
+
+@inlined
+def signs(values: np.ndarray) -> int:
+    """One word, with a bit set for each positive value of the first 64."""
+    word = 0
+    for bit in range(WORD_BITS):
+        word |= int(values[bit] > 0) << bit
+    return word
+
+
+@intrinsic
+def count_bits(typing: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@inlined
+def distances(first: np.ndarray, i: int, second: np.ndarray, j: int) -> tuple[int, int]:
+    """The Hamming distance between two rows' codes: as they are, and with one mirrored."""
+    even, odd = count_bits(first[i, 0] ^ second[j, 0]), count_bits(first[i, 1] ^ second[j, 1])
+    return even + odd, even + WORD_BITS - odd

@@ -1,0 +1,127 @@
+"""Which pictures are worth comparing: those whose codes are each other's nearest neighbours.
+
+The codes are sorted by several orders of their bits, and each is compared with the few that follow it
+(Charikar, 2002). That takes the same time for any codes, however many of them are alike.
+"""
+
+import numpy as np
+
+from bovw.jit import inlined, kernel
+from bovw.search.codes import WORD_BITS, distances
+from bovw.search.sketch import TURNS, Sketches, codes_of
+from bovw.threads import in_threads
+
+_WINDOW = 8
+# Codes further apart than this, of 128 bits, are no match.
+_FAR = 33
+# A match votes with this, and with as much again as it is nearer than the next best.
+_VOTE = 12
+_WHOLE_VOTES = 4
+# A match is one number: the distance above these bits, and the other code's row in them.
+_ROW_BITS = 40
+_NO_MATCH = _FAR << _ROW_BITS
+
+
+def likely_relatives(
+    sketches: Sketches, rows: np.ndarray, families: np.ndarray, orders: range, count: int, workers: int
+) -> np.ndarray:
+    """Return for each of `rows` the `count` others that its codes vote for most, best first, or −1.
+
+    Pictures with the same number in `families` do not vote for each other. `orders` numbers the sortings.
+    """
+    codes, starts = _gathered(*sketches, rows)
+    owners = np.repeat(np.arange(len(rows), dtype=np.int32), np.diff(starts))
+    code_families = families[rows].astype(np.int32)[owners]
+
+    def search(order: int) -> tuple[np.ndarray, np.ndarray]:
+        keys = _sort_keys(codes, order, len(codes).bit_length())
+        keys.sort()
+        keys &= 2 ** len(codes).bit_length() - 1
+        return keys, _nearest_in_window(codes, code_families, keys)
+
+    best = np.full((len(codes), 2), _NO_MATCH)
+    for ranked, matches in in_threads(search, orders, workers):
+        _keep_two_best(ranked, matches, best)
+    chosen = _most_voted(best, owners, starts, count)
+    return np.where(chosen >= 0, rows[chosen], -1)
+
+
+@kernel
+def _gathered(words: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All the codes of these sketches, and where each one's start."""
+    firsts = np.zeros(len(rows) + 1, np.int64)
+    for i in range(len(rows)):
+        firsts[i + 1] = firsts[i] + len(codes_of(words[starts[rows[i]] :]))
+    codes = np.empty((firsts[-1], 2), np.int64)
+    for i in range(len(rows)):
+        own = codes_of(words[starts[rows[i]] :])
+        for j in range(len(own)):
+            codes[firsts[i] + j, 0], codes[firsts[i] + j, 1] = own[j, 0], own[j, 1]
+    return codes, firsts
+
+
+@kernel
+def _sort_keys(codes: np.ndarray, order: int, row_bits: int) -> np.ndarray:
+    """Alternate bits of both words, from a place that depends on `order`, above each code's row."""
+    keys = np.empty(len(codes), np.int64)
+    shift, alternate = 1 + order * 23 % (WORD_BITS - 1), 0x5555555555555555 << order % 2
+    for row in range(len(codes)):
+        even, odd = _rotated(codes[row, 0], shift), _rotated(codes[row, 1], shift)
+        # Relative to one of its own bits, the second word is the same in a mirror.
+        odd ^= -(odd & 1)
+        keys[row] = (even & alternate | odd & ~alternate) >> row_bits << row_bits | row
+    return keys
+
+
+@inlined
+def _rotated(word: int, shift: int) -> int:
+    return word << shift | word >> (WORD_BITS - shift) & (1 << shift) - 1
+
+
+@kernel
+def _nearest_in_window(codes: np.ndarray, families: np.ndarray, ranked: np.ndarray) -> np.ndarray:
+    """Each code's best match in another family, in sorted order."""
+    laid_out = np.empty((len(ranked), 3), np.int64)
+    for i in range(len(ranked)):
+        row = ranked[i]
+        laid_out[i, 0], laid_out[i, 1], laid_out[i, 2] = codes[row, 0], codes[row, 1], families[row]
+    matches = np.full(len(ranked), _NO_MATCH)
+    for i in range(len(ranked)):
+        for j in range(i + 1, min(i + 1 + _WINDOW, len(ranked))):
+            straight, mirrored = distances(laid_out, i, laid_out, j)
+            distance = min(straight, mirrored) if laid_out[i, 2] != laid_out[j, 2] else _FAR
+            matches[i] = min(matches[i], distance << _ROW_BITS | ranked[j])
+            matches[j] = min(matches[j], distance << _ROW_BITS | ranked[i])
+    return matches
+
+
+@kernel
+def _keep_two_best(ranked: np.ndarray, matches: np.ndarray, best: np.ndarray) -> None:
+    for i in range(len(ranked)):
+        row, match = ranked[i], matches[i]
+        if match < _NO_MATCH and match != best[row, 0]:
+            best[row, 0], best[row, 1] = min(best[row, 0], match), min(best[row, 1], max(best[row, 0], match))
+
+
+@kernel
+def _most_voted(best: np.ndarray, owners: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
+    chosen, votes = np.full((len(starts) - 1, count), -1), np.zeros(len(starts) - 1, np.int64)
+    for picture in range(len(chosen)):
+        voted = []
+        for row in range(starts[picture], starts[picture + 1]):
+            for match in best[row]:
+                if match < _NO_MATCH:
+                    vote = _VOTE + (best[row, 1] >> _ROW_BITS) - (match >> _ROW_BITS)
+                    other = owners[match & (1 << _ROW_BITS) - 1]
+                    votes[other] += vote * _WHOLE_VOTES if row - starts[picture] < TURNS else vote
+                    voted.append(other)
+        for rank in range(count):
+            most = 0
+            for other in voted:
+                if votes[other] > most:
+                    most, chosen[picture, rank] = votes[other], other
+            if most:
+                votes[chosen[picture, rank]] = 0
+        for other in voted:
+            votes[other] = 0
+    return chosen
