@@ -32,11 +32,11 @@ def measure(data: Path) -> Iterator[Comparison]:
         rows = _ten_times(data / "scene15", folder)
         yield _row("Ten times Scene-15: 44,850 images", _table(folder, rows))
         train, test = ([row for row in rows if row[2] == part] for part in ("train", "test"))
-        order = np.random.default_rng(0).permutation(len(train))
-        # The same images but for 100, which leaves room for the few copies that a run drops.
-        for side, count in (("below", Compute.gram_rows), ("above", Compute.gram_rows + 100)):
-            some = [train[row] for row in order[:count]] + test[::_VIEWS]
-            yield _row(f"{count:,} of its training images: just {side} the limit", _table(folder, some))
+        chosen = np.random.default_rng(0).permutation(len(train))[: Compute.gram_rows]
+        some = _table(folder, [train[row] for row in chosen] + test[::_VIEWS])
+        # The limit moves, not the images, so that both have one vocabulary. A run drops some copies.
+        yield _row(f"{len(chosen):,} of its training images, just below the limit", some)
+        yield _row("The same, just above a lowered limit", some, f"compute.gram_rows={len(chosen) - 500}")
     if source := os.environ.get("FASHION_MNIST"):
         with scratch() as folder:
             yield _row(

@@ -97,7 +97,7 @@ def _relative_gamma(machine: Machine, products: np.ndarray) -> float:
 
 
 def _table_pays(support: Matrix, class_count: int) -> bool:
-    """A table changes a few answers in a thousand, so it must save three quarters of the bytes."""
+    """A table changes about one answer in a hundred, so it must save three quarters of the bytes."""
     table_bytes, support_bytes = 4 * support.shape[1] * (1 + len(FINE)) * (class_count + 1), 8 * support.size
     return 4 * table_bytes <= support_bytes
 
