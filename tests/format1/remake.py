@@ -11,6 +11,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 SIGNED = {"encoding": "fisher", "vocabulary": {"size": 2}, "classifiers": {"ridge": {"kernel": "rbf"}}}
+MAPPED = {"classifiers": {"svm": {"kernel": "intersection"}}, "compute": {"gram_rows": 4}}
 SWEEP = ("vocabulary.size=2,8", "seed=0,1", "evaluation=holdout", "reduce.size=8", "report=false")
 
 
@@ -25,7 +26,10 @@ def main() -> None:
     images = class_folders(HERE / "images", classes=2, images=4, size=48, split=True)
     (images / "test/class0/01.png").rename(images / "test/class1/astray.png")
     with tempfile.TemporaryDirectory() as scratch:
-        shutil.copy(small_run(Path(scratch, "signed"), images, **SIGNED) / "model.npz", HERE / "fisher.npz")
+        for name, settings in (("fisher", SIGNED), ("kernel_map", MAPPED)):
+            shutil.copy(
+                small_run(Path(scratch, name), images, **settings) / "model.npz", HERE / f"{name}.npz"
+            )
         run = small_run(
             Path(scratch, "run"),
             images,
@@ -45,7 +49,7 @@ def main() -> None:
     names = ["test/class0/00.png", "test/class1/00.png"]
     scores = {
         model: {name: bovw.load(HERE / model).decision_function(images / name)[0].tolist() for name in names}
-        for model in ("run/model.npz", "fisher.npz")
+        for model in ("run/model.npz", "fisher.npz", "kernel_map.npz")
     }
     (HERE / "scores.json").write_text(json.dumps(scores, indent=1) + "\n")
 
