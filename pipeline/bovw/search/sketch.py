@@ -44,8 +44,10 @@ _MOST_ENLARGEMENT = 2.3
 _SIDES = (16, 400)
 # In grey levels: how far the pixels of a plain border may stray, and the band-passed contrast of mere noise.
 _BORDER_NOISE, _BAND_NOISE = 12.0, 0.03
-# Detail under this share of the picture's mean fades out, so that the noise of a blank sky counts for little.
-_FAINT = 0.3
+# Detail fades out unless it stands this far over that of the picture's quietest share, which may be a noisy sky.
+_OVER_NOISE, _QUIET_SHARE = 4, 0.1
+# The bounds on that level, as shares of the mean detail.
+_FAINT = (0.3, 1.2)
 _LOCAL_SIGMA = 1.4
 _LEVELS = 7
 _PLACE_STEPS, _ANGLE_STEPS = 256, 2**16
@@ -97,13 +99,15 @@ def sketch(picture: Picture) -> np.ndarray:
         descriptors.append(describe(octave, points, angles, True))
         frames.append(_packed_frames(points, angles, 2.0**index))
         room -= len(points)
+    energy = gaussian(band * band, _LOCAL_SIGMA)
+    noise = math.sqrt(np.sort(energy[::2, ::2], axis=None)[int(_QUIET_SHARE * energy.size / 4)])
     return _packed(
         cv2.dct(cv2.resize(finest[INTERVALS], (32, 32))),
         sift_projections()(np.concatenate(descriptors)),
         np.concatenate(frames),
         band,
-        gaussian(band * band, _LOCAL_SIGMA),
-        max(_FAINT * strength, _BAND_NOISE),
+        energy,
+        min(max(_OVER_NOISE * noise, _FAINT[0] * strength), _FAINT[1] * strength),
     )
 
 
