@@ -18,8 +18,19 @@ def find_keypoints(octave: np.ndarray, contrast: float, edge_ratio: float) -> np
     """Return a row (x, y, σ) for each keypoint, in the octave's pixels."""
     samples = _extrema(octave, _WORTH_REFINING * contrast)
     points, places = _refine_all(octave, samples, float(contrast), float(edge_ratio))
-    # Two extrema can settle on the same sample.
-    return points[np.unique(places, return_index=True)[1]]
+    return _distinct(points, places, places.argsort(kind="stable"))
+
+
+@kernel
+def _distinct(points: np.ndarray, places: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Two extrema can settle on the same sample. On a thumbnail, `np.unique` would take long."""
+    kept, count = np.empty_like(points), 0
+    for i in range(len(order)):
+        if i == 0 or places[order[i]] != places[order[i - 1]]:
+            for column in range(3):
+                kept[count, column] = points[order[i], column]
+            count += 1
+    return kept[:count]
 
 
 @kernel

@@ -1,14 +1,13 @@
 """A picture's sketch: up to 2.5 kB by which an edited copy of it is found and checked.
 
-The picture is made grey, loses any plain border, and shrinks to about 112×112 pixels. Its sketch is a run of
-64-bit words:
+It is made from a thumbnail, and is a run of 64-bit words:
 
     1          the height and width of the detail map, and the number of keypoints, in 16 bits each
     3 × 4      the code of the whole picture, at each quarter turn, and a spare word
     3 × n      each SIFT keypoint's code, and its x, y, σ and angle in 16 bits each
     the rest   the detail map, in 4 bits a sample
 
-The detail map is the band-passed picture at half that size, divided by its local strength. So it is blind
+The detail map is the band-passed picture at half the thumbnail's size, divided by its local strength. So it is blind
 to brightness and contrast, and a faint texture weighs as much in it as a strong edge.
 """
 
@@ -28,9 +27,8 @@ from bovw.imaging.reading import Picture
 from bovw.imaging.smoothing import gaussian
 from bovw.jit import inlined, kernel
 from bovw.search.codes import WORD_BITS, sift_projections, signs
+from bovw.search.thumbnail import SIDES, thumbnail
 
-#: The samples in the detail map of a picture that is not tiny.
-SAMPLES = 56**2
 #: The first rows of a sketch's codes are those of the whole picture.
 TURNS = 4
 
@@ -39,11 +37,8 @@ _OCTAVES = 3
 # A keypoint's least contrast, as a share of the picture's mean band-passed contrast.
 _CONTRAST = 0.1
 _EDGE_RATIO = 25.0
-# Enlarged so far, a tiny picture keeps all its pixels in the detail map.
-_MOST_ENLARGEMENT = 2.3
-_SIDES = (16, 400)
-# In grey levels: how far the pixels of a plain border may stray, and the band-passed contrast of mere noise.
-_BORDER_NOISE, _BAND_NOISE = 12.0, 0.03
+# In grey levels: the band-passed contrast of mere rounding.
+_BAND_NOISE = 0.03
 # Detail fades out unless it stands this far over that of the picture's quietest share, which may be a noisy sky.
 _OVER_NOISE, _QUIET_SHARE = 4, 0.1
 # The bounds on that level, as shares of the mean detail.
@@ -80,13 +75,13 @@ class Sketches(NamedTuple):
         height, width, count = (words[starts[:-1]] >> shift & 0xFFFF for shift in (0, 16, 32))
         sides = np.array([height, width]) * 2
         lengths = 1 + 3 * (TURNS + count) + -(-height * width // _SAMPLES_A_WORD)
-        in_range = (sides >= _SIDES[0]).all() and (sides <= _SIDES[1]).all() and (count <= _KEYPOINTS).all()
+        in_range = (sides >= SIDES[0]).all() and (sides <= SIDES[1]).all() and (count <= _KEYPOINTS).all()
         return bool(in_range and (lengths == np.diff(starts)).all())
 
 
 def sketch(picture: Picture) -> np.ndarray:
     """Return a picture's sketch, as int64 words."""
-    finest, *coarser = [octave.copy() for octave, _ in islice(octaves(_thumbnail(picture), False), _OCTAVES)]
+    finest, *coarser = [octave.copy() for octave, _ in islice(octaves(thumbnail(picture), False), _OCTAVES)]
     band = cv2.resize(finest[0] - finest[1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     strength = max(cv2.norm(band, cv2.NORM_L1) / band.size, _BAND_NOISE)
     descriptors, frames, room = [], [], _KEYPOINTS
@@ -142,48 +137,6 @@ def detail_of(sketch: np.ndarray) -> np.ndarray:
             level = np.int32(words[at] >> 4 * place & 15) - np.int32(_LEVELS)
             samples[at * _SAMPLES_A_WORD + place] = np.float32(level) * np.float32(2 / _LEVELS)
     return samples[: height * width].reshape(height, width)
-
-
-def _thumbnail(picture: Picture) -> np.ndarray:
-    """Return float32 grey levels out of 255, with even sides."""
-    grey = picture.pixels if picture.pixels.ndim == 2 else cv2.cvtColor(picture.pixels, cv2.COLOR_RGB2GRAY)
-    grey = np.require(grey if grey.dtype == np.uint8 else np.rint(grey * 255), np.uint8, ["C", "W"])
-    top, bottom, left, right = _inside_border(grey)
-    grey = grey[top:bottom, left:right]
-    factor = min(math.sqrt(4 * SAMPLES / grey.size), _MOST_ENLARGEMENT)
-    height, width = (min(max(2 * round(side * factor / 2), _SIDES[0]), _SIDES[1]) for side in grey.shape)
-    if factor > 0.7:
-        return cv2.resize(grey.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
-    # OpenCV averages areas quickly only by a whole factor.
-    whole = 2 if factor > 0.3 else 4
-    grey = cv2.resize(grey, (whole * width, whole * height))
-    return cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32)
-
-
-@kernel
-def _inside_border(grey: np.ndarray) -> tuple[int, int, int, int]:
-    """The top, bottom, left and right of what padding leaves. A speck on a plain ground is not cut out."""
-    height, width = grey.shape
-    top, bottom, left, right = 0, height, 0, width
-    while top < bottom - 1 and _is_plain(grey[top], grey[0, 0]):
-        top += 1
-    while top < bottom - 1 and _is_plain(grey[bottom - 1], grey[-1, -1]):
-        bottom -= 1
-    while left < right - 1 and _is_plain(grey[top:bottom, left], grey[top, 0]):
-        left += 1
-    while left < right - 1 and _is_plain(grey[top:bottom, right - 1], grey[top, -1]):
-        right -= 1
-    if 16 * (bottom - top) * (right - left) < grey.size:
-        return 0, height, 0, width
-    return top, bottom, left, right
-
-
-@inlined
-def _is_plain(line: np.ndarray, level: int) -> bool:
-    at = 0
-    while at < len(line) and abs(np.float32(line[at]) - np.float32(level)) <= _BORDER_NOISE:
-        at += 1
-    return at == len(line)
 
 
 @kernel

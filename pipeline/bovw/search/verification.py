@@ -15,7 +15,8 @@ import numpy as np
 from bovw import simd
 from bovw.jit import inlined, kernel
 from bovw.search.alignment import by_frames, by_keypoints, solved
-from bovw.search.sketch import SAMPLES, detail_of
+from bovw.search.sketch import detail_of
+from bovw.search.thumbnail import PIXELS
 
 # The agreement may fall short of 1 by the evidence over this, and by no more than _MOST_SHORTFALL.
 _AMPLE_EVIDENCE, _MOST_SHORTFALL = 900.0, 0.25
@@ -24,7 +25,8 @@ _SHARP = 0.34
 # As a share of the smaller view.
 _LEAST_OVERLAP = 0.3
 _MOST_ZOOM = 4.0
-_LEAST_INLIERS = 2
+# Mere outlines do not share many keypoints, so with that many a picture may be as blurred as it likes.
+_LEAST_INLIERS, _MANY_INLIERS = 2, 12
 _REFINEMENTS = 3
 # An agreement under this is not worth refining.
 _HOPELESS = 0.1
@@ -39,16 +41,16 @@ def agreements(words: np.ndarray, starts: np.ndarray, pairs: np.ndarray) -> np.n
         first, second = words[starts[a] : starts[a + 1]], words[starts[b] : starts[b + 1]]
         affine, alike = by_frames(first, second)
         if alike:
-            found[i] = _agreement(detail_of(first), detail_of(second), affine)
+            found[i] = _agreement(detail_of(first), detail_of(second), affine, False)
         if not found[i]:
             affine, inliers = by_keypoints(first, second)
             if inliers >= _LEAST_INLIERS:
-                found[i] = _agreement(detail_of(first), detail_of(second), affine)
+                found[i] = _agreement(detail_of(first), detail_of(second), affine, inliers >= _MANY_INLIERS)
     return found
 
 
 @kernel
-def _agreement(fixed: np.ndarray, moving: np.ndarray, affine: np.ndarray) -> float:
+def _agreement(fixed: np.ndarray, moving: np.ndarray, affine: np.ndarray, many_inliers: bool) -> float:
     """Refine the map by Lucas and Kanade's steps until the detail agrees well enough. Else return 0."""
     growth = abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0])
     if not _MOST_ZOOM**-2 < growth < _MOST_ZOOM**2:
@@ -58,7 +60,7 @@ def _agreement(fixed: np.ndarray, moving: np.ndarray, affine: np.ndarray) -> flo
     # The closer view shows finer detail than the other can have.
     moving = _blurred(moving, (growth - 1) / 2)
     least_overlap = _LEAST_OVERLAP * min(fixed.size, moving.size / growth)
-    trust = min(max(fixed.size, moving.size) / SAMPLES, 1.0) ** 0.75
+    trust = min(4 * max(fixed.size, moving.size) / PIXELS, 1.0) ** 0.75
     for step in range(_REFINEMENTS + 1):
         both, gap, inside, overlap = _overlaid(fixed, moving, affine)
         shared, apart = _scatter(both, inside, fixed.shape[1]), _scatter(gap, inside, fixed.shape[1])
@@ -68,7 +70,7 @@ def _agreement(fixed: np.ndarray, moving: np.ndarray, affine: np.ndarray) -> flo
         middle = (shared[0] * apart[2] + shared[2] * apart[0] - 2 * shared[1] * apart[1]) / (2 * determinant)
         worst = middle + math.sqrt(max(middle**2 - (apart[0] * apart[2] - apart[1] ** 2) / determinant, 0))
         agreement, evidence = (1 - worst) / (1 + worst), math.sqrt(determinant)
-        sharpness = min(evidence / float(_dot(both, both * inside)) / _SHARP, 1.0)
+        sharpness = 1.0 if many_inliers else min(evidence / float(_dot(both, both * inside)) / _SHARP, 1.0)
         if 1 - agreement <= min(trust * evidence / _AMPLE_EVIDENCE, _MOST_SHORTFALL) * sharpness**2:
             return agreement
         if step == _REFINEMENTS or agreement < _HOPELESS:
