@@ -6,12 +6,15 @@ from pathlib import Path
 
 from benchmarks.timing import HEADER
 
-SUITES = ["runs", "stages", "keypoints", "toolbox", "commands", "sweeps", "scale", "recipes", "fisher"]
+SUITES = [
+    *("runs", "stages", "keypoints", "related", "toolbox"),
+    *("commands", "sweeps", "scale", "recipes", "fisher"),
+]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; default: all")
 parser.add_argument(
-    "--data", type=Path, required=True, help="the folder with scene15/, caltech101/ and oxford/"
+    "--data", type=Path, required=True, help="the folder of data sets that docs/benchmarks.md names"
 )
 arguments = parser.parse_args()
 for suite in arguments.suites or SUITES:

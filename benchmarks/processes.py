@@ -18,6 +18,8 @@ import psutil
 from benchmarks.timing import Comparison
 
 CHECKOUT = Path(__file__).parents[1]
+#: Peers and papers do not look for related pictures, so runs that stand beside them do not either.
+EXACT = "evaluation.duplicates=exact"
 _GB = 2**30
 
 
@@ -92,7 +94,7 @@ def beside(
     task: str, settings: list[str], peer_name: str = "", rival: tuple[float, float] | None = None
 ) -> Comparison:
     """`rival` is the peer's time and mean class accuracy."""
-    finished, result = fresh_run(*settings)
+    finished, result = fresh_run(EXACT, *settings)
     scores = [
         f"{name} {figures['mean_class_accuracy']:.1%}" for name, figures in result["classifiers"].items()
     ]

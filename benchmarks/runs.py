@@ -15,6 +15,7 @@ def measure(data: Path) -> Iterator[Comparison]:
         for task, settings in {
             "default": [],
             "`fast`, no report": ["experiment=fast", "report=false"],
+            "with related pictures kept apart": ["evaluation.duplicates=related"],
         }.items():
             yield beside(
                 f"{folder.name}, {task}",

@@ -29,7 +29,7 @@ def measure(data: Path) -> Iterator[Comparison]:
         yield _row(f"Scene-15, {words:,} words", scenes, f"vocabulary.size={words}")
     yield _row("Scene-15, enlarged to 480 pixels", scenes, "dataset.min_size=480")
     with scratch() as folder:
-        rows = _ten_times(data / "scene15", folder)
+        rows = ten_times(data / "scene15", folder)
         yield _row("Ten times Scene-15: 44,850 images", _table(folder, rows))
         train, test = ([row for row in rows if row[2] == part] for part in ("train", "test"))
         chosen = np.random.default_rng(0).permutation(len(train))[: Compute.gram_rows]
@@ -59,7 +59,7 @@ def _table(folder: Path, rows: list[tuple[str, str, str]]) -> str:
     return f"dataset.path={folder / 'labels.csv'}"
 
 
-def _ten_times(source: Path, folder: Path) -> list[tuple[str, str, str]]:
+def ten_times(source: Path, folder: Path) -> list[tuple[str, str, str]]:
     """Write five crops of each image and their mirror images. Return the path, label and part of each."""
     rows = []
     for number, path in enumerate(sorted(source.glob("*/*/*"))):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.processes import compile_kernels, peer, run_in, scratch
+from benchmarks.processes import EXACT, compile_kernels, peer, run_in, scratch
 from benchmarks.timing import Comparison
 
 _SWEEPS = {
@@ -20,11 +20,14 @@ def measure(data: Path) -> Iterator[Comparison]:
     scenes, rival = f"dataset.path={data / 'scene15'}", peer("expert", data / "scene15")[0].seconds
     compile_kernels()
     with scratch() as folder:
-        run_in(folder, scenes)
+        run_in(folder, scenes, EXACT)
         yield Comparison(
-            "The same run again", run_in(folder, scenes, name="again").seconds, "one `expert` run", rival
+            "The same run again",
+            run_in(folder, scenes, EXACT, name="again").seconds,
+            "one `expert` run",
+            rival,
         )
     for task, axes in _SWEEPS.items():
         with scratch() as folder:
-            seconds = run_in(folder, scenes, *axes, command="sweep").seconds
+            seconds = run_in(folder, scenes, EXACT, *axes, command="sweep").seconds
         yield Comparison(f"Sweep of {task}", seconds, "one `expert` run", rival, "from an empty cache")

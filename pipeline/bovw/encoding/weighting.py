@@ -105,9 +105,10 @@ def _weigh(
 
 @kernel
 def _normalize(values: np.ndarray, norm: int, share: float) -> None:
-    total = 0.0
+    total = np.float64(0)
     for j in range(len(values)):
-        total += values[j] * values[j] if norm == _L2 else values[j]
+        value = np.float64(values[j])  # A plug-in's values may have squares beyond float32.
+        total += value * value if norm == _L2 else value
     factor = share / total if total > 0 else 0.0
     scale = np.float32(np.sqrt(factor) if norm == _L2 else factor)
     for j in range(len(values)):

@@ -25,6 +25,8 @@ _GB = 2**30
 MAX_VECTOR_LENGTH = 2**27
 # A classifier's float64 sums and float32 weights, and their copies while it is tuned.
 _BYTES_A_WEIGHT = 40
+# The same for the intersection kernel's table, which has several heights for each weight.
+_BYTES_A_TABLE_COLUMN = 80
 # The kernel matrix in float32, and the float64 copy that LIBSVM takes.
 _BYTES_A_KERNEL_VALUE = 16
 # Python and the libraries take this anyway, so nothing smaller is refused.
@@ -114,15 +116,17 @@ def _memory_needs(config: Config, length: int, classes: int, train: int) -> Iter
     """Yield what must be in memory whole, its size in bytes, and how to shrink it."""
     recipe, vocabulary = config.recipe, config.recipe.vocabulary
     weights = f"Classifiers for {classes} classes on vectors of {length:,} values"
-    yield weights, length * classes * _BYTES_A_WEIGHT, _SHORTER
-    if train <= config.compute.gram_rows:
-        matrix = f"The kernel matrix of {train:,} images"
-        yield matrix, train**2 * _BYTES_A_KERNEL_VALUE, "Lower compute.gram_rows"
-        kernels = [stage.kernel for stage in config.classifiers.values() if isinstance(stage, Machine)]
+    kernels = {stage.kernel for stage in config.classifiers.values() if isinstance(stage, Machine)}
+    rows = min(train, config.compute.gram_rows)
+    tabled = train > rows and not recipe.encoding.signed and not kernels.isdisjoint((None, "intersection"))
+    yield weights, length * classes * (_BYTES_A_TABLE_COLUMN if tabled else _BYTES_A_WEIGHT), _SHORTER
+    if train == rows or "rbf" in kernels:
+        matrix = f"The kernel matrix of {rows:,} images"
+        yield matrix, rows**2 * _BYTES_A_KERNEL_VALUE, "Lower compute.gram_rows"
         if recipe.encoding.signed and "rbf" in kernels:
             yield (
-                f"An RBF model's {train:,} vectors of {length:,} values",
-                8 * train * length,
+                f"An RBF model's {rows:,} vectors of {length:,} values",
+                8 * rows * length,
                 "Use kernel=linear",
             )
     for name, describer in recipe.describers.items():

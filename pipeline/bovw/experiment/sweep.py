@@ -27,7 +27,7 @@ from bovw.threads import core_count
 
 _RECORD = "sweep.yaml"
 _OUTDATED = (
-    "The data set changed during the sweep, and no longer has the images and labels that were used here. "
+    "The data set changed during the sweep, or a plug-in did, and is no longer what was used here. "
     "Delete the folders of these trials, and repeat the command."
 )
 
@@ -83,7 +83,11 @@ def run_sweep(request: Request) -> Sweep:
                 lost = f"The launcher stopped before this trial ended ({cause}). Repeat the command."
                 errors |= {n: lost for n in pending if not (folder / plans[n].name / "result.json").exists()}
         leaderboard = _ranked(plans, folder, errors)
-        if any(row.other_data for row in leaderboard.rows):
+        # Other processes import plug-ins afresh, and so may have run an edited one.
+        imported_again = not launcher.in_process and any(
+            own.recipe.plugin_versions() for own in valid.values()
+        )
+        if imported_again or any(row.other_data for row in leaderboard.rows):
             # The winner's model is made from the data as it is now, so only the trials that saw it can win.
             errors |= {n: _OUTDATED for n in jobs if not errors.get(n) and not bench.is_current(jobs[n])}
             leaderboard = _ranked(plans, folder, errors)

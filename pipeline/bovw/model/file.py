@@ -25,11 +25,11 @@ from bovw.model.recipe import Recipe
 from bovw.model.seen import Seen
 from bovw.specs import fill, values_of
 
-#: Format 2 adds `scorer.knots` and the arrays under `seen`.
+#: Format 2 adds `scorer.knots`, the arrays under `seen`, and 16-bit columns of support vectors.
 FORMAT = 2
 MAX_MODEL_BYTES = 16 * 2**30
 _PRODUCT = "bovw model"
-_TYPES = (np.int32, np.int64, np.float32, np.float64)
+_TYPES = (np.uint16, np.int32, np.int64, np.float32, np.float64)
 # The square of a value must fit in float32, and so must a projected descriptor's over a variance.
 _LARGEST, _LARGEST_AXIS, _LEAST_VARIANCE = 1e18, 1e6, 1e-18
 

@@ -57,7 +57,9 @@ def scorer_arrays(scorer: Scorer) -> Arrays:
     support = values.pop("support")
     arrays = {name: np.asarray(value) for name, value in values.items() if value is not None}
     if isinstance(support, csr_array):
-        parts = {"data": support.data, "indices": support.indices, "indptr": support.indptr}
+        # Half of the bytes would be columns. SciPy widens these again as it builds the matrix.
+        indices = support.indices.astype(np.uint16) if support.shape[1] <= 2**16 else support.indices
+        parts = {"data": support.data, "indices": indices, "indptr": support.indptr}
         return arrays | within("support", parts | {"shape": np.array(support.shape)})
     return arrays if support is None else arrays | {"support": support}
 
