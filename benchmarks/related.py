@@ -16,7 +16,8 @@ from bovw.data.clusters import joined
 from bovw.experiment.compute import one_thread_each
 from bovw.imaging.reading import DEFAULT_MAX_SIZE, Source, decode
 from bovw.search.relatives import find_relatives
-from bovw.search.sketch import Sketches, sketch
+from bovw.search.sketch import Sketches
+from bovw.search.sketching import sketch
 
 _PLANTED_OF_EACH = 60
 _FRAMES = 3000

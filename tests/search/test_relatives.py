@@ -10,9 +10,10 @@ from bovw.data.clusters import joined
 from bovw.imaging.reading import decode
 from bovw.search import relatives
 from bovw.search.alignment import by_frames, by_keypoints, solved
-from bovw.search.codes import sift_projections
+from bovw.search.codes import sift_planes
 from bovw.search.relatives import find_relatives
-from bovw.search.sketch import Sketches, detail_of, sketch
+from bovw.search.sketch import Sketches, detail_of
+from bovw.search.sketching import sketch
 from synthetic import EDITS, leaves, stripes
 
 
@@ -101,7 +102,7 @@ def test_a_mirror_complements_the_second_word_of_a_code():
     xy, angles = np.random.default_rng(0).uniform(40, 88, (20, 2)), np.linspace(0, 6, 20)
     plain = bovw.sift_at(image, xy, 2.0, angles)
     mirrored = bovw.sift_at(image[:, ::-1], xy * (-1, 1) + (128, 0), 2.0, np.pi - angles)
-    first, second = (sift_projections()(own.descriptors) for own in (plain, mirrored))
+    first, second = (own.descriptors @ sift_planes() for own in (plain, mirrored))
     np.testing.assert_allclose(second, first * np.repeat([1, -1], 64), atol=0.01)
 
 

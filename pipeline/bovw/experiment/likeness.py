@@ -17,7 +17,8 @@ from bovw.experiment.tasks import ImageFile, Pictures
 from bovw.experiment.workspace import Workspace
 from bovw.imaging.reading import DEFAULT_MAX_SIZE, UnreadableImage
 from bovw.search.relatives import find_relatives
-from bovw.search.sketch import Sketches, sketch
+from bovw.search.sketch import Sketches
+from bovw.search.sketching import sketch
 from bovw.specs import values_of
 from bovw.threads import over_blocks
 

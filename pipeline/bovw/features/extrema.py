@@ -16,21 +16,8 @@ _BAND_PIXELS = 2**15
 
 def find_keypoints(octave: np.ndarray, contrast: float, edge_ratio: float) -> np.ndarray:
     """Return a row (x, y, σ) for each keypoint, in the octave's pixels."""
-    samples = _extrema(octave, _WORTH_REFINING * contrast)
-    points, places = _refine_all(octave, samples, float(contrast), float(edge_ratio))
-    return _distinct(points, places, places.argsort(kind="stable"))
-
-
-@kernel
-def _distinct(points: np.ndarray, places: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Two extrema can settle on the same sample. On a thumbnail, `np.unique` would take long."""
-    kept, count = np.empty_like(points), 0
-    for i in range(len(order)):
-        if i == 0 or places[order[i]] != places[order[i - 1]]:
-            for column in range(3):
-                kept[count, column] = points[order[i], column]
-            count += 1
-    return kept[:count]
+    points, places = refined_extrema(octave, float(contrast), float(edge_ratio))
+    return points[np.unique(places, return_index=True)[1]]
 
 
 @kernel
@@ -58,11 +45,12 @@ def _extrema(octave: np.ndarray, threshold: float) -> np.ndarray:
 
 
 @kernel
-def _refine_all(
-    octave: np.ndarray, samples: np.ndarray, contrast: float, edge_ratio: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the points that pass both tests, and the flat index of the sample on which each settled."""
-    _, height, width = octave.shape
+def refined_extrema(octave: np.ndarray, contrast: float, edge_ratio: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the points that pass both tests, and the flat index of the sample on which each settled.
+
+    Two extrema can settle on the same sample.
+    """
+    (_, height, width), samples = octave.shape, _extrema(octave, _WORTH_REFINING * contrast)
     points, places = np.empty((len(samples), 3), np.float32), np.empty(len(samples), np.intp)
     count = 0
     for i in range(len(samples)):

@@ -16,15 +16,14 @@ _SMOOTHINGS = 2
 
 def orient(octave: np.ndarray, points: np.ndarray, *, rivals: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return points (x, y, σ) and their angles. With `rivals`, a point repeats for each other high peak."""
-    owners, angles = _orient_all(octave, points, rivals, empty_patch(octave, points, _HALF_SIDE))
+    owners, angles = directions(octave, points, rivals)
     return points[owners], angles
 
 
 @kernel
-def _orient_all(
-    octave: np.ndarray, points: np.ndarray, rivals: bool, patch: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    most = len(points) * _BINS // 2
+def directions(octave: np.ndarray, points: np.ndarray, rivals: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return for each direction its point's row, and its angle."""
+    most, patch = len(points) * _BINS // 2, empty_patch(octave, points, _HALF_SIDE)
     owners, angles = np.empty(most, np.intp), np.empty(most, np.float32)
     votes = np.empty(_BINS + 2, np.float32)
     count = 0

@@ -18,9 +18,13 @@ from bovw.jit import inlined, kernel
 U, V, WEIGHT, TURNS = range(4)
 
 
+@inlined
 def empty_patch(octave: np.ndarray, points: np.ndarray, half_side: float) -> np.ndarray:
     """Make room for the largest of the patches that reach `half_side` · σ from `points`."""
-    side = int(2 * math.sqrt(2) * half_side * float(points[:, 2].max(initial=0))) + 2
+    largest = 0.0
+    for i in range(len(points)):
+        largest = max(largest, points[i, 2])
+    side = int(2 * math.sqrt(2) * half_side * largest) + 2
     return np.empty((4, min(side, octave.shape[1]) * min(side, octave.shape[2]) + simd.WIDTH), np.float32)
 
 

@@ -24,9 +24,17 @@ _SMALLEST_SIDE = 12
 # In σ. The tails beyond hold under a thousandth of a kernel, and would cost a fifth of its time.
 _REACH = 3.25
 _SIGMAS = [BASE_SIGMA * 2 ** (layer / INTERVALS) for layer in range(INTERVALS + 3)]
-_STEPS = [
-    gaussian_weights(math.sqrt(wider**2 - sigma**2), reach=_REACH) for sigma, wider in pairwise(_SIGMAS)
-]
+
+
+def blur_steps(spacing: float = 1.0) -> list[np.ndarray]:
+    """The kernel that makes the first layer from the image, then those from each layer to the next."""
+    sigmas = [_CAMERA_SIGMA / spacing, *_SIGMAS]
+    return [
+        gaussian_weights(math.sqrt(wider**2 - sigma**2), reach=_REACH) for sigma, wider in pairwise(sigmas)
+    ]
+
+
+_STEPS = blur_steps()[1:]
 
 
 def spacings(shape: tuple[int, ...], upsample: bool) -> list[float]:
@@ -42,7 +50,7 @@ def octaves(image: np.ndarray, upsample: bool) -> Iterator[tuple[np.ndarray, flo
     first, *others = spacings(image.shape, upsample)
     height, width = (int((side - 1) / first) + 1 for side in image.shape)
     octave = np.empty((len(_SIGMAS), height, width), np.float32)
-    weights = gaussian_weights(math.sqrt(BASE_SIGMA**2 - (_CAMERA_SIGMA / first) ** 2), reach=_REACH)
+    weights = blur_steps(first)[0]
     separable(double(image, octave[1]) if upsample else image, weights, weights, MIRROR, out=octave[0])
     yield _blur_layers(octave), first
     for spacing in others:

@@ -99,7 +99,7 @@ def sift_at(
         local = points[chosen] / spacing
         if angle is None:
             angles[chosen] = orient(octave, local, rivals=False)[1]
-        descriptors[chosen] = describe(octave, local, angles[chosen], root)
+        descriptors[chosen] = describe(octave, local, angles[chosen], bool(root))
     return Features(descriptors, points[:, :2].copy(), points[:, 2].copy(), angles)
 
 

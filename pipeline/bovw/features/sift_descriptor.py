@@ -20,15 +20,10 @@ _HALF_SIDE, _WINDOW = _CELL_SIDE * _BLOCKS / 2, _CELL_SIDE * _CELLS / 2
 _NEARER = np.array([[~lane >> bit & 1 for lane in range(simd.WIDTH)] for bit in (2, 1, 0)], np.float32)
 
 
+@kernel
 def describe(octave: np.ndarray, points: np.ndarray, angles: np.ndarray, root: bool) -> np.ndarray:
     """Return a descriptor of unit length for each row (x, y, σ), or zeros where the image is flat."""
-    return _describe_all(octave, points, angles, bool(root), empty_patch(octave, points, _HALF_SIDE))
-
-
-@kernel
-def _describe_all(
-    octave: np.ndarray, points: np.ndarray, angles: np.ndarray, root: bool, patch: np.ndarray
-) -> np.ndarray:
+    patch = empty_patch(octave, points, _HALF_SIDE)
     descriptors = np.empty((len(points), SIFT_LENGTH), np.float32)
     slots = np.empty((_BLOCKS, _BLOCKS, _DIRECTIONS, simd.WIDTH), np.float32)
     places = np.empty(patch.shape[1], np.int32)

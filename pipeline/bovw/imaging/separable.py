@@ -11,6 +11,8 @@ from bovw.imaging.arrays import check_finite
 from bovw.imaging.borders import ZERO, border_sources, fill_margins
 from bovw.jit import inlined, kernel
 
+LEAST_WIDTH = 2 * simd.WIDTH
+
 _BLOCK = 8 * simd.WIDTH
 _Four = tuple[simd.Lanes, simd.Lanes, simd.Lanes, simd.Lanes]
 
@@ -31,18 +33,21 @@ def separable(
     if out is None:
         height, width = image.shape
         out = np.empty((-(-height // step), -(-width // step)), np.float32)
-    if step == 1 and len(down) > 3 and len(image) >= 4 and image.shape[1] >= 2 * simd.WIDTH:
-        check_finite(_filter_in_fours(image, down, across, border, out))
+    if step == 1 and len(down) > 3 and len(image) >= 4 and image.shape[1] >= LEAST_WIDTH:
+        check_finite(filter_in_fours(image, down, across, border, out))
     else:
         check_finite(filter_rows(image, down, across, border, step, out))
     return out
 
 
 @kernel
-def _filter_in_fours(
+def filter_in_fours(
     image: np.ndarray, down: np.ndarray, across: np.ndarray, border: int, out: np.ndarray
 ) -> bool:
-    """`filter_rows` with no step. Four output rows need nearly the same input rows, and read them once."""
+    """`filter_rows` with no step. Four output rows need nearly the same input rows, and read them once.
+
+    The image must have four rows, and LEAST_WIDTH columns.
+    """
     (height, width), radius = image.shape, len(across) // 2
     rows, columns = border_sources(height, len(down) // 2, border), border_sources(width, radius, border)
     starts, weights = np.empty(len(down) + 3, np.intp), np.zeros((len(down) + 3, 4), np.float32)

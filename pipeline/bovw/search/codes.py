@@ -12,23 +12,31 @@ import numpy as np
 from numba import types
 
 from bovw.features.normalization import SIFT_LENGTH
-from bovw.jit import inlined
-from bovw.learning.panels import Affine
+from bovw.jit import inlined, kernel
 from bovw.simd import intrinsic
 
 WORD_BITS = 64
 
 
 @cache
-def sift_projections() -> Affine:
-    """Return the map from SIFT descriptors to the 128 values whose signs are their codes."""
+def sift_planes() -> np.ndarray:
+    """Return the matrix that takes rows of SIFT descriptors to the values whose signs are their codes."""
     # Models store codes, so the planes come from the one generator whose stream NumPy has frozen.
     planes = np.random.RandomState(0).standard_normal((2, WORD_BITS, 4, 4, 8))
     # Every descriptor is strongest in its keypoint's own direction, which would give all the same signs.
     planes -= planes.mean(axis=(2, 3), keepdims=True)
     mirrored = planes[:, :, ::-1][..., -np.arange(8)]
     weights = np.vstack([planes[0] + mirrored[0], planes[1] - mirrored[1]])
-    return Affine.of(np.zeros(SIFT_LENGTH), weights.reshape(-1, SIFT_LENGTH), 0)
+    return np.ascontiguousarray(weights.reshape(-1, SIFT_LENGTH).T, np.float32)
+
+
+@kernel
+def code_of(descriptor: np.ndarray, planes: np.ndarray) -> tuple[int, int]:
+    values = np.zeros(2 * WORD_BITS, np.float32)
+    for j in range(SIFT_LENGTH):
+        for bit in range(2 * WORD_BITS):
+            values[bit] += descriptor[j] * planes[j, bit]
+    return signs(values), signs(values[WORD_BITS:])
 
 
 @inlined

@@ -29,15 +29,14 @@ def likely_relatives(
 
     Pictures with the same number in `families` do not vote for each other. `orders` numbers the sortings.
     """
-    codes, starts = _gathered(*sketches, rows)
+    codes, starts = _gathered(*sketches, rows, families)
     owners = np.repeat(np.arange(len(rows), dtype=np.int32), np.diff(starts))
-    code_families = families[rows].astype(np.int32)[owners]
 
     def search(order: int) -> tuple[np.ndarray, np.ndarray]:
         keys = _sort_keys(codes, order, len(codes).bit_length())
         keys.sort()
         keys &= 2 ** len(codes).bit_length() - 1
-        return keys, _nearest_in_window(codes, code_families, keys)
+        return keys, _nearest_in_window(codes, keys)
 
     best = np.full((len(codes), 2), _NO_MATCH)
     for ranked, matches in in_threads(search, orders, workers):
@@ -47,16 +46,19 @@ def likely_relatives(
 
 
 @kernel
-def _gathered(words: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """All the codes of these sketches, and where each one's start."""
+def _gathered(
+    words: np.ndarray, starts: np.ndarray, rows: np.ndarray, families: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """All the codes of these sketches, each with its family, and where each sketch's codes start."""
     firsts = np.zeros(len(rows) + 1, np.int64)
     for i in range(len(rows)):
         firsts[i + 1] = firsts[i] + len(codes_of(words[starts[rows[i]] :]))
-    codes = np.empty((firsts[-1], 2), np.int64)
+    codes = np.empty((firsts[-1], 3), np.int64)
     for i in range(len(rows)):
         own = codes_of(words[starts[rows[i]] :])
         for j in range(len(own)):
             codes[firsts[i] + j, 0], codes[firsts[i] + j, 1] = own[j, 0], own[j, 1]
+            codes[firsts[i] + j, 2] = families[rows[i]]
     return codes, firsts
 
 
@@ -79,12 +81,12 @@ def _rotated(word: int, shift: int) -> int:
 
 
 @kernel
-def _nearest_in_window(codes: np.ndarray, families: np.ndarray, ranked: np.ndarray) -> np.ndarray:
+def _nearest_in_window(codes: np.ndarray, ranked: np.ndarray) -> np.ndarray:
     """Each code's best match in another family, in sorted order."""
     laid_out = np.empty((len(ranked), 3), np.int64)
     for i in range(len(ranked)):
         row = ranked[i]
-        laid_out[i, 0], laid_out[i, 1], laid_out[i, 2] = codes[row, 0], codes[row, 1], families[row]
+        laid_out[i, 0], laid_out[i, 1], laid_out[i, 2] = codes[row, 0], codes[row, 1], codes[row, 2]
     matches = np.full(len(ranked), _NO_MATCH)
     for i in range(len(ranked)):
         for j in range(i + 1, min(i + 1 + _WINDOW, len(ranked))):

@@ -13,7 +13,7 @@ from bovw.search.verification import agreements
 from bovw.threads import over_blocks
 
 # For each pass: the sortings of the codes, and how many candidates a picture tries. A picture's closest
-# relatives take all its votes, so the later passes look for links between the families found so far.
+# relatives take all its votes, so the later passes look for links between the families that have just grown.
 _PASSES = ((range(24), 6), (range(24, 32), 2), (range(32, 40), 2), (range(40, 48), 2))
 _PAIRS_A_BLOCK = 256
 
@@ -52,9 +52,9 @@ def find_relatives(sketches: Sketches, workers: int = 1, known: int = 0) -> np.n
             for first, second in links[-1].tolist():
                 clusters.join(first, second)
         families = clusters.ids(everyone)
-        if np.array_equal(families, before):
+        rows = np.flatnonzero(np.isin(families, families[families != before]))
+        if not len(rows):
             break
-        rows = np.flatnonzero(np.bincount(families)[families] > 1)
     return np.concatenate(links)
 
 

@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 
 from bovw.imaging.reading import Picture
+from bovw.imaging.separable import LEAST_WIDTH
 from bovw.imaging.smoothing import gaussian
 from bovw.jit import inlined, kernel
 
 #: The size of the thumbnail of a picture that is not tiny, and the bounds on its sides.
-PIXELS, SIDES = 112**2, (16, 400)
+PIXELS, SIDES = 112**2, (2 * LEAST_WIDTH, 400)
 
 # Enlarged so far, a tiny picture keeps all its pixels in a sketch's detail map.
 _MOST_ENLARGEMENT = 2.3

@@ -39,18 +39,18 @@ def agreements(words: np.ndarray, starts: np.ndarray, pairs: np.ndarray) -> np.n
     for i in range(len(pairs)):
         a, b = pairs[i, 0], pairs[i, 1]
         first, second = words[starts[a] : starts[a + 1]], words[starts[b] : starts[b + 1]]
-        affine, alike = by_frames(first, second)
+        (affine, alike), inliers = by_frames(first, second), 0
         if alike:
-            found[i] = _agreement(detail_of(first), detail_of(second), affine, False)
+            found[i] = _agreement(detail_of(first), detail_of(second), affine, inliers)
         if not found[i]:
             affine, inliers = by_keypoints(first, second)
             if inliers >= _LEAST_INLIERS:
-                found[i] = _agreement(detail_of(first), detail_of(second), affine, inliers >= _MANY_INLIERS)
+                found[i] = _agreement(detail_of(first), detail_of(second), affine, inliers)
     return found
 
 
 @kernel
-def _agreement(fixed: np.ndarray, moving: np.ndarray, affine: np.ndarray, many_inliers: bool) -> float:
+def _agreement(fixed: np.ndarray, moving: np.ndarray, affine: np.ndarray, inliers: int) -> float:
     """Refine the map by Lucas and Kanade's steps until the detail agrees well enough. Else return 0."""
     growth = abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0])
     if not _MOST_ZOOM**-2 < growth < _MOST_ZOOM**2:
@@ -70,7 +70,11 @@ def _agreement(fixed: np.ndarray, moving: np.ndarray, affine: np.ndarray, many_i
         middle = (shared[0] * apart[2] + shared[2] * apart[0] - 2 * shared[1] * apart[1]) / (2 * determinant)
         worst = middle + math.sqrt(max(middle**2 - (apart[0] * apart[2] - apart[1] ** 2) / determinant, 0))
         agreement, evidence = (1 - worst) / (1 + worst), math.sqrt(determinant)
-        sharpness = 1.0 if many_inliers else min(evidence / float(_dot(both, both * inside)) / _SHARP, 1.0)
+        sharpness = (
+            1.0
+            if inliers >= _MANY_INLIERS
+            else min(evidence / float(_dot(both, both * inside)) / _SHARP, 1.0)
+        )
         if 1 - agreement <= min(trust * evidence / _AMPLE_EVIDENCE, _MOST_SHORTFALL) * sharpness**2:
             return agreement
         if step == _REFINEMENTS or agreement < _HOPELESS:
