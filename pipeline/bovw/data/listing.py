@@ -4,12 +4,12 @@ import difflib
 import os
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from bovw.data.archives import ARCHIVE_SUFFIXES, unpack
 from bovw.data.folders import PARTS, Route, label_routes, walk
 from bovw.data.groups import table_groups
+from bovw.data.layout import INFERRED, Item, Layout, Listing
 from bovw.data.table import Table, read_table
 from bovw.errors import InputError, nearest
 
@@ -19,30 +19,7 @@ _LABEL_TITLES = ("label", "class", "class name", "category", "labels")
 _SPLIT_TITLES = ("split", "subset", "set")
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
-    """`name` is the POSIX path from the data set's root; `part` is "train", "val", "test" or None."""
-
-    path: Path
-    name: str
-    label: str
-    part: str | None = None
-    group: str | None = None
-
-
-@dataclass(frozen=True)
-class Listing:
-    """`items` are sorted by name. `ignored` names what is hidden, not an image, or has no label."""
-
-    root: Path
-    items: tuple[Item, ...]
-    ignored: tuple[str, ...] = ()
-    empty_classes: tuple[str, ...] = ()
-    #: Sentences on how it was read.
-    notes: tuple[str, ...] = ()
-
-
-def list_images(path: Path, unpack_dir: Path) -> Listing:
+def list_images(path: Path, unpack_dir: Path, layout: Layout = INFERRED) -> Listing:
     """List a folder, an archive (unpacked under `unpack_dir`) or a label table. No image is opened."""
     path = _existing(path, "The data set")
     if path.is_dir():
