@@ -9,6 +9,7 @@ from bovw.experiment import keys
 # No stored result passes through these.
 NO_EFFECT = {"dask", "filelock", "jinja2", "joblib", "matplotlib", "platformdirs", "pooch", "pyyaml"}
 NO_EFFECT |= {"hydra-core", "hydra-joblib-launcher", "hydra-submitit-launcher", "threadpoolctl", "tqdm"}
+NO_EFFECT |= {"openpyxl"}
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,13 @@
 import io
 import pickle
-import struct
 import subprocess
 import sys
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
@@ -18,30 +15,9 @@ from PIL import Image, ImageOps
 import bovw
 from bovw.imaging.formats import plain_jpeg
 from bovw.imaging.reading import UnreadableImage, decode
+from image_files import COLOUR, GREY, SMOOTH, encoded, png, tiff
 
 HEIC = Path(__file__).with_name("turned.heic")
-SMOOTH = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)
-COLOUR = np.asarray(Image.fromarray(SMOOTH).resize((96, 64), Image.Resampling.BICUBIC))
-GREY = np.asarray(Image.fromarray(COLOUR).convert("L"))
-
-
-def encoded(image, kind="PNG", **options):
-    buffer = io.BytesIO()
-    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(buffer, kind, **options)
-    return buffer.getvalue()
-
-
-def tiff(array, **options):
-    buffer = io.BytesIO()
-    tifffile.imwrite(buffer, array, **options)
-    return buffer.getvalue()
-
-
-def png(width, height, depth, colour_type, rows, *extra):
-    header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0)
-    chunks = [b"IHDR" + header, *extra, b"IDAT" + zlib.compress(rows), b"IEND"]
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "BMP", "PPM", "JPEG", "WEBP", "AVIF", "GIF"])
@@ -96,7 +72,7 @@ def test_every_orientation_is_turned_upright(kind, orientation):
 @pytest.mark.parametrize("options", [{}, {"progressive": True}, {"subsampling": 0, "comment": "text"}])
 def test_the_short_way_for_plain_jpegs_gives_pillows_pixels(picture, options):
     file = encoded(picture, "JPEG", **options)
-    np.testing.assert_allclose(plain_jpeg(io.BytesIO(file), 96), Image.open(io.BytesIO(file)), atol=1)
+    np.testing.assert_allclose(plain_jpeg(io.BytesIO(file), 96)[0], Image.open(io.BytesIO(file)), atol=1)
     assert plain_jpeg(io.BytesIO(file), 95) is None
 
 
@@ -228,7 +204,7 @@ def test_any_array_gives_a_contiguous_unit_image(size, channels, dtype, max_size
         (png(20000, 12501, 8, 0, b""), "20000×12501 it is over the limit of 250 megapixels"),
         ("no such file.png", "no such file"),
         (np.zeros((0, 4)), "shape"),
-        (np.zeros((3, 8, 8)), "shape"),
+        (np.zeros((3, 32, 32)), "shape"),
         (np.full((4, 4), np.nan), "NaN"),
         (np.zeros((4, 4), complex), "complex"),
         (None, "must be a path"),
@@ -258,4 +234,4 @@ def test_threads_get_the_same_pixels():
 def test_reading_imports_nothing_heavy():
     code = "import sys, bovw.imaging.reading; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numba", "scipy", "sklearn", "pillow_heif"} & set(modules)
+    assert not {"numba", "scipy", "sklearn", "pillow_heif", "tifffile", "pydicom"} & set(modules)

@@ -24,7 +24,10 @@ from bovw.model.recipe import Recipe
 from bovw.specs import Spec, spec_of, values_of
 
 #: Those that can change a result. One that is not installed has changed none.
-LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "pillow", "pillow-heif", "scikit-learn")
+LIBRARIES = (
+    *("numpy", "scipy", "numba", "llvmlite", "scikit-learn"),
+    *("pillow", "pillow-heif", "tifffile", "imagecodecs", "pydicom"),
+)
 
 _PACKAGE = Path(__file__).parents[1]
 # These only show results. All other source counts, wherever it lies.

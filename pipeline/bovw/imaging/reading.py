@@ -1,36 +1,37 @@
 """Files, bytes and arrays to the picture that a viewer shows: upright, on white, and no larger than asked.
 
-Pillow decodes, because it reports damage and gives the size before the pixels. Safe from many threads.
+Pillow decodes photographs, because it reports damage and gives the size before the pixels; tifffile and
+pydicom read what instruments write. Safe from many threads.
 """
 
 import io
 import os
-from dataclasses import dataclass
-from typing import BinaryIO, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, BinaryIO, NamedTuple
 
-import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image
 
 from bovw.errors import InputError, check_range
-from bovw.imaging.formats import Undecodable, deep_samples, open_header, plain_jpeg
-from bovw.imaging.samples import eight_bit_on_white, unit_range_on_white
-from bovw.imaging.sizes import enlarged, shrunk
+from bovw.imaging.deep import deep_netpbm, deep_samples, jpeg_2000
+from bovw.imaging.dicom import read_dicom
+from bovw.imaging.formats import format_of, open_header, plain_jpeg
+from bovw.imaging.opacity import eight_bit
+from bovw.imaging.picture import Picture as Picture
+from bovw.imaging.pixels import MAX_CHANNELS, PixelSettings
+from bovw.imaging.profiles import from_cmyk, in_srgb
+from bovw.imaging.raster import CUT_SHORT, Raster, Undecodable, lies_on_its_side, upright
+from bovw.imaging.samples import picture_of
+from bovw.imaging.shrinking import resized_image
+from bovw.imaging.sizes import shrunk
 
 DEFAULT_MAX_SIZE = 480
 
 Source = str | os.PathLike | bytes | np.ndarray
 
-# By EXIF orientation: whether to swap the axes, then the step through the rows and through the columns.
-_UPRIGHT = {
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, 1, -1),
-    7: (True, -1, -1),
-    8: (True, -1, 1),
-}
+_DEFAULTS = PixelSettings()
+_METADATA = ("exif", "xmp", "Raw profile type exif")
 
 
 class UnreadableImage(InputError):
@@ -49,45 +50,47 @@ class _Limit(NamedTuple):
     spare_strips: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """Pixels as uint8, or float32 in [0, 1] for deep data; (h, w) if grey and (h, w, 3) if RGB.
+def read_image(
+    source: Source,
+    *,
+    colour: bool = False,
+    max_size: int | None = None,
+    channels: Sequence[int] | None = None,
+    projection: str | None = None,
+    range: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    alpha: str | None = None,
+) -> np.ndarray:
+    """Read a path, a file's bytes, an array or a Pillow image as float32 in [0, 1], upright and on white.
 
-    `width` and `height` are those of the upright original, before any shrinking.
+    Args:
+        source: An array is (h, w) or (h, w, c).
+        colour: Whether to return (h, w, 3) RGB, or (h, w) grey. Of channels that are not RGB, these are a
+            composite and the mean.
+        max_size: The picture is shrunk until its longest side is at most this.
+        channels: The channels to use, in this order, numbered from 1.
+        projection: How a stack becomes one picture: "max", "mean", "min", "first", "middle" or "last".
+        range: The raw values of black and white in data deeper than 8 bits: one pair, or one for each
+            channel. Without it they are inferred from the image.
+        alpha: Whether a band that is tagged as alpha is "opacity" or a "channel". Without it the band's
+            content decides.
+
+    Example:
+        >>> bands = np.array([[[0, 1000, 0, 0, 0], [0, 4000, 0, 0, 0]]], np.uint16)
+        >>> read_image(bands, channels=[2], range=(0, 4000)).tolist()
+        [[0.25, 1.0]]
     """
-
-    pixels: np.ndarray
-    width: int
-    height: int
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """The width and height of `pixels`."""
-        return self.pixels.shape[1], self.pixels.shape[0]
-
-    def array(self, colour: bool = False, min_size: int | None = None) -> np.ndarray:
-        """Return new float32 pixels in [0, 1], grey or RGB, enlarged as `sizes.enlarged` says."""
-        pixels = self.pixels
-        if pixels.ndim == 3 and not colour:
-            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        image = np.divide(pixels, 255 if pixels.dtype == np.uint8 else 1, dtype=np.float32, order="C")
-        if (size := enlarged(self.size, min_size)) != self.size:
-            image = cv2.resize(image, size, interpolation=cv2.INTER_CUBIC).clip(0, 1)
-        elif pixels.dtype != np.uint8:  # The weights of grey can round to a sum above 1.
-            image.clip(0, 1, out=image)
-        return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if colour and image.ndim == 2 else image
+    given: dict[str, Any] = {"channels": channels, "projection": projection, "range": range, "alpha": alpha}
+    return decode(source, max_size, pixels=PixelSettings(**given), spare_strips=False).array(colour)
 
 
-def read_image(source: Source, *, colour: bool = False, max_size: int | None = None) -> np.ndarray:
-    """Read a path, a file's bytes or an array as float32 in [0, 1]: (h, w) grey, or (h, w, 3) RGB.
-
-    The picture is turned upright, laid on white, and shrunk until its longest side is at most `max_size`.
-    """
-    return decode(source, max_size, spare_strips=False).array(colour)
-
-
-def decode(source: Source, max_size: int | None = None, *, spare_strips: bool = True) -> Picture:
-    """Decode the first frame, shrunk until its longest side is at most `max_size`.
+def decode(
+    source: Source,
+    max_size: int | None = None,
+    pixels: PixelSettings = _DEFAULTS,
+    *,
+    spare_strips: bool = True,
+) -> Picture:
+    """Decode a picture, shrunk until its longest side is at most `max_size`.
 
     With `spare_strips`, a long thin picture stays longer than that, so as to keep a usable short side.
     """
@@ -97,10 +100,12 @@ def decode(source: Source, max_size: int | None = None, *, spare_strips: bool = 
     try:
         if isinstance(source, str | os.PathLike):
             with open(source, "rb") as file:  # noqa: PTH123  Making a Path takes longer than opening it.
-                return _decode_file(file, limit)
+                return _decode_file(file, limit, pixels)
         if isinstance(source, bytes | bytearray | memoryview):
-            return _decode_file(io.BytesIO(source), limit)
-        return _decode_array(source, limit)
+            return _decode_file(io.BytesIO(source), limit, pixels)
+        if isinstance(source, Image.Image):
+            return _decode_given_image(source, limit, pixels)
+        return _picture(_raster_of_array(source, pixels), limit, pixels)
     except MemoryError:
         raise
     except Exception as error:  # A decoder can raise anything on a damaged file.
@@ -114,7 +119,7 @@ def unreadable(source: Source, error: Exception) -> UnreadableImage:
     elif isinstance(error, OSError) and error.strerror:
         reason = error.strerror.lower()
     elif "truncated" in str(error).lower():
-        reason = "the file is cut short; copy or download it again"
+        reason = CUT_SHORT
     else:
         reason = f"the file is damaged or of an unsupported kind ({' '.join(str(error).split())})"
     return UnreadableImage(name_of(source), reason)
@@ -124,93 +129,93 @@ def name_of(source: Source) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else f"the given {type(source).__name__}"
 
 
-def _decode_file(file: BinaryIO, limit: _Limit) -> Picture:
-    if (pixels := plain_jpeg(file, limit.max_size)) is not None:
-        return Picture(pixels, pixels.shape[1], pixels.shape[0])
-    image = open_header(file)
-    if image is None:
-        return _shrink_deep(unit_range_on_white(deep_samples(file)), limit)
-    if image.format == "JPEG":
-        size = image.size
-        target = shrunk(size, *limit)
-        # The decoder drops high frequencies to halve the size up to three times, and says what area is left.
-        drafted = image.draft(None, target) if target != size else None
-        pixels = _resized(eight_bit_on_white(image), target, drafted[1] if drafted else None)
-        picture = Picture(pixels, *size)
-    elif image.mode.startswith(("I", "F")):
-        samples = np.asarray(image)
-        hidden = samples == image.info["transparency"] if "transparency" in image.info else None
-        picture = _shrink_deep(unit_range_on_white(samples, hidden), limit)
-    elif _lost_in_eight_bits(image):
-        picture = _shrink_deep(unit_range_on_white(deep_samples(file)), limit)
-    else:
-        picture = _shrink(eight_bit_on_white(image), limit)
-    return _upright(picture, _orientation(image))
+def _decode_file(file: BinaryIO, limit: _Limit, settings: PixelSettings) -> Picture:
+    if (plain := plain_jpeg(file, limit.max_size)) is not None:
+        pixels, profile = plain
+        return _photograph(pixels, pixels.shape[1], pixels.shape[0], profile, settings)
+    name = format_of(file)
+    if name == "TIFF":
+        from bovw.imaging.tiff import read_tiff  # Importing tifffile takes longer than reading most images.
+
+        return _picture(read_tiff(file, settings), limit, settings)
+    if name == "DICOM":
+        return _picture(read_dicom(file, settings), limit, settings)
+    if name == "PPM" and (raster := deep_netpbm(file)) is not None:
+        return _picture(raster, limit, settings)
+    image = open_header(file, name)
+    if name == "JPEG 2000":
+        return _picture(jpeg_2000(file), limit, settings)
+    picture = _decode_image(image, file, limit, settings)
+    # Most files have no metadata, and looking costs as much as opening.
+    return picture if image.info.keys().isdisjoint(_METADATA) else _upright(picture, image)
 
 
-def _lost_in_eight_bits(image: ImageFile.ImageFile) -> bool:
-    """Pillow keeps the high byte of 16-bit colour, which holds little of what a 12-bit camera wrote."""
-    if "transparency" in image.info or not any("RGB;16" in str(tile.args) for tile in image.tile):
-        return False
-    return bool(np.max(image.getextrema()) < 64)
+def _decode_given_image(image: Any, limit: _Limit, settings: PixelSettings) -> Picture:
+    # One that is only opened is read from its file, which may hold more bits or bands than Pillow would keep.
+    opened = image.format in ("JPEG", "PNG", "TIFF", "PPM") and getattr(image, "tile", None) and image.fp
+    if opened and not image.decoderconfig and not getattr(image, "is_animated", False):
+        image.fp.seek(0)
+        return decode(image.fp.read(), limit.max_size, settings, spare_strips=limit.spare_strips)
+    image.load()  # This turns a TIFF.
+    return _upright(_decode_image(image, None, limit, settings), image)
 
 
-def _decode_array(array: np.ndarray, limit: _Limit) -> Picture:
-    if isinstance(array, Image.Image):
-        return _shrink(eight_bit_on_white(array), limit)
-    if not isinstance(array, np.ndarray):
-        raise Undecodable("an image must be a path, the bytes of a file or a NumPy array")
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
-    if array.size == 0 or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)):
-        raise Undecodable(f"its shape is {array.shape}; give (h, w), (h, w, 3) or (h, w, 4) with h, w ≥ 1")
-    if array.dtype.kind not in "buif":
-        raise Undecodable(f"it holds {array.dtype}; give integers, floats or booleans")
-    if array.dtype == np.bool_:  # Pillow takes booleans only as grey.
-        array = array * np.uint8(255)
-    if array.dtype == np.uint8:
-        return _shrink(eight_bit_on_white(Image.fromarray(array)), limit)
-    if not np.isfinite(array).all():
-        raise Undecodable("it holds NaN or infinity; replace those values first")
-    return _shrink_deep(unit_range_on_white(array), limit)
-
-
-def _shrink(image: Image.Image, limit: _Limit) -> Picture:
-    return Picture(_resized(image, shrunk(image.size, *limit)), *image.size)
-
-
-def _shrink_deep(pixels: np.ndarray, limit: _Limit) -> Picture:
-    size = pixels.shape[1], pixels.shape[0]
+def _decode_image(
+    image: Image.Image, file: BinaryIO | None, limit: _Limit, settings: PixelSettings
+) -> Picture:
+    if (raster := deep_samples(image, file)) is not None:
+        return _picture(raster, limit, settings)
+    size, profile = image.size, image.info.get("icc_profile")
     target = shrunk(size, *limit)
-    if target != size:
-        planes = [_resized(Image.fromarray(plane), target) for plane in cv2.split(pixels)]
-        pixels = cv2.merge(planes).clip(0, 1)
-    return Picture(pixels, *size)
+    # The decoder drops high frequencies to halve the size up to three times, and says what area is left.
+    drafted = image.draft(None, target) if image.format == "JPEG" and target != size else None
+    if image.mode == "CMYK":
+        image = from_cmyk(image, profile if settings.profiles else None)
+    image = eight_bit(image)
+    if image.mode in ("LA", "RGBA"):
+        raster = Raster(np.asarray(image), image.mode == "RGBA", has_alpha=True, profile=profile)
+        return _picture(raster, limit, settings)
+    return _photograph(
+        resized_image(image, target, drafted[1] if drafted else None), *size, profile, settings
+    )
 
 
-def _resized(
-    image: Image.Image, size: tuple[int, int], area: tuple[float, float, float, float] | None = None
-) -> np.ndarray:
-    if size != image.size:
-        image = image.resize(size, Image.Resampling.BICUBIC, area, reducing_gap=3)
-    return np.asarray(image)
+def _photograph(
+    pixels: np.ndarray, width: int, height: int, profile: bytes | None, settings: PixelSettings
+) -> Picture:
+    """Finish 8-bit grey or RGB that has its final size."""
+    if settings.profiles:
+        pixels = in_srgb(pixels, profile)
+    if settings.channels is None:
+        return Picture(pixels, width, height)
+    picked = picture_of(Raster(np.atleast_3d(pixels), pixels.ndim == 3), pixels.shape[1::-1], settings)
+    return replace(picked, width=width, height=height)
 
 
-def _orientation(image: Image.Image) -> object:
-    # Pillow turns a TIFF as it loads it. Most files have no metadata, and looking costs as much as opening.
-    if image.format == "TIFF" or image.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif")):
-        return None
+def _raster_of_array(array: np.ndarray, settings: PixelSettings) -> Raster:
+    if not isinstance(array, np.ndarray):
+        raise Undecodable("an image must be a path, the bytes of a file, a NumPy array or a Pillow image")
+    shaped = array.ndim == 2 or (array.ndim == 3 and (array.shape[2] <= MAX_CHANNELS or settings.channels))
+    if array.size == 0 or not shaped:
+        raise Undecodable(
+            f"its shape is {array.shape}; give (h, w), or (h, w, c) with at most {MAX_CHANNELS} channels last"
+        )
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise Undecodable("it holds NaN or infinity; replace those values first")
+    samples = np.atleast_3d(array)
+    return Raster(samples, samples.shape[2] in (3, 4), has_alpha=samples.shape[2] == 4)
+
+
+def _picture(raster: Raster, limit: _Limit, settings: PixelSettings) -> Picture:
+    height, width, _ = raster.samples.shape
+    return picture_of(raster, shrunk((width, height), *limit), settings)
+
+
+def _upright(picture: Picture, image: Image.Image) -> Picture:
     try:
-        return image.getexif().get(ExifTags.Base.Orientation)
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
     except Exception:  # A viewer shows a picture whose metadata is damaged.
-        return None
-
-
-def _upright(picture: Picture, orientation: object) -> Picture:
-    if not isinstance(orientation, int) or orientation not in _UPRIGHT:
         return picture
-    swap, row_step, column_step = _UPRIGHT[orientation]
-    if swap:
-        picture = Picture(picture.pixels.swapaxes(0, 1), picture.height, picture.width)
-    pixels = np.ascontiguousarray(picture.pixels[::row_step, ::column_step])
-    return Picture(pixels, picture.width, picture.height)
+    if lies_on_its_side(orientation):
+        picture = replace(picture, width=picture.height, height=picture.width)
+    return replace(picture, pixels=np.ascontiguousarray(upright(picture.pixels, orientation)))

@@ -1,69 +1,132 @@
-"""A decoder's samples, of any depth and with any transparency, to grey or RGB on white."""
+"""A decoder's samples, of any depth and with any transparency, to a picture."""
 
 import numpy as np
 from PIL import Image
+
+from bovw.imaging.opacity import is_opacity, lines_of, on_white
+from bovw.imaging.picture import Picture
+from bovw.imaging.pixels import PixelSettings, Range
+from bovw.imaging.profiles import in_srgb
+from bovw.imaging.raster import Raster, Undecodable, check_channels
+from bovw.imaging.shrinking import halved, resized
+from bovw.imaging.sizes import Size
 
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 # Resampling and sharpening push floats a little past [0, 1].
 _OVERSHOOT = 0.25
 # Data that all lies below this would be black if it were taken for 8-bit levels.
 _LEAST_VISIBLE = 32
-# PNG gives its transparent colour at the file's depth, and Pillow gives the pixels in 8 bits.
-_KEY_TO_EIGHT_BITS = {"L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
+_NO_OPACITY = "A band that is tagged as alpha holds a picture, and is read as a channel."
 
 
-def eight_bit_on_white(image: Image.Image) -> Image.Image:
-    """Return the picture in mode L or RGB."""
-    if image.mode in ("L", "RGB") and "transparency" not in image.info:
-        return image
-    for tile in getattr(image, "tile", ()):
-        if tile.args in _KEY_TO_EIGHT_BITS and "transparency" in image.info:
-            key = (np.array(image.info["transparency"]) * _KEY_TO_EIGHT_BITS[tile.args]).astype(int)
-            image.info["transparency"] = tuple(key.tolist()) if key.ndim else int(key)
-    mode = "L" if _is_grey(image) else "RGB"
-    if not image.has_transparency_data:
-        return image.convert(mode)
-    with_alpha = image if image.mode == "RGBA" else image.convert("RGBA")
-    page = Image.new("RGB", image.size, "white")
-    page.paste(with_alpha, mask=with_alpha)
-    return page if mode == "RGB" else page.convert(mode)
-
-
-def unit_range_on_white(samples: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarray:
-    """Return (h, w) or (h, w, 3) float32 in [0, 1]. Pixels that are `hidden` or not finite are white."""
+def picture_of(raster: Raster, size: Size, settings: PixelSettings) -> Picture:
+    """Pick the channels, scale deep data to [0, 1], lay it on white, and shrink it to `size`."""
+    samples = raster.samples
+    height, width, count = samples.shape
+    if samples.dtype.kind not in "buif":
+        raise Undecodable(f"it holds {samples.dtype}; give integers, floats or booleans")
+    check_channels(count, settings)
+    if samples.dtype == np.bool_:
+        samples = samples * np.uint8(255)
+    reading = _alpha_reading(raster, samples[..., -1], settings) if raster.has_alpha else None
     alpha = None
-    if samples.ndim == 3 and samples.shape[2] in (2, 4):
-        alpha = samples[..., -1]
-        samples = samples[..., :3] if samples.shape[2] == 4 else samples[..., 0]
-    if samples.dtype.kind == "f" and not np.isfinite(samples).all():
-        hidden = ~np.isfinite(samples)
-        samples = np.where(hidden, 0, samples)
-    pixels = _unit_range(samples)
+    if reading == "opacity":
+        samples, alpha = samples[..., :-1], samples[..., -1]
+    rgb = raster.starts_with_rgb
+    if settings.channels is not None:
+        samples = np.moveaxis(np.stack([samples[..., number - 1] for number in settings.channels]), 0, -1)
+        rgb = rgb and settings.channels[:3] == (1, 2, 3)
+    if samples.dtype == np.uint8:
+        pixels, extent = resized(samples if alpha is None else _bytes_on_white(samples, alpha), size), None
+    else:
+        pixels, extent = _deep(samples, alpha, raster, size, settings)
+    if rgb and settings.profiles:
+        pixels = in_srgb(pixels, raster.profile)
+    notes = (*raster.notes, _NO_OPACITY) if reading == "channel" and settings.alpha is None else raster.notes
+    pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels
+    return Picture(pixels, width, height, rgb, extent, " ".join(notes), reading)
+
+
+def _alpha_reading(raster: Raster, band: np.ndarray, settings: PixelSettings) -> str:
+    if settings.channels is not None and raster.samples.shape[2] in settings.channels:
+        return "channel"
+    if settings.alpha is not None:
+        return settings.alpha
+    return "opacity" if raster.premultiplied or is_opacity(band, _opaque(lines_of(band)[0])) else "channel"
+
+
+def _opaque(alpha: np.ndarray) -> float:
+    if alpha.dtype == np.uint8:
+        return 255
+    return _black_and_white(0, float(np.max(alpha, initial=0, where=np.isfinite(alpha))), alpha)[1]
+
+
+def _bytes_on_white(samples: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    if samples.shape[2] in (1, 3):
+        return np.atleast_3d(np.asarray(on_white(Image.fromarray(np.dstack([samples, alpha])))))
+    return np.dstack([_bytes_on_white(plane, alpha) for plane in np.dsplit(samples, samples.shape[2])])
+
+
+def _deep(
+    samples: np.ndarray, alpha: np.ndarray | None, raster: Raster, size: Size, settings: PixelSettings
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return float32 pixels and the extent. NaN is white, and no-data is the nearer end of the range."""
+    raw, valid = samples, _valid(samples, raster.no_data)
+    if valid is None and alpha is None:
+        samples = halved(samples, size)
+    extent = _extent(samples, valid)
+    if settings.range is not None:
+        bounds = np.reshape(settings.range, (-1, 2))
+        if len(bounds) not in (1, samples.shape[2]):
+            raise Undecodable(f"it has {samples.shape[2]} channels, and the range is for {len(bounds)}")
+    elif raster.white is not None or extent is None:
+        bounds = np.array([[0, raster.white or 1]])
+    else:
+        bounds = np.array([_black_and_white(extent.min(), extent.max(), raw)])
+    pixels = _scaled(samples, bounds)
     if alpha is not None:
-        opacity = _unit_range(alpha)
-        pixels = 1 - (1 - pixels) * (opacity if pixels.ndim == 2 else opacity[..., None])
-    if hidden is not None:
-        pixels[hidden] = 1
-    return pixels
+        opacity = np.nan_to_num(_scaled(alpha[..., None], np.array([[0, _opaque(alpha)]])))
+        pixels = (pixels if raster.premultiplied else pixels * opacity) + (1 - opacity)
+    if valid is not None:
+        pixels[~np.isfinite(samples)] = 1
+    pixels = resized(pixels, size, after_halving=samples.shape != raw.shape)
+    return pixels.clip(0, 1, out=pixels), extent
 
 
-def _is_grey(image: Image.Image) -> bool:
-    if image.mode in ("P", "PA"):
-        palette = image.getpalette() or []
-        return palette[0::3] == palette[1::3] == palette[2::3]
-    return Image.getmodebase(image.mode) == "L"
+def _valid(samples: np.ndarray, no_data: float | None) -> np.ndarray | None:
+    """Return where the samples are measurements, or None if they all are."""
+    valid = np.isfinite(samples) if samples.dtype.kind == "f" else None
+    if no_data is not None:
+        with np.errstate(over="ignore"):  # The tag may lie outside the samples' type.
+            valid = samples != no_data if valid is None else valid & (samples != no_data)
+    return None if valid is None or valid.all() else valid
 
 
-def _unit_range(samples: np.ndarray) -> np.ndarray:
-    black, white = _black_and_white(samples)
-    pixels = np.empty(samples.shape, np.float32)
-    np.divide(samples - np.float64(black) if black else samples, np.float64(white - black), out=pixels)
-    return pixels.clip(0, 1, out=pixels)
+def _extent(samples: np.ndarray, valid: np.ndarray | None) -> np.ndarray | None:
+    if valid is None:  # Row by row first, which vectorises whatever the order of the channels.
+        return np.stack([samples.min(axis=0).min(axis=0), samples.max(axis=0).max(axis=0)], 1).astype(float)
+    if not valid.any():
+        return None
+    planes = (samples[..., index][valid[..., index]] for index in range(samples.shape[2]))
+    extent = np.array(
+        [(plane.min(), plane.max()) if plane.size else (np.nan,) * 2 for plane in planes], float
+    )
+    # An empty channel takes a value that widens no range over all channels.
+    return np.nan_to_num(extent, nan=np.nanmin(extent))
 
 
-def _black_and_white(samples: np.ndarray) -> tuple[float, float]:
+def _scaled(samples: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    exact = np.result_type(samples.dtype, np.float32)
+    # Repeated along a row, or NumPy would loop over a few channels at a time.
+    black, white = np.ascontiguousarray(np.broadcast_to(bounds, (*samples.shape[1:], 2)).transpose(2, 0, 1))
+    with np.errstate(over="ignore"):  # No-data can be the largest float.
+        pixels = np.subtract(samples, black.astype(exact), dtype=exact)
+        pixels /= (white - black).astype(exact)
+    return pixels.clip(0, 1, out=pixels).astype(np.float32, copy=False)
+
+
+def _black_and_white(low: float, high: float, samples: np.ndarray) -> Range:
     """Guess the range of the data, which is often narrower than that of the type that stores it."""
-    low, high = float(samples.min()), float(samples.max())
     floats = samples.dtype.kind == "f"
     if floats and low >= -_OVERSHOOT and high <= 1 + _OVERSHOOT:
         return 0, 1
@@ -80,4 +143,5 @@ def _black_and_white(samples: np.ndarray) -> tuple[float, float]:
 
 def _widened_from_eight_bits(samples: np.ndarray) -> bool:
     """A dark picture that was multiplied by 257 or 256 must not be taken for bright 12-bit data."""
-    return any(not (samples[-1] % step).any() and not (samples % step).any() for step in (257, 256))
+    row = samples[len(samples) // 2]
+    return any(not (row % step).any() and not (samples % step).any() for step in (257, 256))
