@@ -25,7 +25,7 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", type=Path, help="a CSV file with a header")
+    parser.add_argument("table", type=Path, help="a CSV, .xlsx or JSON Lines file with a header")
     names: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
     parser.add_argument("--target", **names, required=True, help="what to predict")
     parser.add_argument("--features", **names, help="what from (default: the other columns of numbers)")

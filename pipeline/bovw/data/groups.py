@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from bovw.data.clusters import joined
-from bovw.data.table import Table, plain
+from bovw.data.table import NONE, Table, plain
 
-_GROUP_TITLES = ("group", "group id", "groups")
+GROUP_TITLES = ("group", "group id", "groups")
 _SOURCES = re.compile(
     r"(patient|subject|subj|participant|person|individual|donor|animal|mouse|lesion|case|study|exam|series"
     r"|scan|specimen|biopsy|slide|wsi|video|clip|sequence|seq|track|burst|session|encounter|visit)"
@@ -24,22 +24,27 @@ _PURE, _GROUPS_A_CLASS = 0.9, 3
 
 
 def table_groups(
-    table: Table, labels: Sequence[str], taken: Sequence[int | None]
+    table: Table, labels: Sequence[str], taken: Sequence[int | None], given: str | None = None
 ) -> tuple[list[str], list[str]]:
     """Return each row's group, or "" for none, and sentences on any columns that were taken for groups.
 
-    `labels` follow the rows. `taken` are the columns that have another meaning.
+    `labels` follow the rows. `taken` are the columns that have another meaning. `given` is the value
+    of `dataset.columns.group`.
     """
-    if (named := table.find(_GROUP_TITLES)) is not None:
-        return [row[named] for row in table.rows], []
+    if given is not None and given.lower() == NONE:
+        return [""] * len(table.rows), []
+    if given is not None:
+        return _values(table, table.column([given])), [_sentence([given])]
+    if (named := table.find(GROUP_TITLES)) is not None:
+        return table.cells(named), []
     columns, notes = {}, []
     for column, title in enumerate(table.header):
-        is_source = bool(_SOURCES.fullmatch(plain(title).replace(".", "")))
+        source = is_source(title)
         if column in taken or not (
-            is_source or (_OTHER_ID.fullmatch(title) and not _KINDS.search(plain(title)))
+            source or (_OTHER_ID.fullmatch(title) and not _KINDS.search(plain(title)))
         ):
             continue
-        values = ["" if row[column].casefold() in _NO_VALUE else row[column] for row in table.rows]
+        values = _values(table, column)
         labels_of = defaultdict(set)
         for value, label in zip(values, labels, strict=True):
             if value and label:
@@ -49,20 +54,31 @@ def table_groups(
         if len(set(values) - {""}) == sum(map(bool, values)):
             continue  # No value stands twice.
         if len(labels_of) == 1 or sum(map(len, labels_of.values())) < 1.5 * len(classes):
-            if is_source:
+            if source:
                 notes.append(
                     f"The column {title!r} has about one value a class, so no split can keep it apart."
                 )
-        elif is_source or (
-            pure >= _PURE * len(labels_of) and len(labels_of) >= _GROUPS_A_CLASS * len(classes)
-        ):
+        elif source or (pure >= _PURE * len(labels_of) and len(labels_of) >= _GROUPS_A_CLASS * len(classes)):
             columns[title] = values
     if columns:
         notes.append(
-            f"Images with the same {' or '.join(map(repr, columns))} are a group, and stay on one side. "
-            "A column called group, even an empty one, would be used instead."
+            f"{_sentence(list(columns))} "
+            "dataset.columns.group names another column, or with none says that there are no groups."
         )
     return _merged(list(columns.values()), len(table.rows)), notes
+
+
+def is_source(title: str) -> bool:
+    """Say whether a column of this title names a patient, a slide, a clip or the like."""
+    return bool(_SOURCES.fullmatch(plain(title).replace(".", "")))
+
+
+def _values(table: Table, column: int) -> list[str]:
+    return ["" if cell.casefold() in _NO_VALUE else cell for cell in table.cells(column)]
+
+
+def _sentence(titles: Sequence[str]) -> str:
+    return f"Images with the same {' or '.join(map(repr, titles))} are a group, and stay on one side."
 
 
 def _merged(columns: list[list[str]], count: int) -> list[str]:

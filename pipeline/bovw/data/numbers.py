@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bovw.data.records import Number
 from bovw.data.table import Table
 from bovw.errors import InputError
 
@@ -42,7 +43,7 @@ def read_variables(
     x_columns = list(dict.fromkeys(table.column([name]) for name in features))
     if both := set(x_columns) & set(y_columns):
         raise InputError(f"{table.header[min(both)]!r} cannot be both a target and a feature. Drop one.")
-    notes = []
+    notes = list(table.notes)
     if not features:
         others = [column for column in range(len(table.header)) if column not in y_columns]
         x_columns = [column for column in others if table.header[column] and _is_numeric(table, column)]
@@ -101,7 +102,7 @@ def _decimal_marks(table: Table, rows: list[int], columns: list[int]) -> dict[in
 
 def _shown_mark(cells: list[str]) -> str | None:
     for cell in cells:
-        if "." in cell or "," in cell:
+        if ("." in cell or "," in cell) and not isinstance(cell, Number):
             possible = [mark for mark in ".," if parse_number(cell, mark) is not None]
             if len(possible) == 1:
                 return possible[0]
@@ -112,6 +113,8 @@ def _value(table: Table, row: int, column: int, mark: str | None) -> float:
     cell = table.rows[row][column]
     if cell.lower() in _MISSING:
         return math.nan
+    if isinstance(cell, Number):
+        mark = "."
     value = parse_number(cell, mark or ".")
     # Where commas or tabs separate cells, a point is a decimal point. Semicolons go with either mark.
     doubtful = mark is None and ("," in cell or ("." in cell and table.separator == ";"))

@@ -1,0 +1,171 @@
+"""Which of a table's columns hold the images, the labels and the split: by setting, title or values."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from bovw.data.groups import GROUP_TITLES, is_source
+from bovw.data.layout import Ambiguous, Layout, setting, some
+from bovw.data.locating import NOT_PICTURES, RIVAL, Finder, NoLabels
+from bovw.data.several_labels import check_one_label
+from bovw.data.table import NONE, Table, plain
+from bovw.errors import InputError
+
+PATH_TITLES = ("path", "file path", "image path", "file name", "file", "image", "image name", "img")
+LABEL_TITLES = ("label", "class", "class name", "category", "labels")
+_SPLIT_TITLES = ("split", "subset", "set")
+_LABEL_LIKE = re.compile(r"(label|class|category)(id|idx|index|name|label)|target|choices?|groundtruth|tags")
+_BOOKKEEPING = re.compile(
+    r"|unnamed:\d+|index|annotator(id)?|(created|updated)(at|by)|leadtime|(image|img)?(width|height)|k?fold"
+    r"|[xy](min|max|[12])|roi\.[xy][12]|url|license|text|caption|usage"
+)
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
+_ONES, _ZEROS = {"1", "1.0", "1,0", "true"}, {"0", "0.0", "0,0", "false", ""}
+_SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`values` follow the rows, with "" for none. They come from one column, or from one-hot columns."""
+
+    columns: list[int]
+    values: list[str]
+    notes: list[str]
+
+
+def path_column(table: Table, finder: Finder, given: str | None) -> int:
+    if given is not None:
+        return table.column([given])
+    if (titled := table.find(PATH_TITLES)) is not None:
+        return titled
+    columns = image_columns(table, finder)
+    if not columns:
+        raise NoLabels(
+            f"No column of {table.path} names images that lie under {finder.folder}. Its columns are: "
+            f"{', '.join(title[:60] for title in table.header[:30])}. Give the images' folder as "
+            "dataset.images=FOLDER, or their column as dataset.columns.path=COLUMN."
+        )
+    if len(columns) > 1:
+        raise _choice(table, "path", "the images", columns)
+    return columns[0]
+
+
+def image_columns(table: Table, finder: Finder) -> list[int]:
+    """Return the columns that name the most images, less those that name the same files as another."""
+    sample = table.rows[:: max(1, len(table.rows) // _SAMPLE_ROWS)]
+    counts, files = {}, {}
+    for column, title in enumerate(table.header):
+        cells = [row[column] for row in sample]
+        if not NOT_PICTURES.search(title) and plain(title) not in map(plain, LABEL_TITLES):
+            counts[column] = sum(map(finder.finds, set(cells) - {""}))
+            files[column] = tuple(finder.search(cell)[0][-1:] or cell for cell in cells)
+    best = [column for column, count in counts.items() if count and count >= RIVAL * max(counts.values())]
+    # The longest cells say most: cat/1.jpg more than 1. A row number is an id only if nothing else is.
+    best.sort(key=lambda column: sum(len(row[column]) for row in sample))
+    best = [column for column in best if not _BOOKKEEPING.fullmatch(plain(table.header[column]))] or best
+    return sorted({files[column]: column for column in best}.values())
+
+
+def split_column(table: Table, given: str | None) -> int | None:
+    if given is not None and given.lower() == NONE:
+        return None
+    column = table.find(_SPLIT_TITLES) if given is None else table.column([given])
+    return column if column is not None and any(table.cells(column)) else None
+
+
+def split_like(table: Table, layout: Layout, taken: Collection[int | None]) -> int | None:
+    """Return a column of another title that holds nothing but the names of parts."""
+    for column in range(len(table.header)):
+        if column not in taken and layout.part_of(table.rows[0][column]):
+            parts = set(map(layout.part_of, set(table.cells(column))))
+            if None not in parts and len(parts) > 1:
+                return column
+    return None
+
+
+def read_labels(table: Table, given: str | None, taken: Collection[int | None]) -> Labels:
+    """Read the labels from the `given` column, or from the only one, apart from `taken`, that can be it."""
+    column = table.find(LABEL_TITLES) if given is None else table.column([given])
+    if column is None:
+        free = [column for column in range(len(table.header)) if column not in taken]
+        candidates = _candidates(table, free)
+        flags = [column for column in free if _is_flag(table, column)]
+        if len(flags) > 1 and (set(candidates) <= set(flags) or _mostly_one_hot(table, flags)):
+            return one_hot(table, flags)
+        if not candidates:
+            titles = [table.header[column] for column in free[:10] if table.header[column]]
+            offer = "".join(f"\n  {setting('columns.label', title)}" for title in titles)
+            remedy = f", or choose one:{offer}" if offer else "."
+            raise NoLabels(f"{table.path} has no column of labels. Add one called label{remedy}")
+        if len(candidates) > 1:
+            raise _choice(table, "label", "the labels", candidates)
+        column = candidates[0]
+    values = table.cells(column)
+    return Labels([column], values, check_one_label(table, table.header[column], values))
+
+
+def one_hot(table: Table, columns: list[int]) -> Labels:
+    # Roboflow gives the images that have no class a column of their own.
+    classes = [column for column in columns if table.header[column] != "Unlabeled"]
+    ones = [[table.header[c] for c in classes if row[c].lower() in _ONES] for row in table.rows]
+    if several := [row for row, names in enumerate(ones) if len(names) > 1]:
+        shown = [f"{' and '.join(map(repr, ones[row][:4]))} (line {table.lines[row]})" for row in several[:5]]
+        raise InputError(
+            f"{table.path} has several labels in {len(several)} of its rows: {', '.join(shown)}. bovw gives "
+            "an image one class. Keep one label a row, or train on one column at a time, as with "
+            f"{setting('columns.label', ones[several[0]][0])}"
+        )
+    return Labels(columns, ["".join(names) for names in ones], [])
+
+
+def _is_flag(table: Table, column: int) -> bool:
+    title = plain(table.header[column])
+    return (
+        table.has_header
+        and bool(title)
+        and not (_LABEL_LIKE.fullmatch(title) or title in ("fold", "kfold"))
+        and all(row[column].lower() in _ONES or row[column].lower() in _ZEROS for row in table.rows)
+        and any(table.cells(column))
+    )
+
+
+def _mostly_one_hot(table: Table, flags: list[int]) -> bool:
+    single = sum(sum(row[column].lower() in _ONES for column in flags) == 1 for row in table.rows)
+    return single >= RIVAL * len(table.rows)
+
+
+def _candidates(table: Table, free: Sequence[int]) -> list[int]:
+    """Return the columns that could be the labels. Of an id and its name, only the name."""
+    texts = [column for column in free if any(map(str.isalpha, "".join(set(table.cells(column)))))]
+    if not table.has_header:  # Numbers after a name are a box or a size.
+        free = texts or free
+    possible = [column for column in free if _could_label(table, column, alone=len(free) == 1)]
+    titled = [column for column in possible if _LABEL_LIKE.fullmatch(plain(table.header[column]))]
+    readings: dict[tuple[int, ...], int] = {}
+    for column in sorted(titled or possible, key=lambda column: column not in texts):
+        numbers: dict[str, int] = {}
+        grouping = tuple(numbers.setdefault(cell, len(numbers)) for cell in table.cells(column))
+        readings.setdefault(grouping, column)
+    return sorted(readings.values())
+
+
+def _could_label(table: Table, column: int, *, alone: bool) -> bool:
+    """Labels repeat, and are no measurements. Less is asked of the only column that there is."""
+    title = plain(table.header[column])
+    if _BOOKKEEPING.fullmatch(title) or is_source(title) or title in map(plain, GROUP_TITLES):
+        return False
+    cells = list(filter(None, table.cells(column)))
+    values = set(cells)
+    if all(map(_FRACTION.fullmatch, values)):
+        return False
+    if alone or _LABEL_LIKE.fullmatch(title):
+        return len(values) < len(cells) or len(cells) <= 10
+    return 1 < len(values) <= len(cells) / 2
+
+
+def _choice(table: Table, key: str, what: str, columns: Sequence[int]) -> Ambiguous:
+    readings = {}
+    for column in columns[:20]:
+        values = some(cell[:30] for cell in table.cells(column) if cell)
+        readings[setting(f"columns.{key}", table.header[column])] = values
+    return Ambiguous(f"Several columns of {table.path} could hold {what}.", readings)
