@@ -58,6 +58,7 @@ def workbook(path, **sheets):
     ("header", "row"),
     [
         ("id,breed", "{id},{label}"),
+        ("id,animal", "{id},{label}"),
         ("breed;id", "{label};{id}"),
         ("path,label", "{id},{label}"),
         ("image,label", "{id}.JPG,{label}"),
@@ -136,6 +137,7 @@ def test_a_missing_image_does_not_take_another_rows_file(tmp_path):
         ("id,patient\na1,x\nb2,x", r"(?s)no column of labels.*columns.label=patient"),
         ("id,label\na1,x\nq,y\nr,y", "Only 1 of the 3"),
         ("a1.jpg,x\nb2.jpg,y\nc3.jpg,x,y", "line 3 has 3 cells"),
+        ("file,a,b" + "\na1.jpg,1,0" * 9 + "\nb2.jpg,0,l", "line 11: 'l' under 'b' is not 0 or 1"),
         ("file,a,b\na1.jpg,1,0\nb2.jpg,1,1", r"'a' and 'b' \(line 3\).*columns.label=a"),
     ],
 )
@@ -166,6 +168,18 @@ def test_a_split_under_another_title_is_used_unless_the_titles_are_the_documente
     assert [item.part for item in read(tmp_path, "id,kind,usage" + rows).items] == ["train", "test"]
     listing = read(tmp_path, "path,label,usage" + rows)
     assert {item.part for item in listing.items} == {None} and "columns.split=usage" in listing.reading[1]
+
+
+def test_a_yes_or_no_split(tmp_path):
+    listing = read(tmp_path, "id,kind,is_valid\na1,x,False\nb2,y,True\n")
+    assert [(item.label, item.part) for item in listing.items] == [("x", "train"), ("y", "val")]
+
+
+def test_a_class_called_target_is_one_of_the_one_hot_columns(tmp_path):
+    listing = read(tmp_path, "id,target,decoy\na1,1,0\nb2,0,1\n")
+    assert [item.label for item in listing.items] == ["target", "decoy"]
+    listing = read(tmp_path, "id,target,blurred\na1,1,1\nb2,0,1\n")
+    assert [item.label for item in listing.items] == ["1", "0"]
 
 
 def test_one_hot_columns(tmp_path):
@@ -286,7 +300,7 @@ def test_a_test_table_without_labels_is_left_out_aloud(tmp_path, test):
         create(tmp_path, images, {"train.csv": "id,kind\n1,0\n2,1", "test.csv": test}), Layout()
     )
     assert triples(listing) == [(images[0], "0", None), (images[1], "1", None)]
-    assert [name for name, _ in listing.left_out] == images[2:] and "test.csv is not used" in listing.reading[
+    assert [name for name, _ in listing.left_out] == images[2:] and "Not used: test.csv" in listing.reading[
         -1
     ]
 
@@ -316,6 +330,16 @@ def test_class_folders_outrank_a_table_unless_a_setting_asks_for_it(tmp_path):
         (images[1], "blue", None),
         (images[2], "grey", None),
     ]
+
+
+def test_a_label_column_that_cuts_across_the_folders_is_a_question(tmp_path):
+    images = ["ann/1.jpg", "ann/2.jpg", "bob/3.jpg", "bob/4.jpg"]
+    create(tmp_path, images, {"l.csv": "id,label\n1,0\n2,0\n3,1\n4,1"})
+    assert list_tables_in(tmp_path, Layout()) is None
+    create(tmp_path, images, {"l.csv": "id,label\n1,0\n2,1\n3,0\n4,1"})
+    with pytest.raises(Ambiguous, match=r"(?s)dataset.columns.label=label.*dataset.level=1"):
+        list_tables_in(tmp_path, Layout())
+    assert list_tables_in(tmp_path, Layout(level=1)) is None
 
 
 def test_instalments_are_no_classes(tmp_path):

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from bovw.data.groups import GROUP_TITLES, is_source
-from bovw.data.layout import Ambiguous, Layout, setting, some
+from bovw.data.layout import PARTS, Ambiguous, Layout, setting, some
 from bovw.data.locating import NOT_PICTURES, RIVAL, Finder, NoLabels
+from bovw.data.numbers import parse_number
 from bovw.data.several_labels import check_one_label
 from bovw.data.table import NONE, Table, plain
 from bovw.errors import InputError
@@ -19,8 +21,11 @@ _BOOKKEEPING = re.compile(
     r"|unnamed:\d+|index|annotator(id)?|(created|updated)(at|by)|leadtime|(image|img)?(width|height)|k?fold"
     r"|[xy](min|max|[12])|roi\.[xy][12]|url|license|text|caption|usage"
 )
+_CLASS_OR_GROUP = ("animal", "person", "subject", "individual")
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
-_ONES, _ZEROS = {"1", "1.0", "1,0", "true"}, {"0", "0.0", "0,0", "false", ""}
+_YES_OR_NO = {"true": 1, "false": 0, "": 0}
+# This share of a one-hot column is 0 or 1, so that a slip in one cell is reported and not passed over.
+_MOSTLY = 0.8
 _SAMPLE_ROWS = 200
 
 
@@ -76,11 +81,25 @@ def split_column(table: Table, given: str | None) -> int | None:
 def split_like(table: Table, layout: Layout, taken: Collection[int | None]) -> int | None:
     """Return a column of another title that holds nothing but the names of parts."""
     for column in range(len(table.header)):
-        if column not in taken and layout.part_of(table.rows[0][column]):
-            parts = set(map(layout.part_of, set(table.cells(column))))
+        if column not in taken and (_flagged_part(table, column) or layout.part_of(table.rows[0][column])):
+            parts = set(parts_by_cell(table, column, layout).values())
             if None not in parts and len(parts) > 1:
                 return column
     return None
+
+
+def parts_by_cell(table: Table, column: int, layout: Layout) -> dict[str, str | None]:
+    """Return the part that each value of a split column stands for. `is_valid` and its like say yes or no."""
+    cells = set(table.cells(column))
+    if (part := _flagged_part(table, column)) and None not in map(_bit, cells):
+        other = "test" if part == "train" else "train"
+        return {cell: part if _bit(cell) else other for cell in cells}
+    return {cell: layout.part_of(cell) for cell in cells}
+
+
+def _flagged_part(table: Table, column: int) -> str | None:
+    title = plain(table.header[column])
+    return PARTS.get(title[2:]) if title.startswith("is") else None
 
 
 def read_labels(table: Table, given: str | None, taken: Collection[int | None]) -> Labels:
@@ -90,8 +109,10 @@ def read_labels(table: Table, given: str | None, taken: Collection[int | None]) 
         free = [column for column in range(len(table.header)) if column not in taken]
         candidates = _candidates(table, free)
         flags = [column for column in free if _is_flag(table, column)]
-        if len(flags) > 1 and (set(candidates) <= set(flags) or _mostly_one_hot(table, flags)):
-            return one_hot(table, flags)
+        titled = any(_LABEL_LIKE.fullmatch(plain(table.header[column])) for column in candidates)
+        only_flags = set(candidates) <= set(flags) and not titled
+        if len(flags) > 1 and (only_flags or _mostly_one_hot(table, flags)):
+            return _one_hot(table, flags)
         if not candidates:
             titles = [table.header[column] for column in free[:10] if table.header[column]]
             offer = "".join(f"\n  {setting('columns.label', title)}" for title in titles)
@@ -104,10 +125,17 @@ def read_labels(table: Table, given: str | None, taken: Collection[int | None]) 
     return Labels([column], values, check_one_label(table, table.header[column], values))
 
 
-def one_hot(table: Table, columns: list[int]) -> Labels:
+def _one_hot(table: Table, columns: list[int]) -> Labels:
+    for index, row in enumerate(table.rows):
+        for column in columns:
+            if _bit(row[column]) is None:
+                raise InputError(
+                    f"{table.where(index)}: {row[column][:60]!r} under {table.header[column]!r} is not 0 or "
+                    "1, as one-hot labels are. Mend it, or choose one column with dataset.columns.label."
+                )
     # Roboflow gives the images that have no class a column of their own.
     classes = [column for column in columns if table.header[column] != "Unlabeled"]
-    ones = [[table.header[c] for c in classes if row[c].lower() in _ONES] for row in table.rows]
+    ones = [[table.header[c] for c in classes if _bit(row[c])] for row in table.rows]
     if several := [row for row, names in enumerate(ones) if len(names) > 1]:
         shown = [f"{' and '.join(map(repr, ones[row][:4]))} (line {table.lines[row]})" for row in several[:5]]
         raise InputError(
@@ -118,20 +146,27 @@ def one_hot(table: Table, columns: list[int]) -> Labels:
     return Labels(columns, ["".join(names) for names in ones], [])
 
 
+@lru_cache(maxsize=256)
+def _bit(cell: str) -> int | None:
+    """Return 1 or 0 for a cell that says yes or no, and else None."""
+    number = parse_number(cell.replace(",", "."), ".")
+    return int(number == 1) if number in (0, 1) else _YES_OR_NO.get(cell.lower())
+
+
 def _is_flag(table: Table, column: int) -> bool:
     title = plain(table.header[column])
     return (
         table.has_header
         and bool(title)
-        and not (_LABEL_LIKE.fullmatch(title) or title in ("fold", "kfold"))
-        and all(row[column].lower() in _ONES or row[column].lower() in _ZEROS for row in table.rows)
-        and any(table.cells(column))
+        and title not in ("fold", "kfold")
+        and sum(_bit(row[column]) is not None for row in table.rows) >= _MOSTLY * len(table.rows)
+        and any(cell and _bit(cell) is not None for cell in set(table.cells(column)))
     )
 
 
 def _mostly_one_hot(table: Table, flags: list[int]) -> bool:
-    single = sum(sum(row[column].lower() in _ONES for column in flags) == 1 for row in table.rows)
-    return single >= RIVAL * len(table.rows)
+    single = sum(sum(_bit(row[column]) == 1 for column in flags) == 1 for row in table.rows)
+    return single >= _MOSTLY * len(table.rows)
 
 
 def _candidates(table: Table, free: Sequence[int]) -> list[int]:
@@ -152,11 +187,12 @@ def _candidates(table: Table, free: Sequence[int]) -> list[int]:
 def _could_label(table: Table, column: int, *, alone: bool) -> bool:
     """Labels repeat, and are no measurements. Less is asked of the only column that there is."""
     title = plain(table.header[column])
-    if _BOOKKEEPING.fullmatch(title) or is_source(title) or title in map(plain, GROUP_TITLES):
+    is_group = title in map(plain, GROUP_TITLES) or (is_source(title) and title not in _CLASS_OR_GROUP)
+    if is_group or _BOOKKEEPING.fullmatch(title):
         return False
     cells = list(filter(None, table.cells(column)))
     values = set(cells)
-    if all(map(_FRACTION.fullmatch, values)):
+    if not values or (len(values) > 10 and all(map(_FRACTION.fullmatch, values))):
         return False
     if alone or _LABEL_LIKE.fullmatch(title):
         return len(values) < len(cells) or len(cells) <= 10

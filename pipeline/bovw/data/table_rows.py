@@ -10,6 +10,7 @@ from bovw.data.columns import (
     PATH_TITLES,
     Labels,
     image_columns,
+    parts_by_cell,
     path_column,
     read_labels,
     split_column,
@@ -133,7 +134,7 @@ def _parts(table: Table, split: int | None, used: list[int], layout: Layout) -> 
     if split is None:
         return [None] * len(table.rows)
     cells = table.cells(split)
-    parts = {cell: layout.part_of(cell) for cell in set(cells)}
+    parts = parts_by_cell(table, split, layout)
     for row in used:
         if parts[cells[row]] is None:
             raise InputError(
@@ -152,7 +153,7 @@ def _sentence(table: Table, images: int, labels: Labels, split: int | None, path
     )
     folders = {os.path.relpath(inner, table.path.parent) for inner in {os.path.split(p)[0] for p in paths}}
     tops = (Path(*Path(inner).parts[: Path(inner).parts.count("..") + 1]).as_posix() for inner in folders)
-    place = some("its own folder" if top == "." else f"{top}/" for top in tops)
+    place = some("the table's folder" if top == "." else f"{top}/" for top in tops)
     return (
         f"{table.path.parent.name}/{table.path.name}{'' if table.has_header else ' has no header. It'} gives "
         f"the labels in {source}, {'' if split is None else f'the split in {column(split)}, '}"
