@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.timing import HEADER
 
 SUITES = [
-    *("runs", "stages", "keypoints", "related", "toolbox"),
+    *("runs", "reading", "stages", "keypoints", "related", "toolbox"),
     *("commands", "sweeps", "scale", "recipes", "fisher"),
 ]
 

@@ -26,7 +26,7 @@ from bovw.specs import Spec, spec_of, values_of
 #: Those that can change a result. One that is not installed has changed none.
 LIBRARIES = (
     *("numpy", "scipy", "numba", "llvmlite", "scikit-learn"),
-    *("pillow", "pillow-heif", "tifffile", "imagecodecs", "pydicom"),
+    *("pillow", "pillow-heif", "simplejpeg", "tifffile", "imagecodecs", "pydicom"),
 )
 
 _PACKAGE = Path(__file__).parents[1]

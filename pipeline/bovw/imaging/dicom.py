@@ -41,6 +41,7 @@ def read_dicom(file: BinaryIO, settings: PixelSettings) -> Raster:
 
 def _stored(data: Any, frames: int) -> np.ndarray:
     from pydicom import encaps, pixels, uid
+    from pydicom.pixels.utils import get_expected_length
 
     syntax = data.file_meta.TransferSyntaxUID
     # pydicom's own decoders for these come under the GPL, or not at all.
@@ -62,6 +63,8 @@ def _stored(data: Any, frames: int) -> np.ndarray:
         available = False
     if not available:
         raise Undecodable(f"it is DICOM in {syntax.name}, a format that is not read; export it uncompressed")
+    if not syntax.is_encapsulated and len(data.get("PixelData", b"")) in range(1, get_expected_length(data)):
+        raise Undecodable(CUT_SHORT)
     return pixels.pixel_array(data)
 
 

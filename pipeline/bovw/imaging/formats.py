@@ -7,8 +7,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any, BinaryIO
 
-import cv2
 import numpy as np
+import simplejpeg
 from PIL import ImageFile
 
 from bovw.imaging.raster import Undecodable, check_size, from_extra
@@ -20,7 +20,7 @@ _SIGNATURES = {
     name: re.compile(signature, re.DOTALL)
     for name, signature in {
         "DICOM": rb".{128}DICM|\x08\0[\0\x05\x08\x16]\0(UL|CS|UI|.\0\0\0)",
-        "JPEG": rb"\xff\xd8\xff(?!\xf7)",
+        "JPEG": rb"\xff\xd8\xff(?!\xf7|\xe8..SPIFF.*\xff\xf7)",
         "PNG": rb"\x89PNG",
         "Canon raw": rb"II\*\0....CR|....ftypcrx",
         "TIFF": rb"II[*+]\0|MM\0[*+]",
@@ -31,7 +31,7 @@ _SIGNATURES = {
         "AVIF": rb"....ftyp(....){0,7}avi[fs]",
         "HEIC": rb"....ftyp(hei.|hev.|mif1|msf1)",
         "JPEG 2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
-        "JPEG-LS": rb"\xff\xd8\xff\xf7",
+        "JPEG-LS": rb"\xff\xd8\xff",
         "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
         "JPEG XR": rb"II\xbc",
         "camera raw": rb"IIU\0|IIR[OS]|FUJIFILMCCD",
@@ -85,23 +85,24 @@ _PROFILE_MARKER, _PROFILE_NAME = 0xFFE2, b"ICC_PROFILE\0"
 def plain_jpeg(file: BinaryIO, max_size: int | None) -> tuple[np.ndarray, bytes] | None:
     """Return the pixels and profile of a small, whole JPEG that needs no turning or shrinking, or None.
 
-    Most benchmark images are such files. OpenCV decodes them to the same pixels as Pillow, whose Python code
-    would hold the GIL for a third of the time. It is trusted with no others: it pads a cut file in silence.
+    Most benchmark images are such files. simplejpeg decodes them to the same pixels as Pillow, whose Python
+    code would hold the GIL for a third of the time. It refuses a flawed file, which Pillow then judges.
     """
     content = file.read(_PLAIN_JPEG_BYTES)
     if len(content) == _PLAIN_JPEG_BYTES or content[:2] + content[-2:] != b"\xff\xd8\xff\xd9":
         return None
-    position, fits, profile = 2, False, b""
+    position, fits, grey, profile = 2, False, False, b""
     while position + _SEGMENT.size <= len(content):
         marker, length, bits, height, width, channels = _SEGMENT.unpack_from(content, position)
         if marker in _FRAME_MARKERS:
             small = max(width, height) <= min(max_size or _PLAIN_JPEG_SIDE, _PLAIN_JPEG_SIDE)
-            fits = small and bits == 8 and channels in (1, 3)
+            fits, grey = small and bits == 8 and channels in (1, 3), channels == 1
         elif marker == _SCAN_MARKER and fits:
-            pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-            if pixels is None:
+            try:
+                pixels = simplejpeg.decode_jpeg(content, "GRAY" if grey else "RGB", strict=True)
+            except ValueError:
                 break
-            return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), profile
+            return pixels[..., 0] if grey else pixels, profile
         elif marker == _PROFILE_MARKER and content.startswith(_PROFILE_NAME, position + 4):
             profile += content[position + 18 : position + 2 + length]
         elif marker not in _HARMLESS_MARKERS:

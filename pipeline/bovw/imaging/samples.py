@@ -8,7 +8,7 @@ from bovw.imaging.picture import Picture
 from bovw.imaging.pixels import PixelSettings, Range
 from bovw.imaging.profiles import in_srgb
 from bovw.imaging.raster import Raster, Undecodable, check_channels
-from bovw.imaging.shrinking import halved, resized
+from bovw.imaging.shrinking import quickly_shrunk, resized
 from bovw.imaging.sizes import Size
 
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
@@ -40,6 +40,8 @@ def picture_of(raster: Raster, size: Size, settings: PixelSettings) -> Picture:
         pixels, extent = resized(samples if alpha is None else _bytes_on_white(samples, alpha), size), None
     else:
         pixels, extent = _deep(samples, alpha, raster, size, settings)
+    if np.may_share_memory(pixels, raster.samples):  # They may be the caller's array, or a mapped file.
+        pixels = pixels.copy()
     if rgb and settings.profiles:
         pixels = in_srgb(pixels, raster.profile)
     notes = (*raster.notes, _NO_OPACITY) if reading == "channel" and settings.alpha is None else raster.notes
@@ -73,7 +75,7 @@ def _deep(
     """Return float32 pixels and the extent. NaN is white, and no-data is the nearer end of the range."""
     raw, valid = samples, _valid(samples, raster.no_data)
     if valid is None and alpha is None:
-        samples = halved(samples, size)
+        samples = quickly_shrunk(samples, size)
     extent = _extent(samples, valid)
     if settings.range is not None:
         bounds = np.reshape(settings.range, (-1, 2))
@@ -89,7 +91,7 @@ def _deep(
         pixels = (pixels if raster.premultiplied else pixels * opacity) + (1 - opacity)
     if valid is not None:
         pixels[~np.isfinite(samples)] = 1
-    pixels = resized(pixels, size, after_halving=samples.shape != raw.shape)
+    pixels = resized(pixels, size)
     return pixels.clip(0, 1, out=pixels), extent
 
 

@@ -1,16 +1,19 @@
 """TIFF, whose layout tifffile reads: bands, planes, ImageJ and OME stacks, pyramids."""
 
+import ctypes
 import io
 import logging
 import math
 import mmap
 import struct
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
 import tifffile
+from PIL import Image
 from PIL.TiffImagePlugin import TiffImageFile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TIFF
 
@@ -30,15 +33,21 @@ from bovw.imaging.raster import (
     upright,
 )
 
-# It logs what it finds odd in a file. Whatever matters is raised.
+# Both print what they find odd in a file, and whatever matters is also raised. Pillow has no call for its
+# libtiff's handler, and on Windows it does not export that library's names.
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+with suppress(AttributeError):
+    ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
 
 _ORIENTATION, _PROFILE, _NO_DATA = 274, 34675, 42113
+_METADATA_BYTES = 4096
 _PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 _CAMERA_RAW = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
+_BUILT_IN = (COMPRESSION.NONE, COMPRESSION.PACKBITS, COMPRESSION.LZMA, *_DEFLATE)
 # What the libtiff in Pillow and in OpenCV decodes.
-_LIBTIFF = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE, *_JPEG)
+_LIBTIFF = (COMPRESSION.NONE, COMPRESSION.LZW, *_DEFLATE, *_JPEG)
 _PAGES_AS_CHANNELS = "The pages of a TIFF are read as channels; dataset.projection reads them as a stack."
 _OTHER_IMAGES = "Of several separate images in a TIFF, the first is used."
 
@@ -50,12 +59,14 @@ def read_tiff(file: BinaryIO, settings: PixelSettings) -> Raster:
         _check_chain(tiff, content)
         parts, notes = _main_series(tiff)
         page = parts[0].keyframe
-        axes, shape = _axes(parts, settings)
+        palette = page.photometric == PHOTOMETRIC.PALETTE
+        axes, shape = _axes(parts, settings, document=bool(notes) or page.bitspersample == 1 or palette)
         if "C" in axes and "C" not in parts[0].axes and axes[-1] != "C":
             notes.append(_PAGES_AS_CHANNELS)
         _check_header(page, axes, shape, settings)
         if _is_for_pillow(page, axes) or not _has_codecs(page):
             pages = [_by_libtiff(each, file, content, settings) for part in parts for each in part]
+            pages = list(np.broadcast_arrays(*pages))  # Of several palettes, some may be grey.
             outer = len(axes) - page.ndim
             samples, axes = np.reshape(pages, shape[:outer] + pages[0].shape), axes[:outer] + "YXS"
             orientation = None  # Both libraries turn the picture themselves.
@@ -94,9 +105,11 @@ def _check_chain(tiff: Any, content: bytes | mmap.mmap) -> None:
     last = tiff.pages.next_page_offset
     if not tiff.pages or last + tiff.tiff.offsetsize > len(content):
         raise Undecodable(CUT_SHORT)
-    stack = tiff.is_imagej or tiff.is_shaped or tiff.is_ome
-    if stack and struct.unpack_from(tiff.tiff.offsetformat, content, last)[0] >= len(content):
-        raise Undecodable(CUT_SHORT)
+    if struct.unpack_from(tiff.tiff.offsetformat, content, last)[0] >= len(content):
+        # A careless writer leaves such a link after a lone page too, but no further data.
+        beyond = len(content) - sum(tiff.pages.first.databytecounts)
+        if len(tiff.pages) > 1 or beyond > _METADATA_BYTES:
+            raise Undecodable(CUT_SHORT)
 
 
 def _main_series(tiff: Any) -> tuple[list[Any], list[str]]:
@@ -112,11 +125,13 @@ def _main_series(tiff: Any) -> tuple[list[Any], list[str]]:
     return parts, [_OTHER_IMAGES] if left else []
 
 
-def _axes(parts: list[Any], settings: PixelSettings) -> tuple[str, tuple[int, ...]]:
+def _axes(parts: list[Any], settings: PixelSettings, document: bool) -> tuple[str, tuple[int, ...]]:
     """Say what the axes are that the file leaves unnamed, which tifffile calls I or Q."""
     axes, shape = parts[0].axes, parts[0].shape
     if len(parts) > 1:
         axes, shape = "I" + axes, (len(parts), *shape)
+    if document:  # Scans, drawings and pages of several sizes are not planes of one scene.
+        return axes, shape
     if axes == "QYX" and shape[2] <= MAX_CHANNELS < min(shape[:2]):
         return "YXC", shape  # An (h, w, c) array that was saved without a word on its layout.
     if axes in ("IYX", "QYX") and settings.projection is None:
@@ -139,7 +154,7 @@ def _check_header(page: Any, axes: str, shape: tuple[int, ...], settings: PixelS
 def _is_for_pillow(page: Any, axes: str) -> bool:
     """tifffile gives samples as they are stored. Pillow turns ink, palettes and the like into colours."""
     if page.photometric == PHOTOMETRIC.PALETTE:  # In a stack, it is only the colour that a stain is shown in.
-        return axes == "YX" and page.bitspersample <= 8
+        return axes in ("YX", "IYX") and page.bitspersample <= 8
     if page.bitspersample > 8:
         return page.photometric not in (*_PLAIN, PHOTOMETRIC.MINISWHITE)
     if page.photometric in _PLAIN and page.bitspersample == 8:
@@ -150,16 +165,10 @@ def _is_for_pillow(page: Any, axes: str) -> bool:
 
 def _has_codecs(page: Any) -> bool:
     """Without imagecodecs, tifffile lacks most compressions, the float predictor and packed bits."""
-    packed = page.bitspersample not in (8, 16, 32, 64, 128)
-    if page.compression in TIFF.DECOMPRESSORS and page.predictor in (1, 2) and not packed:
-        return page.compression != COMPRESSION.ZSTD or _imagecodecs()
-    return page.compression in TIFF.DECOMPRESSORS and _imagecodecs()
-
-
-def _imagecodecs() -> bool:
-    from importlib.util import find_spec
-
-    return find_spec("imagecodecs") is not None
+    if page.compression not in TIFF.DECOMPRESSORS:
+        return False
+    plain = page.predictor in (1, 2) and page.bitspersample in (8, 16, 32, 64)
+    return (plain and page.compression in _BUILT_IN) or find_spec("imagecodecs") is not None
 
 
 def _by_tifffile(series: Any, content: bytes | mmap.mmap) -> np.ndarray:
@@ -194,13 +203,14 @@ def _by_libtiff(
     # Pillow drops unnamed bands, keeps 8 bits of colour, and swaps the bytes of big-endian signed data.
     swapped = page.dtype.kind != "u" and page.parent.byteorder == ">"
     whole = page.bitspersample <= 8 and all(page.extrasamples)
-    if not plain or (page.compression in _LIBTIFF and not swapped and (bands == 1 or whole)):
-        with suppress(SyntaxError):  # It has no mode for these samples.
+    if not plain or (not swapped and (bands == 1 or whole)):
+        with suppress(SyntaxError, KeyError):  # It has no mode for these samples, or no such compression.
             return _by_pillow(file, frame.index, page, settings)
     interleaved = bands == 1 or (
         page.photometric == PHOTOMETRIC.RGB and page.planarconfig == PLANARCONFIG.CONTIG
     )
     if plain and page.compression in _LIBTIFF and interleaved and bands <= 4 and frame.index == 0:
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # It warns of every GeoTIFF tag.
         samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
         if samples is not None and (samples.dtype, samples.size) == (page.dtype, page.size):
             return samples[..., None] if bands == 1 else samples[..., [2, 1, 0, 3][:bands]]
