@@ -4,7 +4,7 @@ import inspect
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 from bovw.experiment.overrides import label
@@ -60,6 +60,10 @@ def _settings(section: str, schema: type) -> Iterator[tuple[str, str, str]]:
         for comment, name in _COMMENTED_FIELD.findall(inspect.getsource(base))
     }
     for field in fields(schema):
+        if is_dataclass(field.default):
+            for name, *rest in _settings(section, type(field.default)):
+                yield f"{field.name}.{name}", *rest
+            continue
         default = list(field.default) if isinstance(field.default, tuple) else field.default
         yield field.name, label(default), comments.get(field.name, "")
 

@@ -62,8 +62,8 @@ def fill(schema: type[Stage], values: Mapping[str, Any], where: str) -> Stage:
     prefix = f"{where}." if where else ""
     for key in values:
         if key not in hints:
-            offer = nearest(f"{prefix}{key}", [prefix + name for name in hints]) or "It takes no settings."
-            raise InputError(f"There is no key {prefix}{key}. {offer}")
+            offer = nearest(f"{prefix}{key}", [prefix + name for name in keys_of(schema)])
+            raise InputError(f"There is no key {prefix}{key}. {offer or 'It takes no settings.'}")
     converted = {key: convert(value, hints[key], prefix + key) for key, value in values.items()}
     try:
         return schema(**converted)
@@ -77,12 +77,35 @@ def spec_of(table: Mapping[str, type], stage: Any) -> Spec:
 
 
 def values_of(stage: Any) -> Spec:
-    values = {field.name: getattr(stage, field.name) for field in dataclasses.fields(stage)}
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
+    """A group of keys, such as `dataset.columns`, is null while none of them is set."""
+    return {field.name: _plain(getattr(stage, field.name)) for field in dataclasses.fields(stage)}
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        values = values_of(value)
+        return values if any(inner is not None for inner in values.values()) else None
+    return list(map(_plain, value)) if isinstance(value, tuple) else value
+
+
+def keys_of(schema: type) -> dict[str, Any]:
+    """Return the default of each key of a dataclass. Those in a group of keys are dotted."""
+    keys: dict[str, Any] = {}
+    for field in dataclasses.fields(schema):
+        if dataclasses.is_dataclass(field.default):
+            keys |= {f"{field.name}.{key}": value for key, value in keys_of(type(field.default)).items()}
+        else:
+            keys[field.name] = field.default
+    return keys
 
 
 def convert(value: Any, wanted: Any, key: str) -> Any:
     """Return `value` as the annotated type. One value stands for a list of one."""
+    if isinstance(wanted, type) and dataclasses.is_dataclass(wanted):
+        if not (isinstance(value, Mapping) or value in (None, "null")):
+            inner = ", ".join(f"{key}.{name}" for name in keys_of(wanted))
+            raise InputError(f"{key} cannot be {value!r}. Set one of its keys: {inner}.")
+        return fill(wanted, value if isinstance(value, Mapping) else {}, key)
     if isinstance(wanted, types.UnionType):
         if value is None or value in ("null", "auto"):
             return None

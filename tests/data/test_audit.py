@@ -8,7 +8,7 @@ import pytest
 
 from bovw.data.audit import ImageFacts, audit, digest_file
 from bovw.data.families import Likeness
-from bovw.data.listing import Item, Listing
+from bovw.data.layout import Item, Listing
 from bovw.errors import InputError
 from bovw.imaging.reading import UnreadableImage
 
@@ -79,6 +79,8 @@ def test_the_summary_accounts_for_every_file():
         "groups_across_parts": ["g"],
         "missing_classes": {"train": ["b"], "test": ["a"]},
         "notes": [],
+        "reading": [],
+        "unused": [],
         "label_conflicts": copies,
         "tiny_classes": {"a": 1, "b": 1},
         "empty_classes": ["c", "nothing"],

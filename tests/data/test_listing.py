@@ -3,7 +3,8 @@ import unicodedata
 
 import pytest
 
-from bovw.data.listing import image_files, list_images
+from bovw.data.listing import list_images
+from bovw.data.unlabelled import inputs
 from bovw.errors import InputError
 
 
@@ -76,7 +77,7 @@ def test_an_accent_stored_two_ways_is_one_class(tmp_path):
         (["data/1.png"], "data", "not in class folders"),
         (["train/1.png", "test/1.png"], ".", "not in class folders"),
         (["train/a/1.png", "other/a/1.png"], ".", "could be a class or a part"),
-        (["labels.xlsx"], "labels.xlsx", "saved as CSV"),
+        (["labels.pdf"], "labels.pdf", "saved as CSV"),
     ],
 )
 def test_what_is_not_a_data_set_is_named(tmp_path, names, given, message):
@@ -116,13 +117,12 @@ def test_groups_splits_and_escaped_labels(tmp_path):
     [
         (b"", "not a table"),
         (b"path,label\n", "no rows"),
-        (b"path,lable\na.png,x\n", "no column 'label'. Did you mean 'lable'"),
         (b"path,label,label\na.png,x,y\n", "2 columns called 'label'"),
         (b"path,label\na.png,x\nb.png,salt, fine\n", "line 3 has 3 cells"),
         (b'path,label\na.png,"x\nb.png,y\n', "line 2.*quote"),
         (b'path,label,note\na.png,x,"odd\nb.png,y,\n', "line 2.*quote"),
         (b"path,label,split\na.png,x,train\nb.png,x,\n", "line 3: the split cannot be ''"),
-        (b"path,label\nother/a.png,x\n", "None of the images"),
+        (b"path,label\nother/b.png,x\n", "None of the images"),
         ("path,label\na.png,Öl\n".encode("cp1252"), "CSV UTF-8"),
         ("path,label\na.png,x\n".encode("utf-16-le"), "CSV UTF-8"),
     ],
@@ -133,9 +133,9 @@ def test_a_bad_table_is_named(tmp_path, content, message):
         listed(tmp_path / "l.csv")
 
 
-def test_image_files_opens_folders_and_keeps_the_rest(tmp_path):
+def test_inputs_are_the_images_in_folders_and_any_other_path(tmp_path):
     create(tmp_path, "f/z.png", "f/sub/a.png", "f/notes.txt", "empty/")
-    found = image_files([tmp_path / "missing.txt", str(tmp_path / "f")])
+    found = [own.path for own in inputs([tmp_path / "missing.txt", tmp_path / "f"], tmp_path)]
     assert found == [tmp_path / name for name in ("missing.txt", "f/sub/a.png", "f/z.png")]
     with pytest.raises(InputError, match="holds no images"):
-        image_files([tmp_path / "empty"])
+        inputs([tmp_path / "empty"], tmp_path)

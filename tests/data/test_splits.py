@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from bovw.data.audit import Audit
 from bovw.data.dealing import inner_folds
 from bovw.data.families import Families
-from bovw.data.listing import Item
+from bovw.data.layout import Item
 from bovw.data.protocol import Protocol
 from bovw.data.split_file import save_splits
 from bovw.data.splits import make_splits

@@ -1,7 +1,6 @@
 """Every file in conf/ runs, and the manual lists every key."""
 
 import runpy
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -12,6 +11,7 @@ from bovw.experiment.overrides import label
 from bovw.experiment.schema import ONE_OF, SEVERAL, stage_schemas
 from bovw.experiment.trials import plan_trials
 from bovw.locations import shipped
+from bovw.specs import keys_of
 from synthetic import class_folders
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -69,9 +69,9 @@ def test_the_manual_lists_every_key_with_its_default_and_meaning():
         assert f"### {key}\n" in page or f"| `{key}` | `{label(default)}` |" in page
     for prefix, kind, schema in stage_schemas():
         section = prefix.split(".")[0]
-        for field in fields(schema):
-            key = f"| `{section}{'.NAME' * (section in SEVERAL)}.{field.name}` |"
-            default = label(list(field.default) if isinstance(field.default, tuple) else field.default)
+        for name, value in keys_of(schema).items():
+            key = f"| `{section}{'.NAME' * (section in SEVERAL)}.{name}` |"
+            default = label(list(value) if isinstance(value, tuple) else value)
             own = [row for row in page.splitlines() if row.startswith(key) and f"| `{default}` |" in row]
             assert any(kind is None or f"`{kind}`" in row or "| all |" in row for row in own), key
             assert not any(row.endswith("|  |") for row in own), f"{key} needs a #: comment"

@@ -1,20 +1,26 @@
 """Say what is in a data set, what is wrong with it, and what to do about each finding.
 
-DATA is a folder of class folders, a zip or tar of one, or a CSV with the columns path and label.
+  bovw audit DATA
+  bovw audit DATA dataset.level=2    with settings or a config file, as for bovw run
+
+DATA is a folder, an archive, a label table or a .npz file.
 No image is changed. --html shows copies and related pictures side by side.
 """
 
 import argparse
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bovw.cli.data_settings import HELP, one_data_set
 from bovw.overwriting import check_outputs, check_suffix
 from bovw.report.tables import aligned
 
 if TYPE_CHECKING:
     from bovw.data.audit import Audit
+    from bovw.experiment.config import Config
 
 _SHOWN = 10
 _NAMES_A_LINE = 6
@@ -24,7 +30,8 @@ _LEFT_OUT = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.usage = f"%(prog)s DATA {HELP} [options]"
+    parser.add_argument("data", nargs="+", metavar="DATA", help="the data set, and settings for reading it")
     parser.add_argument("--all", action="store_true", help=f"list every finding, not {_SHOWN} of each kind")
     parser.add_argument("--json", action="store_true", help="print every finding as JSON")
     parser.add_argument(
@@ -33,22 +40,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--duplicates",
         choices=("related", "exact"),
-        default="related",
-        help="exact looks for copies only, and takes half the time (default: %(default)s)",
+        help="exact looks for copies only, and takes half the time (default: related)",
     )
     parser.add_argument("--cache", metavar="DIR", help="where archives are unpacked and checks are kept")
 
 
 def main(arguments: argparse.Namespace) -> None:
+    config = one_data_set("audit", arguments.data, "evaluation.duplicates", "compute.workers")
+    source = Path(config.dataset.path or str(config.dataset.name))
     if arguments.html:
         check_suffix(arguments.html, (".html", ".htm"))
-        check_outputs([arguments.html], [arguments.data])
-    root, audit = _audit(arguments)
+        check_outputs([arguments.html], [source])
+    root, audit = _audit(config, arguments)
     summary = audit.summary()
     if arguments.html:
         from bovw.report.pairs import write_audit_page
 
-        write_audit_page(arguments.html, f"audit of {arguments.data.absolute().name}", root, summary)
+        write_audit_page(arguments.html, f"audit of {source.name}", root, summary)
     if arguments.json:
         print(json.dumps(summary, indent=2))
         return
@@ -61,21 +69,24 @@ def main(arguments: argparse.Namespace) -> None:
     print("\n".join(lines).encode(errors="backslashreplace").decode())
 
 
-def _audit(arguments: argparse.Namespace) -> tuple[Path, "Audit"]:
-    from bovw.experiment.cache import CacheSettings
+def _audit(config: "Config", arguments: argparse.Namespace) -> tuple[Path, "Audit"]:
     from bovw.experiment.compute import Compute
-    from bovw.experiment.config import Dataset
     from bovw.experiment.inspection import inspect, list_dataset
     from bovw.experiment.workspace import Workspace
 
-    with Workspace.open(CacheSettings(arguments.cache), Compute()) as space:
-        listing = list_dataset(Dataset(path=str(arguments.data)), space)
-        return listing.root, inspect(listing, space, arguments.duplicates)
+    cache = replace(config.cache, dir=arguments.cache or config.cache.dir)
+    duplicates = arguments.duplicates or ("related" if config.evaluation.duplicates == "related" else "exact")
+    with Workspace.open(cache, Compute(config.compute.workers)) as space:
+        listing = list_dataset(config.dataset, space)
+        return listing.root, inspect(listing, space, duplicates)
 
 
 def _contents(summary: dict[str, Any]) -> Iterator[str]:
+    from bovw.report.terminal import reading
+
+    yield from reading(summary)
     groups = f", in {summary['groups']:,} groups" if summary["groups"] else ""
-    yield f"Readable images: {summary['images']:,}{groups}. Classes: {len(summary['classes']):,}."
+    yield f"\nReadable images: {summary['images']:,}{groups}. Classes: {len(summary['classes']):,}."
     yield "Sizes: " + ", ".join(f"{name} {w}×{h}" for name, (w, h) in summary["sizes"].items()) + "."
     columns = {**summary["parts"], "all": summary["classes"]}
     rows = [
@@ -104,6 +115,10 @@ def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
             "Only one class",
             list(summary["classes"]) if len(summary["classes"]) == 1 else [],
             "A run needs two. Give the folder that holds the class folders, or a CSV of path and label.",
+        ),
+        *(
+            (f"Left out ({unused['reason']})", unused["names"], "A run goes on without them.")
+            for unused in summary["unused"]
         ),
         (
             "Unreadable files",

@@ -1,19 +1,22 @@
 """Score a saved model on a labelled data set, and write the same report and tables as a run.
 
-DATA is a folder of class folders, a zip or tar of one, or a CSV with the columns path and label.
+DATA is a folder, an archive, a label table or a .npz file. Settings for reading it follow, as for bovw run.
 Classes match by name. Images of a class that the model has never seen count as errors. Images that it has
 learned from, their copies and pictures related to them are left out and counted.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
+from bovw.cli.data_settings import HELP, one_data_set, with_pixel_settings
 from bovw.cli.models import add_model, load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.usage = f"%(prog)s MODEL DATA {HELP} [options]"
+    parser.add_argument("data", nargs="+", metavar="DATA", help="the data set, and settings for reading it")
     parser.add_argument("-o", "--output", type=Path, help="the folder (default: a new one under outputs/)")
     parser.add_argument(
         "--part",
@@ -30,15 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from bovw.experiment.cache import CacheSettings
     from bovw.experiment.compute import Compute
     from bovw.experiment.evaluate import evaluate
     from bovw.experiment.workspace import Workspace
     from bovw.model.file import model_file
     from bovw.report.terminal import run_summary
 
-    model = load_model(arguments)
-    with Workspace.open(CacheSettings(arguments.cache), Compute(arguments.workers)) as space:
-        file, data = model_file(arguments.model), arguments.data
-        run = evaluate(model, file, data, space, arguments.part, arguments.output, arguments.duplicates)
+    config = one_data_set("evaluate", arguments.data, "evaluation.duplicates", "compute.workers")
+    model = with_pixel_settings(load_model(arguments), config)
+    cache = replace(config.cache, dir=arguments.cache or config.cache.dir)
+    workers = config.compute.workers if arguments.workers is None else arguments.workers
+    duplicates = arguments.duplicates
+    if duplicates is None and "evaluation.duplicates" in config.asked:
+        duplicates = config.evaluation.duplicates
+    with Workspace.open(cache, Compute(workers)) as space:
+        file = model_file(arguments.model)
+        run = evaluate(model, file, config.dataset, space, arguments.part, arguments.output, duplicates)
     print(run_summary(run.result), f"Report: {run.folder / 'report.html'}", sep="\n\n")

@@ -1,7 +1,8 @@
 """Label images with a saved model.
 
-Each PATH is an image, or a folder that is searched for images. The confidence is the calibrated probability
-of the best class. A file that cannot be read gets a row with its error; the exit status is 1 if none can.
+Each PATH is an image, a folder or archive that is searched for images, a table that names some, or a .npz
+file. Settings for reading them follow, as for bovw run. The confidence is the calibrated probability of the
+best class. A file that cannot be read gets a row with its error; the exit status is 1 if none can.
 """
 
 import argparse
@@ -11,13 +12,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bovw.cli.data_settings import HELP, paths_and_settings, read_config, with_pixel_settings
 from bovw.cli.models import add_model, load_model
-from bovw.errors import check_range
+from bovw.errors import InputError, check_range
 from bovw.files import write_csv
 from bovw.overwriting import check_outputs, check_suffix
 from bovw.report.tables import aligned, percent
 
 if TYPE_CHECKING:
+    from bovw.data.unlabelled import Input
+    from bovw.experiment.config import Config
     from bovw.model.model import Model
 
 _COLUMNS = ("path", "label", "confidence", "error")
@@ -27,7 +31,8 @@ Answer = dict[str, Any]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    parser.usage = f"%(prog)s MODEL PATH ... {HELP} [options]"
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="the images, and settings for reading them")
     parser.add_argument("--csv", type=Path, metavar="OUT", help=f"write the columns {', '.join(_COLUMNS)}")
     parser.add_argument("--json", action="store_true", help="print the answers as JSON")
     parser.add_argument(
@@ -40,18 +45,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from bovw.data.listing import image_files
-
     check_range("--top", arguments.top, 1)
     check_range("--threshold", arguments.threshold, 0, 1)
     if arguments.workers is not None:
         check_range("--workers", arguments.workers, 1)
-    paths = image_files(arguments.paths)
+    paths, settings = paths_and_settings(arguments.paths)
+    # Composing a config imports all of training, which a plain prediction is spared.
+    config = read_config("predict", settings, next(iter(paths), None)) if settings else None
+    if config and config.dataset.path and not paths:
+        paths = [Path(config.dataset.path)]
+    if not paths:
+        raise InputError("bovw predict needs images. Give files, a folder, an archive or a table.")
+    files = _inputs(paths, config)
     if arguments.csv:
         check_suffix(arguments.csv, (".csv", ".txt"))
-        check_outputs([arguments.csv], [arguments.model, *paths])
+        check_outputs([arguments.csv], [arguments.model, *paths, *(file.path for file in files)])
     model = load_model(arguments)
-    answers = list(_answers(model, paths, arguments))
+    if config:
+        model = with_pixel_settings(model, config)
+    answers = list(_answers(model, files, arguments))
     listed = min(arguments.top, len(model.classes)) if arguments.top > 1 else 0
     if arguments.csv:
         _write(arguments.csv, answers, listed)
@@ -66,24 +78,44 @@ def main(arguments: argparse.Namespace) -> int:
     return int(failed == len(answers))
 
 
-def _answers(model: "Model", paths: list[Path], arguments: argparse.Namespace) -> Iterator[Answer]:
+def _inputs(paths: list[Path], config: "Config | None") -> list["Input"]:
+    from bovw.data.layout import INFERRED
+    from bovw.data.unlabelled import inputs, is_archive, is_table
+
+    used = {"dataset.name_encoding"} if any(map(is_archive, paths)) else set()
+    used |= {"dataset.columns.path", "dataset.images"} if any(map(is_table, paths)) else set()
+    for key in sorted(config.asked - used) if config else ():
+        if key.startswith("dataset.") and key.split(".")[1] in vars(INFERRED):
+            print(f"{key} has no effect: predict labels every image that it is given.", file=sys.stderr)
+    if not used:
+        return inputs(paths, Path())  # Nothing is unpacked.
+    from bovw.experiment.cache import Cache, CacheSettings
+
+    cache = config.cache if config else CacheSettings()
+    return inputs(paths, Cache(cache.folder).datasets, config.dataset.layout if config else INFERRED)
+
+
+def _answers(model: "Model", files: list["Input"], arguments: argparse.Namespace) -> Iterator[Answer]:
     from bovw.imaging.reading import UnreadableImage
     from bovw.model.model import UNKNOWN
 
+    paths = [file.path for file in files if file.error is None]
     outcomes = model.outcomes(paths, arguments.workers)
     if len(paths) > 1 and sys.stderr.isatty():
         from tqdm import tqdm
 
         outcomes = iter(tqdm(outcomes, total=len(paths), unit=" images", leave=False, delay=0.5))
-    for path, scores in zip(paths, outcomes, strict=True):
-        if isinstance(scores, UnreadableImage):
-            yield {"path": str(path), "label": None, "confidence": None, "error": scores.reason, "top": []}
+    for file in files:
+        scores = file.error or next(outcomes)
+        if isinstance(scores, str | UnreadableImage):
+            error = scores if isinstance(scores, str) else scores.reason
+            yield {"path": file.shown, "label": None, "confidence": None, "error": error, "top": []}
             continue
         chances = model.calibrated(scores[None])[0].tolist()
         best = (-scores).argsort(kind="stable")[: arguments.top].tolist()
         top = [{"label": model.classes[column], "confidence": chances[column]} for column in best]
         label = top[0]["label"] if chances[best[0]] >= arguments.threshold else UNKNOWN
-        yield {"path": str(path), "label": label, "confidence": chances[best[0]], "error": None, "top": top}
+        yield {"path": file.shown, "label": label, "confidence": chances[best[0]], "error": None, "top": top}
 
 
 def _write(path: Path, answers: list[Answer], listed: int) -> None:

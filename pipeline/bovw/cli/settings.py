@@ -3,7 +3,7 @@
 import argparse
 import sys
 from os.path import isfile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bovw.errors import InputError
 from bovw.locations import shipped
@@ -26,7 +26,10 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def file_and_overrides(arguments: argparse.Namespace) -> tuple[str | None, list[str]]:
-    words = arguments.settings
+    return split_settings(arguments.settings)
+
+
+def split_settings(words: list[str]) -> tuple[str | None, list[str]]:
     files = [word for word in words if isfile(word) or not ("=" in word or word.startswith("~"))]  # noqa: PTH113
     if len(files) > 1:
         raise InputError(
@@ -38,7 +41,10 @@ def file_and_overrides(arguments: argparse.Namespace) -> tuple[str | None, list[
 
 def print_config(config: "Config") -> None:
     from bovw.experiment.folder import config_text
+    from bovw.specs import values_of
 
-    plain = config.plain() | {"output": config.output and str(config.output)}
+    plain: dict[str, Any] = config.plain() | {"output": config.output and str(config.output)}
+    for group in ("parts", "columns"):
+        plain["dataset"][group] = values_of(getattr(config.dataset, group))
     # A config file is UTF-8. Any other output gets YAML's escapes, which read the same everywhere.
     print(config_text(plain, ascii_only=sys.stdout.encoding != "utf-8"), end="")

@@ -32,7 +32,12 @@ def main(arguments: argparse.Namespace) -> int:
                 print_config(plan.config)
         return 0
     sweep = run_sweep(request)
-    print(f"{sweep.leaderboard.text()}\n")
+    first = sweep.opening
+    rest = [line for line in sweep.leaderboard.text().splitlines() if line not in first]
+    print(
+        "\n\n".join(filter(None, ["\n".join(first), "\n".join(rest).replace("\n\n\n", "\n\n").strip("\n")])),
+        end="\n\n",
+    )
     if winner := sweep.leaderboard.winner:
         print(f"The winner, with its model, is in {winner.folder}")
     print(f"Results are in {sweep.folder}")

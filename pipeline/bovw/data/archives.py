@@ -18,6 +18,7 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
+from bovw.data.name_encodings import UTF8_FLAG
 from bovw.data.seals import seal, seal_of
 from bovw.errors import InputError
 from bovw.files import partial_beside
@@ -38,7 +39,6 @@ _DAMAGE = (
     OverflowError,
     KeyError,
 )
-_ZIP_UTF8_FLAG = 0x800
 
 
 @dataclass(frozen=True)
@@ -49,17 +49,28 @@ class _Member:
     copy_of: str | None = None  # A member with neither is a folder.
 
 
-def unpack(archive: Path, unpack_dir: Path) -> Path:
-    """Return the folder under `unpack_dir` that holds the archive's files, making it if it is not there."""
-    folder = unpack_dir / content_key(archive)
+def unpack(archive: Path, unpack_dir: Path, encoding: str | None = None) -> Path:
+    """Return the folder under `unpack_dir` that holds the archive's files, making it if it is not there.
+
+    `encoding` is that of the names which are not marked as UTF-8.
+    """
+    key = content_key(archive)
+    if encoding is not None:
+        key = hashlib.sha256(f"{key} {encoding}".encode()).hexdigest()[: len(key)]
+    folder = unpack_dir / key
     if is_made(folder):
         return folder
     try:
-        with _members(archive) as members, atomic_folder(folder) as partial_folder:
+        with _members(archive, encoding) as members, atomic_folder(folder) as partial_folder:
             for member in _checked(archive, members):
                 _extract(member, partial_folder)
     except InputError:
         raise
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"The names in {archive} are not in the encoding {encoding or 'that it declares'}. "
+            "Set another dataset.name_encoding, or unpack it yourself and give the folder."
+        ) from error
     except (OSError, *_DAMAGE) as error:
         if isinstance(error, OSError) and error.errno and not _is_the_archives_fault(error):
             raise
@@ -110,23 +121,26 @@ def _is_the_archives_fault(error: OSError) -> bool:
 
 
 @contextmanager
-def _members(archive: Path) -> Iterator[Iterator[_Member]]:
+def _members(archive: Path, encoding: str | None) -> Iterator[Iterator[_Member]]:
     with archive.open("rb") as file:
         is_zip = file.read(2) == b"PK" and zipfile.is_zipfile(file)
     if is_zip:
-        with zipfile.ZipFile(archive) as zipped:
-            yield _zip_members(zipped)
+        with zipfile.ZipFile(archive, metadata_encoding=encoding) as zipped:
+            yield _zip_members(zipped, encoding)
     else:
-        with tarfile.open(archive) as tar:
+        with tarfile.open(archive, encoding=encoding or tarfile.ENCODING) as tar:
             yield _tar_members(archive, tar)
 
 
-def _zip_members(zipped: zipfile.ZipFile) -> Iterator[_Member]:
+def _zip_members(zipped: zipfile.ZipFile, encoding: str | None) -> Iterator[_Member]:
+    unmarked = [info for info in zipped.infolist() if not info.flag_bits & UTF8_FLAG]
+    names = {}
+    if encoding is None:
+        # macOS and Linux write UTF-8 without saying so. One name alone may pass for it by chance.
+        with suppress(UnicodeError):
+            names = {info: info.orig_filename.encode("cp437").decode() for info in unmarked}
     for info in zipped.infolist():
-        name = info.filename
-        if not info.flag_bits & _ZIP_UTF8_FLAG:
-            with suppress(UnicodeError):  # macOS and Linux write UTF-8 without saying so.
-                name = name.encode("cp437").decode()
+        name = names.get(info, info.filename)
         yield _Member(
             name, info.file_size, None if name.endswith(("/", "\\")) else partial(zipped.open, info)
         )

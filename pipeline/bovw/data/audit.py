@@ -12,7 +12,7 @@ import numpy as np
 from bovw.data.clusters import joined, links_within
 from bovw.data.dealing import numbered
 from bovw.data.families import Families, Likeness, find_families
-from bovw.data.listing import Item, Listing
+from bovw.data.layout import Item, Listing
 from bovw.errors import InputError
 from bovw.imaging.reading import unreadable
 
@@ -42,8 +42,12 @@ class Audit:
     skipped: tuple[tuple[str, str], ...] = ()
     ignored: tuple[str, ...] = ()
     empty_classes: tuple[str, ...] = ()
-    #: Sentences on how the data set was read.
+    #: Sentences that stand beside the figures.
     notes: tuple[str, ...] = ()
+    #: Sentences on how the data set was read.
+    reading: tuple[str, ...] = ()
+    #: The name and reason of each image that the listing left out.
+    unused: tuple[tuple[str, str], ...] = ()
 
     @property
     def units(self) -> np.ndarray:
@@ -87,6 +91,7 @@ class Audit:
             "tiny_classes": {label: count for label, count in sorted(pictures.items()) if count < TINY_CLASS},
             "empty_classes": list(self.empty_classes),
             "notes": list(self.notes),
+            **describe_reading(self.reading, self.unused),
         }
 
     def _describe(self, rows: list[int]) -> dict[str, Any]:
@@ -186,7 +191,18 @@ def audit(
         ignored=tuple(listing.ignored),
         empty_classes=tuple(sorted(classes - {item.label for item in items})),
         notes=(*listing.notes, *_crowd_notes(families, len(items))),
+        reading=listing.reading,
+        unused=listing.left_out,
     )
+
+
+def describe_reading(reading: Sequence[str], left_out: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """Return how a listing was read, and the names that it left out for each reason, ready for JSON."""
+    by_reason = defaultdict(list)
+    for name, reason in left_out:
+        by_reason[reason].append(name)
+    unused = [{"reason": reason, "names": names} for reason, names in by_reason.items()]
+    return {"reading": list(reading), "unused": unused}
 
 
 def _crowd_notes(families: Families, images: int) -> list[str]:

@@ -1,126 +1,104 @@
-"""A data set as it comes (class folders, an archive of them, or a label table) to labelled files."""
+"""A data set as it comes (folders, an archive, a label table or arrays) to labelled files."""
 
 import difflib
 import os
-import unicodedata
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from bovw.data.archives import ARCHIVE_SUFFIXES, unpack
-from bovw.data.folders import PARTS, Route, label_routes, walk
-from bovw.data.groups import table_groups
-from bovw.data.layout import INFERRED, Item, Layout, Listing
-from bovw.data.table import Table, read_table
+from bovw.data.class_folders import list_class_folders
+from bovw.data.folders import Tree, walk
+from bovw.data.label_tables import TABLE_SUFFIXES, list_table, list_tables_in
+from bovw.data.layout import INFERRED, Layout, Listing, setting, some
+from bovw.data.masks import find_masks
+from bovw.data.name_encodings import require_legible
 from bovw.errors import InputError, nearest
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-_PATH_TITLES = ("path", "file path", "image path", "file name", "file", "image", "image name", "img")
-_LABEL_TITLES = ("label", "class", "class name", "category", "labels")
-_SPLIT_TITLES = ("split", "subset", "set")
 
 
 def list_images(path: Path, unpack_dir: Path, layout: Layout = INFERRED) -> Listing:
-    """List a folder, an archive (unpacked under `unpack_dir`) or a label table. No image is opened."""
-    path = _existing(path, "The data set")
-    if path.is_dir():
-        return _list_folder(path, path)
-    if path.name.lower().endswith(ARCHIVE_SUFFIXES):
-        return _list_folder(unpack(path, unpack_dir), path)
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return _list_table(read_table(path, [_PATH_TITLES, _LABEL_TITLES]))
-    raise InputError(
-        f"{path} is not a data set. Give a folder with one folder of images per class, a zip or tar of it, "
-        "or a table of path and label saved as CSV."
-    )
+    """List a folder, an archive (unpacked under `unpack_dir`), a label table or a file of arrays.
+
+    What `layout` leaves open is inferred. No image is opened, but for a few that may be masks.
+    """
+    path = existing(path)
+    is_archive = not path.is_dir() and path.name.lower().endswith(ARCHIVE_SUFFIXES)
+    if not is_archive:
+        _refuse(layout, ["name_encoding"], f"{path.name} is not an archive")
+    if layout.pattern is not None:
+        _refuse(
+            layout, ["level", "columns", "images"], "dataset.pattern takes the labels from the file names"
+        )
+    if layout.level is not None:
+        _refuse(layout, ["columns", "images"], "dataset.level takes the labels from the folders")
+    if is_archive:
+        listing = _list_folder(unpack(path, unpack_dir, layout.name_encoding), layout, path)
+        if layout.name_encoding is None:
+            require_legible(path, {item.label for item in listing.items})
+    elif path.is_dir():
+        listing = _list_folder(path, layout, path)
+    elif path.suffix.lower() in TABLE_SUFFIXES:
+        _refuse(layout, ["level", "pattern", "keep_masks"], f"{path.name} names the images and their labels")
+        listing = list_table(path, layout, unpack_dir)
+    else:
+        raise InputError(
+            f"{path} is not a data set. Give a folder with one folder of images per class, a zip or tar of "
+            "it, or a table of path and label saved as CSV."
+        )
+    for part, names in vars(layout.parts).items():
+        if names and not any(item.part == part for item in listing.items):
+            raise InputError(
+                f"dataset.parts.{part} names {some(names)}, but {path} has no such part with labels. "
+                "Name a folder beside the other parts."
+            )
+    return listing
 
 
-def image_files(paths: Iterable[str | os.PathLike]) -> list[Path]:
-    """Replace each folder by the images under it. Any other path stays, for its reader to judge."""
-    files: list[Path] = []
-    for path in map(Path, paths):
-        if not os.path.isdir(path):  # noqa: PTH112  Path.is_dir raises on a name that is too long.
-            files.append(path)
-        elif images := walk(path).images:
-            files.extend(path.joinpath(*route) for route in images)
-        else:
-            raise InputError(f"{path} holds no images. Give image files, or a folder that has some.")
-    return files
-
-
-def _existing(path: Path, what: str) -> Path:
+def existing(path: Path) -> Path:
+    """Return a data set's whole path, or refuse it with the nearest name that exists."""
     path = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111  Links keep their names.
     if not os.path.exists(path):  # noqa: PTH110
         siblings = [sibling.name for sibling in path.parent.glob("*")] if path.parent.is_dir() else []
         close = difflib.get_close_matches(path.name, siblings, n=1)
-        raise InputError(f"{what} {path} does not exist. {nearest(path.name, close) or 'Check the path.'}")
+        offer = nearest(path.name, close) or "Check the path."
+        raise InputError(f"The data set {path} does not exist. {offer}")
     return path
 
 
-def _list_folder(root: Path, shown: Path) -> Listing:
-    tree = walk(root)
-    if not tree.images:
-        raise InputError(f"{shown} holds no images. Put each class's images in a folder of its own there.")
-    labelled, empty = label_routes(tree, shown)
-    items = [
-        Item(root.joinpath(*route), "/".join(route), _composed(label), part)
-        for route, (label, part) in labelled.items()
-    ]
-    ignored: list[Route] = [*tree.ignored, *(route for route in tree.images if route not in labelled)]
-    return Listing(root, tuple(items), tuple(sorted(map("/".join, ignored))), tuple(map(_composed, empty)))
-
-
-def _list_table(table: Table) -> Listing:
-    path_column, label_column = table.column(_PATH_TITLES), table.column(_LABEL_TITLES)
-    split_column = table.find(_SPLIT_TITLES)
-    labels = [row[label_column] for row in table.rows]
-    groups, notes = table_groups(table, labels, (path_column, label_column, split_column))
-    if split_column is not None and not any(row[split_column] for row in table.rows):
-        split_column = None
-    entries, ignored = set(), []
-    for index, row in enumerate(table.rows):
-        if any("\n" in row[column] for column in (path_column, label_column)):
-            raise InputError(f"{table.where(index)}: a cell runs over several lines. Close its quote.")
-        if not (row[path_column] and row[label_column]):
-            ignored.append(row[path_column] or f"line {table.lines[index]}")
-            continue
-        path = _locate(table.path.parent, row[path_column])
-        part = "" if split_column is None else _part(row[split_column], table.where(index))
-        entries.add((path, _composed(labels[index]), part, _composed(groups[index])))
-    paths = sorted({entry[0] for entry in entries})
-    if not paths:
-        raise InputError(f"{table.path} has no row with both a path and a label. Fill them in.")
-    if not any(map(os.path.exists, paths)):
+def require_images(tree: Tree, shown: Path) -> None:
+    """Refuse a folder without images, naming the format of any that are not read."""
+    if tree.images:
+        return
+    if tree.unread:
+        route, reason = min(tree.unread.items())
         raise InputError(
-            f"None of the images in {table.path} exists, for example {paths[0]}. "
-            "Write each path from the table's own folder, or in full."
+            f"{shown} holds no images that can be read, but files such as {route[-1]}: {reason}."
         )
-    # High enough that every name keeps the image's own folder.
-    folders = {Path(folder) for folder in {os.path.split(path)[0] for path in paths}}
-    root = Path(os.path.commonpath([table.path.parent, *(folder.parent for folder in folders)]))
-    start = len(str(root).rstrip(os.sep)) + 1
-    items = [
-        Item(Path(path), path[start:].replace(os.sep, "/"), label, part or None, group or None)
-        for path, label, part, group in entries
-    ]
-    items.sort(key=lambda item: (item.name.split("/"), item.label, item.part or "", item.group or ""))
-    return Listing(root, tuple(items), tuple(sorted(ignored)), notes=tuple(notes))
+    inner = [route for route in tree.ignored if route[-1].lower().endswith((*ARCHIVE_SUFFIXES, ".npz"))]
+    remedy = f"If they are in {min(inner)[-1]}, give that file." if inner else "Check the path."
+    raise InputError(f"{shown} holds no images. {remedy}")
 
 
-def _locate(folder: Path, cell: str) -> str:
-    path = os.path.normpath(os.path.join(folder, cell.replace("\\", "/")))  # noqa: PTH118  Path is slow here.
-    if path.isascii():
-        return path
-    # macOS stores an accent apart from its letter, and a keyboard types them as one.
-    spellings = [path, _composed(path), unicodedata.normalize("NFD", path)]
-    return next(filter(os.path.exists, spellings), path)
+def _refuse(layout: Layout, keys: Iterable[str], reason: str) -> None:
+    for key in keys:
+        if getattr(layout, key) not in (getattr(INFERRED, key), False):
+            raise InputError(f"dataset.{key} has no effect: {reason}. Leave it out.")
 
 
-def _part(cell: str, where: str) -> str:
-    if cell.lower() not in PARTS:
-        raise InputError(f"{where}: the split cannot be {cell!r}. Write train, val or test in every row.")
-    return PARTS[cell.lower()]
-
-
-def _composed(text: str) -> str:
-    """Make text that looks the same equal: accents join their letters, and a no-break space is a space."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+def _list_folder(root: Path, layout: Layout, shown: Path) -> Listing:
+    tree = walk(root)
+    require_images(tree, shown)
+    masks = {} if layout.keep_masks else find_masks(root, tree.images)
+    if masks:
+        emptied = {route[:end] for route in masks for end in range(1, len(route))}
+        images = [route for route in tree.images if route not in masks]
+        tree = replace(tree, images=images, folders=[own for own in tree.folders if own not in emptied])
+    listing = list_tables_in(root, layout, tree) or list_class_folders(root, tree, layout, shown)
+    prefix = root.relative_to(listing.root).parts
+    named = {item.name for item in listing.items} if masks else set()
+    reasons = {
+        route: f"{reason} ({setting('keep_masks', 'true')} keeps them)" for route, reason in masks.items()
+    }
+    left_out = [("/".join(prefix + route), reason) for route, reason in (reasons | tree.unread).items()]
+    left_out = [*listing.left_out, *(entry for entry in left_out if entry[0] not in named)]
+    return replace(listing, left_out=tuple(sorted(left_out)))

@@ -175,6 +175,11 @@ class Request:
             holder = state.get(section, {}) if section else state
             if isinstance(text := holder.get(name), str) and text.strip():
                 holder[name] = locate(key, text, self.folder)
+        if isinstance(images := state["dataset"].get("images"), str):
+            start = Path.cwd() if "dataset.images" in typed else self.folder
+            # Any other name is looked for in the data set's own folder.
+            if images and os.path.isdir(found := locate("dataset.images", images, start)):  # noqa: PTH112
+                state["dataset"]["images"] = os.path.abspath(found)  # noqa: PTH100
         return _Composed(Config.of(state), given, typed)
 
     def _take_file(self, settings: Spec) -> None:

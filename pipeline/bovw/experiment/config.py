@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from bovw.data.layout import Layout
 from bovw.data.named import NAMES
 from bovw.data.protocol import Protocol
 from bovw.errors import InputError, check_choice, check_range, nearest
@@ -26,10 +27,12 @@ _INCIDENTAL = ("compute", "cache", "report", "output")
 # The other columns of predictions.csv.
 _RESERVED_NAMES = ("path", "label", "split")
 
+Base = TypeVar("Base", Sizes, Layout)
+
 
 @dataclass(frozen=True)
-class Dataset(Sizes):
-    #: A folder, archive or label table, in place of a named data set.
+class Dataset(Layout, Sizes):
+    #: A folder, archive, label table or `.npz` file, in place of a named data set.
     path: str | None = None
     #: The named data set. `dataset=NAME` sets it.
     name: str | None = "demo"
@@ -37,11 +40,23 @@ class Dataset(Sizes):
     archive: str | None = None
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        Sizes.__post_init__(self)
+        Layout.__post_init__(self)
         if self.path is None:
             check_choice("name", self.name, NAMES)
         elif not self.path.strip():
             raise InputError("path is empty. Give a folder of class folders, an archive or a label table.")
+
+    @property
+    def sizes(self) -> Sizes:
+        return self._as(Sizes)
+
+    @property
+    def layout(self) -> Layout:
+        return self._as(Layout)
+
+    def _as(self, base: type[Base]) -> Base:
+        return base(**{own.name: getattr(self, own.name) for own in fields(base)})
 
 
 @dataclass(frozen=True)
@@ -65,7 +80,7 @@ class Config:
             if key not in SECTIONS:
                 raise InputError(f"There is no key {key}. {nearest(str(key), SECTIONS)}")
         dataset = _with_absolute(fill(Dataset, section(plain, "dataset"), "dataset"), "path", "archive")
-        recipe = Recipe.of(Sizes(dataset.max_size, dataset.min_size), plain)
+        recipe = Recipe.of(dataset.sizes, plain)
         seed = convert(plain.get("seed", 0), int, "seed")
         check_range("seed", seed, 0, 2**32 - 1)
         output = convert(plain.get("output"), str | None, "output")

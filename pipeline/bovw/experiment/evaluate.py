@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bovw.data.audit import Audit, digest_file
-from bovw.data.listing import Item, Listing
+from bovw.data.layout import INFERRED, Item, Listing, setting
 from bovw.data.split_file import NO_ROWS, Split, save_splits
 from bovw.errors import InputError
 from bovw.experiment.config import Dataset
@@ -22,6 +23,7 @@ from bovw.model.model import Model
 from bovw.model.seen import Seen
 from bovw.report.run import write_pictures, write_report
 from bovw.report.stored import EVALUATION_RECORD, read_sides
+from bovw.specs import values_of
 
 _NAMED = 10
 # If the model knows more of the images than this, the rest are likelier to be missed copies than a test set.
@@ -31,7 +33,7 @@ _NO_TEST = 0.9
 def evaluate(
     model: Model,
     model_file: Path,
-    data: Path,
+    dataset: Dataset,
     space: Workspace,
     part: str | None = None,
     output: Path | None = None,
@@ -43,8 +45,9 @@ def evaluate(
     """
     start, seen = time.perf_counter(), model.seen or _seen_by_run(model_file)
     duplicates = duplicates or seen.duplicates
+    data = Path(dataset.path or str(dataset.name))
     with space.timed("audit"):
-        whole = list_dataset(Dataset(path=str(data)), space)
+        whole = _list_for(model, dataset, space)
         part = part or ("test" if any(item.part == "test" for item in whole.items) else "all")
         listing = _only(whole, part, data)
         audit = inspect(listing, space, duplicates)
@@ -56,9 +59,11 @@ def evaluate(
     items = [audit.items[row] for row in split.test.tolist()]
     described = describe_data(listing, audit, [split])
     described |= {"left_out": [], "seen": [audit.items[row].name for row in known.tolist()]}
+    settings = values_of(dataset.layout) | _read_otherwise(model, dataset)
     record = {
         "model": {"path": str(model_file.absolute()), "digest": digest_file(model_file)},
-        "dataset": {"path": str(data.absolute()), "part": part, "digest": described["digest"]},
+        "dataset": {"path": str(data), "part": part, "digest": described["digest"]}
+        | {key: value for key, value in settings.items() if value is not None},
         **model.chain.recipe.plain(),
     }
     if duplicates != seen.duplicates:
@@ -88,6 +93,33 @@ def evaluate(
         write_pictures(folder, result)
         write_report(folder, result, model)
     return Run(folder, result)
+
+
+def _list_for(model: Model, dataset: Dataset, space: Workspace) -> Listing:
+    """If the top folders are none of the model's classes, take the level of folders that has most of them."""
+
+    def known(listing: Listing) -> int:
+        classes = set(model.classes)
+        return sum(item.label in classes for item in listing.items)
+
+    best = list_dataset(dataset, space)
+    if known(best) or dataset.layout != INFERRED:
+        return best
+    with suppress(InputError):  # There is no such level.
+        for level in range(1, max(item.name.count("/") for item in best.items) + 1):
+            listing = list_dataset(replace(dataset, level=level), space)
+            if known(listing) > known(best):
+                said = f"The model's classes are found at {setting('level', level)}."
+                best = replace(listing, reading=(said, *listing.reading))
+    return best
+
+
+def _read_otherwise(model: Model, dataset: Dataset) -> dict[str, Any]:
+    """The settings of pixels that were given, and that the model now uses."""
+    used, defaults = values_of(model.chain.recipe.sizes), values_of(Dataset().sizes)
+    return {
+        key: value for key, value in values_of(dataset.sizes).items() if defaults[key] != value == used[key]
+    }
 
 
 def _seen_by_run(model_file: Path) -> Seen:

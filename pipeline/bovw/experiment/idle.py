@@ -34,6 +34,9 @@ def dotted(plain: Mapping[str, Any]) -> Spec:
     """Return the settings that may be idle, by their dotted keys. Null ones ask for nothing."""
     stages = {name: plain.get(name) for name in FIXED | ONE_OF}
     stages |= {f"classifiers.{name}": spec for name, spec in plain.get("classifiers", {}).items()}
+    if isinstance(dataset := stages["dataset"], dict):
+        stages["dataset"] = {key: value for key, value in dataset.items() if not isinstance(value, dict)}
+        stages |= {f"dataset.{key}": value for key, value in dataset.items()}
     return {
         f"{prefix}.{key}": value
         for prefix, spec in stages.items()

@@ -44,9 +44,10 @@ def stamp_of(listing: Listing) -> str:
 
 def list_dataset(dataset: Dataset, space: Workspace) -> Listing:
     if dataset.path is not None:
-        return list_images(Path(dataset.path), space.cache.datasets)
+        return list_images(Path(dataset.path), space.cache.datasets, dataset.layout)
     archive = Path(dataset.archive) if dataset.archive else None
-    return list_images(fetch(str(dataset.name), space.cache.datasets, archive), space.cache.datasets)
+    path = fetch(str(dataset.name), space.cache.datasets, archive)
+    return list_images(path, space.cache.datasets, dataset.layout)
 
 
 def inspect(listing: Listing, space: Workspace, duplicates: str) -> Audit:

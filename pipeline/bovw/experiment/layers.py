@@ -11,14 +11,15 @@ from bovw.experiment.config import SECTIONS
 from bovw.experiment.schema import FIXED, ONE_OF, SEVERAL, stage_schemas, unknown_key
 from bovw.experiment.settings_file import read_group_file
 from bovw.locations import shipped
-from bovw.specs import Spec, named_settings
+from bovw.model.describer import Sizes
+from bovw.specs import Spec, keys_of, named_settings
 
 #: The value of `~key`.
 REMOVED = ...
 
 # These hold whichever data set, protocol or cluster is chosen, so a recipe's values outlast the choice.
 _KEPT = {
-    "dataset": ("max_size", "min_size"),
+    "dataset": tuple(keys_of(Sizes)),
     "evaluation": ("duplicates", "pool", "seed"),
     "compute": ("workers", "memory_gb", "gram_rows"),
 }
@@ -60,7 +61,7 @@ def _is_removable(state: Spec, section: str, inner: str) -> bool:
     known = {"kind"}
     for prefix, kind, schema in stage_schemas():
         if prefix.partition(".")[0] == section:
-            known |= {str(kind), *(field.name for field in fields(schema))}
+            known |= {str(kind), *(field.name for field in fields(schema)), *keys_of(schema)}
     held = state.get(section, {})
     for stage in (held, *held.values()) if isinstance(held, dict) else held:
         if isinstance(stage, dict):
@@ -98,7 +99,24 @@ def _set_one(state: Spec, section: str, value: Any) -> None:
                 )
             kept = {key: spec[key] for key in _KEPT.get(section, ()) if key in spec}
             spec = state[section] = kept | (_option(section, name) or {chooser: name})
+        if section in FIXED:
+            settings = _with_groups(spec, settings, FIXED[section])
         _update(spec, settings)
+
+
+def _with_groups(spec: Spec, settings: Spec, schema: type) -> Spec:
+    """Lay `columns.label` or `columns: {label: ...}` over the rest of that group of keys."""
+    groups = {key.partition(".")[0] for key in keys_of(schema) if "." in key}
+    merged: Spec = {}
+    for key, value in settings.items():
+        group, _, inner = key.partition(".")
+        if group in groups and (inner or isinstance(value, dict)):
+            held = merged.get(group, spec.get(group))
+            merged[group] = dict(held) if isinstance(held, dict) else {}
+            _update(merged[group], {inner: value} if inner else value)
+        else:
+            merged[key] = value
+    return merged
 
 
 def _set_several(state: Spec, section: str, inner: str, value: Any) -> None:

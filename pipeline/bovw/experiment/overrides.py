@@ -8,7 +8,7 @@ from typing import Any
 from bovw.errors import InputError
 from bovw.experiment.interpolation import escaped
 from bovw.experiment.layers import REMOVED, options
-from bovw.experiment.schema import INPUT_PATHS, PATHS, SEVERAL
+from bovw.experiment.schema import INPUT_PATHS, PATHS, SEVERAL, TEXTS
 
 MAX_TRIALS = 5000
 
@@ -38,6 +38,10 @@ def read_value(key: str, text: str | None, sweeping: bool) -> Any:
         return REMOVED
     if key in PATHS:
         return _paths(key, text, sweeping)
+    if key in TEXTS:
+        return _text(key, text, sweeping)
+    if key.startswith("dataset.parts.") and not re.search(r"""[][,'"$]""", text):
+        return text
     if _WORD.fullmatch(text):
         return text.strip()  # The schema converts it, and a plain run is spared Hydra's import.
     if key in SEVERAL:
@@ -65,6 +69,16 @@ def _paths(key: str, text: str, sweeping: bool) -> Any:
         return escaped(text)
     if sweeping and key in INPUT_PATHS and "," in text and not text.startswith(("'", '"')):
         return Swept(escaped(path.strip()) for path in text.split(","))
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        return _parsed(key, text)
+    return None if text == "null" else escaped(text)
+
+
+def _text(key: str, text: str, sweeping: bool) -> Any:
+    if text.startswith("${"):
+        return text
+    if sweeping and key != "dataset.pattern" and "," in text and not text.startswith(("'", '"')):
+        return Swept(None if own == "null" else escaped(own.strip()) for own in text.split(","))
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         return _parsed(key, text)
     return None if text == "null" else escaped(text)

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bovw.data.audit import Audit
-from bovw.data.listing import Listing
+from bovw.data.audit import Audit, describe_reading
+from bovw.data.layout import Listing
 from bovw.data.split_file import SIDES, Split
 from bovw.experiment.cache import key_of
 from bovw.experiment.keys import library_versions
@@ -41,6 +41,8 @@ def describe_data(listing: Listing, audit: Audit, splits: list[Split]) -> dict[s
         "root": str(listing.root),
         "digest": key_of(contents),
         **audit.summary(),
+        # The trials of a sweep share an audit while their images are the same, however those were found.
+        **describe_reading(listing.reading, listing.left_out),
         "splits": [
             {side: len(getattr(split, side)) for side in SIDES} for split in splits if not split.beside
         ],

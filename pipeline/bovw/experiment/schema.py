@@ -1,8 +1,8 @@
 """Every key that a config may hold, read from the dataclasses of the stages."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 
+from bovw.data.layout import Columns
 from bovw.data.protocol import Protocol
 from bovw.encoding.kinds import ENCODERS
 from bovw.encoding.reduction import REDUCTIONS
@@ -14,6 +14,7 @@ from bovw.experiment.config import SECTIONS, Dataset
 from bovw.features.kinds import EXTRACTORS
 from bovw.imaging.stages import STAGES
 from bovw.learning.kinds import CLASSIFIERS
+from bovw.specs import keys_of
 
 #: Sections that hold several stages, each under its name.
 SEVERAL: dict[str, Mapping[str, type]] = {
@@ -33,6 +34,8 @@ FIXED: dict[str, type] = {"dataset": Dataset, "evaluation": Protocol, "cache": C
 
 INPUT_PATHS = ("dataset.path", "dataset.archive", "evaluation.splits")
 PATHS = (*INPUT_PATHS, "cache.dir", "output")
+#: These hold the user's own text, in which no sign is Hydra's.
+TEXTS = ("dataset.pattern", "dataset.images", *(f"dataset.columns.{name}" for name in keys_of(Columns)))
 
 
 def stage_schemas() -> Iterator[tuple[str, str | None, type]]:
@@ -45,7 +48,7 @@ def stage_schemas() -> Iterator[tuple[str, str | None, type]]:
 
 
 def unknown_key(key: str) -> InputError:
-    keys = [f"{prefix}.{field.name}" for prefix, _, schema in stage_schemas() for field in fields(schema)]
+    keys = [f"{prefix}.{name}" for prefix, _, schema in stage_schemas() for name in keys_of(schema)]
     ending_alike = [known for known in keys if known.lower().endswith(f".{key.lower()}")]
     offer = nearest(key, ending_alike or [*SECTIONS, "experiment", "sweep", *keys])
     return InputError(f"There is no key {key}. {offer}")

@@ -20,8 +20,9 @@ from bovw.experiment.runner import run_config
 from bovw.experiment.trials import Plan, plan_trials
 from bovw.experiment.workspace import Workspace
 from bovw.report.leaderboard import Leaderboard, Trial, rank
-from bovw.report.stored import read_record
+from bovw.report.stored import read_record, read_result
 from bovw.report.sweep import write_sweep
+from bovw.report.terminal import opening
 from bovw.specs import Spec
 from bovw.threads import core_count
 
@@ -36,6 +37,12 @@ _OUTDATED = (
 class Sweep:
     folder: Path
     leaderboard: Leaderboard
+
+    @property
+    def opening(self) -> list[str]:
+        """How the leading trial read its data. Where others differ, the leaderboard's remarks say so."""
+        leader = self.leaderboard.rows[0]
+        return [] if leader.error else opening(read_result(leader.trials[0].folder))
 
 
 def run_sweep(request: Request) -> Sweep:
@@ -193,14 +200,14 @@ def _digest(configs: Sequence[Config]) -> str:
 
 def _inputs(configs: Sequence[Config]) -> list[str | None]:
     """A stamp of each data set's files, so that the same command on changed images is a new sweep."""
-    by_path = {config.dataset.path: config for config in configs}
+    by_source = {(config.dataset.path, config.dataset.layout): config for config in configs}
     stamps = []
-    for path, config in by_path.items():
+    for (path, layout), config in by_source.items():
         try:
             with config.cache.open() as cache:
-                stamps.append(path and stamp_of(list_images(Path(path), cache.datasets)))
+                stamps.append(path and stamp_of(list_images(Path(path), cache.datasets, layout)))
         except InputError:
-            if len(by_path) == 1:  # One of several data sets fails only its own trials.
+            if len(by_source) == 1:  # One of several data sets fails only its own trials.
                 raise
     return stamps
 

@@ -3,24 +3,52 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from bovw.data.layout import some
 from bovw.report.quote import described
-from bovw.report.tables import aligned, percent
+from bovw.report.tables import aligned, percent, printable
 
 _NAMED = 20
+_NAMED_CLASSES = 30
 
 
 def run_summary(result: Mapping[str, Any]) -> str:
     """Return the comparison of the classifiers and all that a reader should know beside it."""
     verdicts = [comparison["verdict"] for comparison in result.get("comparisons") or []]
-    heading = _heading(result.get("data") or {})
+    data = result.get("data") or {}
+    heading = "\n".join(filter(None, [*reading(data), _heading(data)]))
     preface, notes = "\n".join(result.get("preface") or []), "\n".join(_notes(result))
     paragraphs = [preface, heading, _comparison(result), _given_test(result), "\n".join(verdicts), notes]
     return "\n\n".join(filter(None, paragraphs))
 
 
 def remarks(result: Mapping[str, Any]) -> list[str]:
-    """Return what a reader should know beside a run's figures: its notes, and what it left out."""
-    return [*(result.get("preface") or []), *_notes(result)]
+    """Return what a reader should know beside a run's figures: how it read the data, and its notes."""
+    return [*opening(result), *_notes(result)]
+
+
+def opening(result: Mapping[str, Any]) -> list[str]:
+    """Return what is said before any figure."""
+    return [*(result.get("preface") or []), *reading(result.get("data") or {})]
+
+
+def reading(data: Mapping[str, Any]) -> list[str]:
+    """Say how a data set was read: its classes, labels, parts and groups, and what was left out."""
+    if not data.get("classes"):
+        return []
+    lines = [f"Classes ({len(data['classes']):,}): {some(data['classes'], _NAMED_CLASSES)}."]
+    lines += data.get("reading") or []
+    parts = [f"{part} {sum(counts.values()):,}" for part, counts in (data.get("parts") or {}).items()]
+    groups = f"{data['groups']:,}" if data.get("groups") else "none"
+    lines.append(f"Given parts: {', '.join(parts) or 'none'}. Groups: {groups}.")
+    for unused in data.get("unused") or []:
+        names = unused["names"]
+        example = f"{'such as ' if len(names) > 1 else ''}{names[0]}"
+        lines.append(f"Left out {_count(names, 'file')}, {example}: {unused['reason']}.")
+    if skipped := data.get("skipped"):
+        lines.append(f"Left out {_count(skipped, 'file')} that cannot be read.")
+    if ignored := data.get("ignored"):
+        lines.append(f"Ignored as hidden, not an image or in no class: {some(ignored, 3)}.")
+    return list(map(printable, lines))
 
 
 def _notes(result: Mapping[str, Any]) -> list[str]:
