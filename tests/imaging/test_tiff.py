@@ -12,6 +12,7 @@ from PIL import Image
 
 import bovw
 from bovw.errors import InputError
+from bovw.imaging.binning import binned
 from bovw.imaging.picture import Picture
 from bovw.imaging.pixels import PixelSettings
 from bovw.imaging.reading import UnreadableImage, decode
@@ -210,6 +211,15 @@ def test_a_large_picture_shrinks_to_its_local_means(layout):
         picture.pixels * 4095, np.dstack([down, across, down + across, 2 * down]), atol=6
     )
     np.testing.assert_allclose(picture.extent, [[0, 1000], [0, 1202], [0, 2202], [0, 2000]], atol=20)
+
+
+@pytest.mark.parametrize(("dtype", "count"), [("u2", 1), ("u2", 4), (">i2", 3), ("f4", 13)])
+@pytest.mark.parametrize("side", [2, 4, 8])
+def test_binning_gives_the_means_of_blocks(dtype, count, side):
+    samples = np.random.default_rng(0).integers(-32768, 32768, (35, 67, count)).astype(dtype)
+    whole = samples[: 35 // side * side, : 67 // side * side].astype(float)
+    expected = whole.reshape(35 // side, side, -1, side, count).mean(axis=(1, 3))
+    np.testing.assert_allclose(binned(samples, side), expected, atol=0.51)
 
 
 @pytest.mark.parametrize("count", range(1, 17))

@@ -53,9 +53,9 @@ class Picture:
             return self._floats(self.pixels[..., :3], min_size)
         if self.is_rgb:
             return self._floats(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY), min_size)
-        weights = _hues(self.channels) if colour else np.full(self.channels, 1 / self.channels, np.float32)
-        mixed = self.planes().reshape(-1, self.channels) @ weights
-        return self._floats(mixed.reshape(self.pixels.shape[:2] + weights.shape[1:]), min_size)
+        weights = _hues(self.channels) if colour else np.full((self.channels, 1), 1 / self.channels)
+        planes = self.planes() if self.pixels.dtype == np.uint8 else self.pixels
+        return self._floats(cv2.transform(planes, weights.T), min_size)
 
     def planes(self, min_size: int | None = None) -> np.ndarray:
         """Return every channel as new float32 pixels in [0, 1], (h, w, c), enlarged like `array`."""
@@ -74,4 +74,4 @@ def _hues(channels: int) -> np.ndarray:
     """Weights (c, 3) that spread the channels round the colour wheel from red, and mix them all to white."""
     sixths = 6 * np.arange(channels)[:, None] / channels
     colours = (np.abs((sixths - [0, 2, 4]) % 6 - 3) - 1).clip(0, 1)
-    return (colours / colours.sum(axis=0)).astype(np.float32)
+    return colours / colours.sum(axis=0)
