@@ -6,6 +6,7 @@ from bovw.data.audit import digest_file
 from bovw.errors import InputError
 from bovw.experiment import computing
 from bovw.experiment.tasks import ImageFile, Pictures
+from bovw.imaging.pixels import PixelSettings
 from bovw.imaging.reading import UnreadableImage
 from lab import model_arrays, outcome
 
@@ -49,4 +50,4 @@ def test_files_that_change_after_their_audit_end_the_run_and_leave_the_cache_sou
 def test_a_damaged_file_is_named(tmp_path):
     (path := tmp_path / "notes.png").write_text("No picture.")
     with pytest.raises(UnreadableImage, match=r"notes\.png"):
-        Pictures()(ImageFile(path, digest_file(path)), 64)
+        Pictures()(ImageFile(path, digest_file(path)), 64, PixelSettings())

@@ -14,6 +14,7 @@ from bovw.data.audit import digest_file
 from bovw.errors import InputError
 from bovw.experiment import cluster
 from bovw.experiment.tasks import ImageFile, Pictures
+from bovw.imaging.pixels import PixelSettings
 from lab import model_arrays, outcome, process, wait_until
 
 # The first worker that encodes an image dies: the vocabulary has been sent by then.
@@ -88,7 +89,7 @@ def test_files_that_workers_cannot_see_are_an_error_and_not_skipped(lab, running
         with pytest.raises(InputError, match="shared file system"):
             workers.check_access(only_here)
         with pytest.raises(InputError, match="shared file system"):
-            workers.share(lambda files: [Pictures()(file, 64) for file in files])(
+            workers.share(lambda files: [Pictures()(file, 64, PixelSettings()) for file in files])(
                 [ImageFile(only_here, digest_file(only_here))]
             )
 

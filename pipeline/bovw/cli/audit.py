@@ -56,7 +56,7 @@ def main(arguments: argparse.Namespace) -> None:
     if arguments.html:
         from bovw.report.pairs import write_audit_page
 
-        write_audit_page(arguments.html, f"audit of {source.name}", root, summary)
+        write_audit_page(arguments.html, f"audit of {source.name}", root, summary, config.recipe.sizes.pixels)
     if arguments.json:
         print(json.dumps(summary, indent=2))
         return
@@ -78,7 +78,7 @@ def _audit(config: "Config", arguments: argparse.Namespace) -> tuple[Path, "Audi
     duplicates = arguments.duplicates or ("related" if config.evaluation.duplicates == "related" else "exact")
     with Workspace.open(cache, Compute(config.compute.workers)) as space:
         listing = list_dataset(config.dataset, space)
-        return listing.root, inspect(listing, space, duplicates)
+        return listing.root, inspect(listing, space, duplicates, config.recipe.sizes)
 
 
 def _contents(summary: dict[str, Any]) -> Iterator[str]:

@@ -29,6 +29,14 @@ class ImageFacts:
     fingerprint: np.ndarray
     #: Empty unless related pictures are looked for.
     sketch: np.ndarray
+    channels: int = 1
+    #: Its channels are not grey or RGB.
+    separate: bool = False
+    #: Each channel's low and high values, if it is deeper than 8 bits.
+    extent: np.ndarray | None = None
+    #: As `Picture` has them.
+    note: str = ""
+    alpha: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

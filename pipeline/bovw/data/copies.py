@@ -54,6 +54,9 @@ def fingerprint(picture: Picture) -> np.ndarray:
     means = _cell_means(rows, pixels.shape[1], 1.0 if pixels.dtype == np.uint8 else 255.0)
     if pixels.ndim == 2:
         return np.concatenate([means.ravel(), _NO_COLOUR])
+    if not picture.is_rgb:  # Each third of the channels stands for a colour. Close-ups take them one by one.
+        thirds = np.array_split(means if means.shape[2] > 2 else means[..., [0, 1, 1]], 3, axis=2)
+        means = np.rint(np.dstack([third.mean(axis=2) for third in thirds])).astype(np.uint8)
     means = cv2.cvtColor(means, cv2.COLOR_RGB2YCrCb)
     colour = cv2.resize(means, (_COLOUR_SIDE, _COLOUR_SIDE), interpolation=cv2.INTER_AREA)
     return np.concatenate([means[..., 0].ravel(), colour[..., 1:].ravel()])

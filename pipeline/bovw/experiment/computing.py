@@ -1,6 +1,6 @@
 """A run's splits to its figures, its tables of predictions and its models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,15 @@ from bovw.data.audit import Audit
 from bovw.data.split_file import Split
 from bovw.experiment.config import Config
 from bovw.experiment.feasibility import check_feasible
+from bovw.experiment.likeness import bands_of
+from bovw.experiment.pixel_notes import training_notes
 from bovw.experiment.results import Outcome, Predictions, Results
+from bovw.experiment.shares import channel_shares
 from bovw.experiment.training import SplitRun
 from bovw.experiment.workspace import Workspace
+from bovw.model.bands import Bands
 from bovw.model.model import Model
+from bovw.specs import values_of
 
 
 @dataclass(frozen=True)
@@ -41,25 +46,38 @@ def compute_run(config: Config, audit: Audit, splits: list[Split], space: Worksp
         len(shipped.train) + len(shipped.validation),
         len(shipped.test),
     )
-    space = check_feasible(config, *counts, audit.sizes, space)
+    bands = Bands.commonest(map(bands_of, audit.facts))
+    alpha = next((own.alpha for own in audit.facts if own.alpha), None)  # The audit holds them all to one.
+
+    def adapted(split: Split) -> Config:
+        extents = (audit.facts[row].extent for row in split.train.tolist())
+        return replace(config, recipe=config.recipe.adapted(bands, alpha, extents))
+
+    space = check_feasible(adapted(shipped), *counts, audit.sizes, space)
     outcomes: list[dict[str, Outcome]] = []
     for split in splits:
         if outcomes:  # Each split has codes of its own, and ten splits of Fisher vectors would fill a disk.
             space.cache.prune(config.cache.max_bytes)
-        run = SplitRun(config, audit, split, space)
+        run = SplitRun(adapted(split), audit, split, space)
         models, own = run.finish()
         outcomes.append(own)
         if split is shipped:
             kept, vectors = models, _describe_vectors(run, models)
     results = Results(audit, outcomes[: len(drawn)])
     tables = {"predictions.csv": results.test, "validation.csv": results.validation}
-    figures = results.summary()
+    figures, recipe = results.summary(), next(iter(kept.values())).chain.recipe
     figures |= {
         "baseline": results.baseline([_labels(audit, split) for split in drawn]),
         "vectors": vectors,
+        "pixels": {
+            "channels": bands.count,
+            "separate": bands.separate,
+            "range": values_of(recipe.sizes)["range"],
+        },
         "preface": list(shipped.preface),
         "notes": [
             *audit.notes,
+            *training_notes(config.recipe.sizes, recipe, audit.facts),
             *(note for split in splits for note in split.notes),
             *figures["notes"],
             *_unconverged(figures),
@@ -83,11 +101,15 @@ def _labels(audit: Audit, split: Split) -> list[str]:
 
 def _describe_vectors(run: SplitRun, models: dict[str, Model]) -> dict[str, Any]:
     weightings = [model.weighting for model in models.values() if model.weighting]
-    return {
+    described: dict[str, Any] = {
         "length": run.config.recipe.vector_length(),
         "vocabularies": run.fitted.facts,
         "shares": weightings[0].shares.tolist() if weightings else None,
     }
+    if weightings and (chain := run.fitted.chain).recipe.bands.separate:
+        shares = channel_shares(chain, weightings[0]).tolist()
+        described["channel_shares"] = dict(zip(chain.channels, shares, strict=True))
+    return described
 
 
 def _unconverged(summary: dict[str, Any]) -> list[str]:

@@ -50,7 +50,7 @@ def evaluate(
         whole = _list_for(model, dataset, space)
         part = part or ("test" if any(item.part == "test" for item in whole.items) else "all")
         listing = _only(whole, part, data)
-        audit = inspect(listing, space, duplicates)
+        audit = inspect(listing, space, duplicates, model.chain.recipe.sizes, model.chain.recipe.bands)
         _require_known_class(model, audit, data)
         known = np.flatnonzero(seen.among(audit, space.workers.threads))
     split, preface, notes = _without_known(known, len(audit.items), duplicates)

@@ -89,7 +89,8 @@ def _paced(config: Config, sizes: list[Size], space: Workspace) -> Workspace:
         )
     if isinstance(compute, DaskCompute) and compute.address:  # Those workers have memory of their own.
         return space
-    decoding = (_BYTES_A_DECODED_PIXEL * math.prod(size) for size in sizes)
+    a_pixel = _BYTES_A_DECODED_PIXEL * (recipe.bands.count if recipe.bands.separate else 1)
+    decoding = (a_pixel * math.prod(size) for size in sizes)
     peaks = [max(need.peak, decoded) for need, decoded in zip(needs, decoding, strict=True)]
     totals = list(accumulate(nlargest(space.workers.threads, peaks)))
     fitting = max(1, sum(total <= room for total in totals))

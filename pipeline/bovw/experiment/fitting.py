@@ -11,13 +11,13 @@ from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_
 from bovw.experiment.cache import Entry, key_of
 from bovw.experiment.keys import Keys, array_digests
 from bovw.experiment.tasks import Describe, DrawSample, Encode, ImageFile
-from bovw.experiment.workspace import BATCH, CachedTask, Workspace
+from bovw.experiment.workspace import BATCH, CachedTask, JointTasks, Workspace
 from bovw.learning.matrices import Matrix
 from bovw.model.chain import Chain
 from bovw.model.parts import channel_arrays, channel_from
 
 Result = TypeVar("Result")
-#: For each image, the code of each feature kind.
+#: For each image, the code of each describer.
 Codes = list[tuple[np.ndarray, ...]]
 
 # Memory of this size is used again, where larger blocks would come fresh from the system each time.
@@ -28,7 +28,7 @@ _DENSE_VALUES_A_BATCH = 4_000_000
 class FittedChain:
     chain: Chain
     keys: Keys
-    #: Each feature kind's codes, with the projection and the vocabulary that this chain holds.
+    #: Each describer's codes, with the projection and the vocabulary that this chain holds.
     code_keys: dict[str, str]
     #: How each vocabulary's training went.
     facts: dict[str, Any]
@@ -44,8 +44,11 @@ class FittedChain:
         self, title: str, function: Callable[[Codes], Result], files: Sequence[ImageFile]
     ) -> Iterator[Result]:
         tasks, recipe = self._encoders, self.chain.recipe
+        all_channels = JointTasks(tasks)
 
         def work(batch: list[ImageFile]) -> Result:
+            if recipe.bands.separate:
+                all_channels(batch)
             return function(list(zip(*(task(batch) for task in tasks), strict=True)))
 
         return self.space.over_batches(
@@ -101,16 +104,20 @@ def fit_chain(keys: Keys, files: Sequence[ImageFile], space: Workspace) -> Fitte
 
 def _sample(keys: Keys, name: str, files: Sequence[ImageFile], space: Workspace) -> Described:
     """An order by digest is a random one."""
-    describe = _describe(keys, name, space)
+    describers = keys.recipe.describers
+    siblings = [other for other, own in describers.items() if own.feature == describers[name].feature]
 
     @cache
-    def task(quota: int) -> CachedTask:
-        return space.cached(
-            "sample", key_of(keys.sample(name), quota), DrawSample(describe, quota, keys.seed)
-        )
+    def task(name: str, quota: int) -> CachedTask:
+        draw = DrawSample(_describe(keys, name, space), quota, keys.seed)
+        return space.cached("sample", key_of(keys.sample(name), quota), draw)
 
     def sample(some: slice, quota: int) -> list[np.ndarray]:
-        return [rows for batch in space.over_batches("Sampling", task(quota), files[some]) for rows in batch]
+        if len(siblings) > 1:
+            all_channels = JointTasks([task(sibling, quota) for sibling in siblings])
+            list(space.over_batches("Sampling", all_channels, files[some]))
+        batches = space.over_batches("Sampling", task(name, quota), files[some])
+        return [rows for batch in batches for rows in batch]
 
     return Described.unpack(keys.recipe.vocabulary_of(name).draw(len(files), sample))
 

@@ -1,6 +1,7 @@
 """A data set's place on disk to its audit: hash every file, decode the new ones, and compare them."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,22 +13,29 @@ from bovw.data.named import fetch
 from bovw.experiment.cache import key_of
 from bovw.experiment.config import Dataset
 from bovw.experiment.keys import code_version
-from bovw.experiment.likeness import Inspect, compare, facts_from
+from bovw.experiment.likeness import Inspect, bands_of, compare, facts_from
+from bovw.experiment.pixel_notes import reading_notes
 from bovw.experiment.tasks import ImageFile
 from bovw.experiment.workspace import CachedTask, Workspace
+from bovw.imaging.pixels import PixelSettings
 from bovw.imaging.reading import UnreadableImage
+from bovw.model.bands import Bands, common_alpha
+from bovw.model.describer import Sizes
+from bovw.specs import values_of
+
+_DEFAULTS = Sizes()
 
 
 class Audits:
     """Spares a sweep's trials reading every file again, while no file's name, size or times change."""
 
     def __init__(self) -> None:
-        self._last: dict[tuple[str, str], Audit] = {}
+        self._last: dict[tuple[str, str, PixelSettings], Audit] = {}
 
-    def __call__(self, listing: Listing, space: Workspace, duplicates: str) -> Audit:
-        stamp = stamp_of(listing), duplicates
+    def __call__(self, listing: Listing, space: Workspace, duplicates: str, sizes: Sizes) -> Audit:
+        stamp = stamp_of(listing), duplicates, sizes.pixels
         if stamp not in self._last:
-            self._last = {stamp: inspect(listing, space, duplicates)}
+            self._last = {stamp: inspect(listing, space, duplicates, sizes)}
         return self._last[stamp]
 
 
@@ -50,19 +58,40 @@ def list_dataset(dataset: Dataset, space: Workspace) -> Listing:
     return list_images(path, space.cache.datasets, dataset.layout)
 
 
-def inspect(listing: Listing, space: Workspace, duplicates: str) -> Audit:
-    """Audit the listed images. `duplicates` is the value of `evaluation.duplicates`."""
-    sketching = duplicates == "related"
-    task = space.cached("audit", key_of(code_version(), sketching), Inspect(space.pictures, sketching))
+def inspect(
+    listing: Listing, space: Workspace, duplicates: str, sizes: Sizes = _DEFAULTS, bands: Bands | None = None
+) -> Audit:
+    """Audit the listed images. `duplicates` is the value of `evaluation.duplicates`.
+
+    Images are skipped unless they have the channels of a model's `bands`, or else those of most images.
+    """
+    # No range is known before the split, and what a model keeps of its images must not depend on one.
+    sketching, pixels = duplicates == "related", replace(sizes.pixels, range=None)
+    key = key_of(code_version(), sketching, values_of(pixels))
+    task = space.cached("audit", key, Inspect(space.pictures, pixels, sketching))
     paths = [item.path for item in listing.items]
     digests, facts, failures = _gather(paths, task, space)
+    readings = [own.alpha for own in facts.values()]
+    if pixels.alpha is None and not set(readings) <= {None, alpha := common_alpha(readings)}:
+        return inspect(listing, space, duplicates, replace(sizes, alpha=alpha), bands)
     path_of = dict(zip(digests, paths, strict=True))
+    failures |= _odd_ones({path_of[digest]: own for digest, own in facts.items()}, bands)
 
     def search(distinct: list[str]) -> Likeness:
         files = [ImageFile(path_of[digest], digest) for digest in distinct]
-        return compare(files, [facts[digest] for digest in distinct], sketching, space)
+        return compare(files, [facts[digest] for digest in distinct], pixels, sketching, space)
 
-    return audit(listing, digests, facts, failures, search, duplicates)
+    found = audit(listing, digests, facts, failures, search, duplicates)
+    return replace(found, notes=(*found.notes, *reading_notes(found.facts, sizes)))
+
+
+def _odd_ones(facts: dict[Path, ImageFacts], wanted: Bands | None) -> dict[Path, str]:
+    if not facts:
+        return {}
+    bands = {path: bands_of(own) for path, own in facts.items()}
+    owners = "the model's images" if wanted else "most of the images"
+    wanted = wanted or Bands.commonest(bands.values())
+    return {path: wanted.refusal(own, owners) for path, own in bands.items() if not wanted.takes(own)}
 
 
 def _gather(

@@ -74,36 +74,38 @@ class Keys:
     def _plain(self) -> Spec:
         return self.recipe.plain()
 
-    def descriptors(self, feature: str) -> str:
-        stages = *self.recipe.preprocess, self.recipe.features[feature]
+    def descriptors(self, name: str) -> str:
+        describer = self.recipe.describers[name]
+        stages = *self.recipe.preprocess, describer.extractor
         return key_of(
             code_version(),
             [(stage.version(), stage.libraries()) for stage in stages if isinstance(stage, Plugin)],
             values_of(self.recipe.sizes),
             self._plain["preprocess"],
-            self._plain["features"][feature],
+            self._plain["features"][describer.feature],
+            describer.channels,
         )
 
-    def sample(self, feature: str) -> str:
-        return key_of(self.descriptors(feature), self.seed)
+    def sample(self, name: str) -> str:
+        return key_of(self.descriptors(name), self.seed)
 
-    def vocabulary(self, feature: str) -> str:
-        if self.recipe.features[feature].whole_image:
-            return self.descriptors(feature)
+    def vocabulary(self, name: str) -> str:
+        if self.recipe.describers[name].extractor.whole_image:
+            return self.descriptors(name)
         return key_of(
-            self.sample(feature),
+            self.sample(name),
             self._plain["reduce"],
-            spec_of(VOCABULARIES, self.recipe.vocabulary_of(feature)),
+            spec_of(VOCABULARIES, self.recipe.vocabulary_of(name)),
             (self.recipe.encoding.position, self.recipe.encoding.scale),
         )
 
-    def codes(self, feature: str) -> str:
+    def codes(self, name: str) -> str:
         return key_of(
-            self.vocabulary(feature), self._plain["encoding"]["kind"], self.recipe.encoding.code_settings()
+            self.vocabulary(name), self._plain["encoding"]["kind"], self.recipe.encoding.code_settings()
         )
 
     def vectors(self, raw: bool) -> str:
-        codes, encoding = [self.codes(feature) for feature in self.recipe.features], self.recipe.encoding
+        codes, encoding = [self.codes(name) for name in self.recipe.describers], self.recipe.encoding
         return key_of(
             codes,
             encoding.layout,

@@ -16,6 +16,7 @@ from bovw.experiment.config import Config
 from bovw.experiment.folder import claimed
 from bovw.experiment.inspection import Audits, inspect, list_dataset
 from bovw.experiment.overrides import label
+from bovw.experiment.pixel_notes import idle_pixel_notes
 from bovw.experiment.result_file import Run, describe_data, versions, write_result
 from bovw.experiment.workspace import Workspace
 from bovw.model.file import save
@@ -43,8 +44,8 @@ def _run(config: Config, folder: Path, space: Workspace, publish: bool, audits: 
     space.seconds.clear()
     with space.timed("audit"):
         listing = list_dataset(config.dataset, space)
-        audit = (audits or inspect)(listing, space, config.evaluation.duplicates)
-        notes = _idle_protocol_notes(config, audit)
+        audit = (audits or inspect)(listing, space, config.evaluation.duplicates, config.recipe.sizes)
+        notes = [*_idle_protocol_notes(config, audit), *idle_pixel_notes(config, audit.facts)]
         splits = make_splits(audit, config.evaluation, config.split_seed)
     data = describe_data(listing, audit, splits)
     drawn = [

@@ -2,8 +2,8 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,9 @@ import numpy as np
 from bovw.encoding.channel import AnyChannel, Described
 from bovw.errors import InputError
 from bovw.experiment.cache import ImageStore
+from bovw.imaging.pixels import PixelSettings
 from bovw.imaging.reading import Picture, UnreadableImage, decode
+from bovw.model.bands import Bands
 from bovw.model.describer import Describer
 
 _SLAB_BYTES = 2**25
@@ -46,20 +48,26 @@ class Pictures:
 
     def __init__(self, budget: int = 0) -> None:
         self._room, self._lock = budget, threading.Lock()
-        self._held: dict[tuple[str, int], Picture] = {}
+        self._held: dict[tuple[str, int, PixelSettings], Picture] = {}
         # A slab each, or a thread would wait while the system clears the page that another has just touched.
         self._own = threading.local()
 
-    def __call__(self, file: ImageFile, max_size: int) -> Picture:
-        picture = self._held.get((file.digest, max_size))
-        if picture is None:
-            try:
-                picture = decode(file.read(), max_size)
-            except UnreadableImage as error:
-                raise UnreadableImage(str(file.path), error.reason) from error
-            if (place := self._reserve(picture.pixels)) is not None:
-                place[...] = picture.pixels
-                self._held[file.digest, max_size] = Picture(place, picture.width, picture.height)
+    def __call__(
+        self, file: ImageFile, max_size: int, pixels: PixelSettings, keep_deep: bool = True
+    ) -> Picture:
+        """Without `keep_deep`, a deep picture takes no room: it will be asked for with another range."""
+        key = file.digest, max_size, pixels
+        if picture := self._held.get(key) or getattr(self._own, "last", {}).get(key):
+            return picture
+        try:
+            picture = decode(file.read(), max_size, pixels=pixels)
+        except UnreadableImage as error:
+            raise UnreadableImage(str(file.path), error.reason) from error
+        if (keep_deep or picture.extent is None) and (place := self._reserve(picture.pixels)) is not None:
+            place[...] = picture.pixels
+            self._held[key] = replace(picture, pixels=place)
+        elif Bands.of(picture).separate:  # Its channels are described one after the other.
+            self._own.last = {key: picture}
         return picture
 
     def _reserve(self, pixels: np.ndarray) -> np.ndarray | None:
@@ -98,7 +106,8 @@ class Describe:
         yield from (Described.unpack(known[file.digest]) for file in files)
 
     def _describe(self, file: ImageFile) -> Described:
-        return self.describer(self.pictures(file, self.describer.sizes.max_size))
+        sizes = self.describer.sizes
+        return self.describer(self.pictures(file, sizes.max_size, sizes.pixels))
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Describe, (self.pictures, self.describer, None)
@@ -124,3 +133,13 @@ class Encode:
 
     def __call__(self, files: list[ImageFile]) -> list[np.ndarray]:
         return [self.channel.code(described) for described in self.describe(files)]
+
+
+@dataclass(frozen=True)
+class Together:
+    """Gives the results of several tasks for each image, and takes one image at a time."""
+
+    tasks: tuple[Callable[[list[ImageFile]], list[Any]], ...]
+
+    def __call__(self, files: list[ImageFile]) -> list[list[Any]]:
+        return [[task([file])[0] for task in self.tasks] for file in files]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from importlib import import_module
-from itertools import pairwise
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from bovw.data.audit import Audit
 from bovw.data.dealing import inner_folds, numbered
 from bovw.data.split_checks import tuning_units
 from bovw.data.split_file import Split
-from bovw.encoding.weighting import Weighting, block_groups, fit_weighting
+from bovw.encoding.weighting import Weighting, fit_weighting
 from bovw.experiment.cache import Entry, key_of
 from bovw.experiment.config import Config
 from bovw.experiment.fitting import Codes, fit_chain
@@ -21,17 +20,14 @@ from bovw.experiment.keys import Keys, array_digests
 from bovw.experiment.results import Outcome
 from bovw.experiment.scoring import ScoreKeys, score_images
 from bovw.experiment.scratch import size_of, stack
+from bovw.experiment.shares import MOST_ROWS, Sharing
 from bovw.experiment.tasks import ImageFile
 from bovw.experiment.workspace import MEMORY_SHARE, Workspace
-from bovw.learning.blend import choose_shares
-from bovw.learning.gram import gram
 from bovw.learning.matrices import Matrix
 from bovw.learning.tuning import Classifier, Training, Tuned, tune
 from bovw.model import parts
 from bovw.model.model import Model
 
-# Enough rows to weigh a few blocks against each other.
-_BLEND_ROWS = 1500
 # The arrays of a scorer that play no part in its kernel values.
 _AFTER_THE_KERNEL = ("weights", "bias", "sharpness")
 
@@ -190,32 +186,25 @@ class SplitRun:
 
     @cached_property
     def weighting(self) -> Weighting:
-        encoder = self.config.recipe.encoding
+        encoder, separate = self.config.recipe.encoding, self.config.recipe.bands.separate
 
         def fit() -> Entry:
             train = self._files(self.rows[self.final])
             vectors = self.fitted.map_vectors("Counting words", lambda rows: rows, train)
             weighting = fit_weighting(encoder, list(self.fitted.chain.channels.values()), vectors)
+            some = np.flatnonzero(self.final)[:MOST_ROWS]
+            labels, units = self.labels[some], self.units[some]
+            sharing = Sharing(self.fitted, train[:MOST_ROWS], labels, units, self.config.seed, self._budget)
+            if separate:
+                weighting = replace(weighting, shares=sharing.by_channel(weighting))
             if encoder.blend:
-                weighting = replace(weighting, shares=self._blended_shares(weighting))
+                weighting = replace(weighting, shares=sharing.blended(weighting))
             return None, parts.weighting_arrays(weighting)
 
-        rows = self._labels_key if encoder.blend else self._rows_key
+        rows = self._labels_key if encoder.blend or separate else self._rows_key
         key = key_of(self.keys.vectors(raw=False), [*self.fitted.code_keys.values()], rows)
         with self.space.timed("weighting"):
             return parts.weighting_from(self.space.cache.remember("weighting", key, fit)[1])
-
-    def _blended_shares(self, weighting: Weighting) -> np.ndarray:
-        chosen = np.flatnonzero(self.final)[:_BLEND_ROWS]
-        unit = replace(weighting, shares=np.ones(len(weighting.shares)))
-        blocks = self.fitted.map_vectors("Blending", unit, self._files(self.rows[chosen]))
-        rows, workers = stack(blocks, self._budget, self.space.cache.folder), self.space.workers.threads
-        kind = "hellinger" if self.config.recipe.encoding.block_norm == "l1" else "linear"
-        columns = (rows[:, start:end] for start, end in pairwise(weighting.edges.tolist()))
-        kernels = np.array([gram(block, block, kind, workers=workers) for block in columns])
-        folds = inner_folds(self.labels[chosen], self.units[chosen], 3, self.config.seed)
-        groups = block_groups(list(self.fitted.chain.channels.values()))
-        return choose_shares(kernels, weighting.shares, groups, self.labels[chosen], folds, workers)
 
     def _model(self, name: str, arrays: parts.Arrays) -> Model:
         weighting = None if self.config.classifiers[name].raw else self.weighting

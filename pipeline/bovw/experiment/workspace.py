@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from bovw.experiment.cache import Cache, CacheSettings, ImageStore
 from bovw.experiment.compute import Compute, Task, Workers
-from bovw.experiment.tasks import ImageFile, Pictures
+from bovw.experiment.tasks import ImageFile, Pictures, Together
 from bovw.model.plugin_versions import plugins_held
 from bovw.threads import blocks, in_threads
 
@@ -87,3 +87,21 @@ class CachedTask:
             )
             known |= fresh
         return [known[file.digest] for file in files]
+
+
+@dataclass(frozen=True)
+class JointTasks:
+    """Fills the stores of one task for each channel, and decodes each image once for them all."""
+
+    members: Sequence[CachedTask]
+
+    @cached_property
+    def _shared(self) -> Task:
+        return self.members[0].workers.share(Together(tuple(member.task for member in self.members)))
+
+    def __call__(self, files: list[ImageFile]) -> None:
+        missing = [file for file in files if any(file.digest not in own.store for own in self.members)]
+        if missing:
+            for member, results in zip(self.members, zip(*self._shared(missing), strict=True), strict=True):
+                fresh = zip((file.digest for file in missing), results, strict=True)
+                member.store.put({digest: result for digest, result in fresh if digest not in member.store})

@@ -1,7 +1,7 @@
 """Images to vectors, as a scikit-learn transformer."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,15 +13,17 @@ from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_
 from bovw.encoding.histogram import Histogram
 from bovw.encoding.weighting import fit_weighting
 from bovw.errors import InputError
-from bovw.imaging.reading import Source, decode
+from bovw.imaging.reading import Source
 from bovw.learning.estimators.arguments import Seed, generator, worker_count
 from bovw.learning.matrices import Matrix
+from bovw.model.bands import Bands
 from bovw.model.chain import Chain
 from bovw.model.describer import Sizes
 from bovw.model.idle import why_idle
 from bovw.model.memory import room_for
 from bovw.model.model import Images, as_sources
 from bovw.model.recipe import Recipe
+from bovw.model.survey import adapted_to
 from bovw.specs import section
 from bovw.threads import blocks, in_threads
 
@@ -38,6 +40,9 @@ class BagOfWords(TransformerMixin, BaseEstimator):
     `norm` is for histograms: "sqrt" suits a linear classifier, and None leaves the counts for naive Bayes.
     Histograms come as a SciPy CSR array if `sparse_output` is set. An image with no descriptor gives a row
     of zeros. `fit` refuses an argument that has no effect beside the others.
+
+    `channels`, `projection`, `range` and `alpha` are those of `dataset`. Images that are not grey or RGB get
+    a vocabulary for each channel. Deep images are scaled by one range, which `fit` finds unless it is given.
     """
 
     def __init__(
@@ -52,6 +57,10 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         norm: str | None = _NORM,
         max_size: int = Sizes.max_size,
         min_size: int = Sizes.min_size,
+        channels: Sequence[int] | None = None,
+        projection: str | None = None,
+        range: Sequence[Any] | None = None,
+        alpha: str | None = None,
         sparse_output: bool = False,
         random_state: Seed = 0,
         n_jobs: int | None = None,
@@ -65,21 +74,26 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         self.norm = norm
         self.max_size = max_size
         self.min_size = min_size
+        self.channels = channels
+        self.projection = projection
+        self.range = range
+        self.alpha = alpha
         self.sparse_output = sparse_output
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def fit(self, X: Images, y: Any = None) -> Self:
-        recipe, sources, rng = self._recipe(), _sources(X), generator(self.random_state)
-        channels = {name: self._channel(recipe, name, sources, rng) for name in recipe.features}
+        recipe, sources, rng = self._recipe(), _sources(X, Bands()), generator(self.random_state)
+        recipe = adapted_to(recipe, sources, worker_count(self.n_jobs))
+        channels = {name: self._channel(recipe, name, sources, rng) for name in recipe.describers}
         self.chain_ = Chain(recipe, channels)
         self.weighting_ = fit_weighting(recipe.encoding, list(channels.values()), self._raw(sources))
         return self
 
     def transform(self, X: Images) -> Matrix:
         check_is_fitted(self)
-        signed = self.chain_.recipe.encoding.signed
-        parts = [self.weighting_(raw) if self.norm or signed else raw for raw in self._raw(_sources(X))]
+        signed, sources = self.chain_.recipe.encoding.signed, _sources(X, self.chain_.recipe.bands)
+        parts = [self.weighting_(raw) if self.norm or signed else raw for raw in self._raw(sources)]
         if signed:
             return np.concatenate(parts)
         joined = sparse.vstack(parts, format="csr")
@@ -97,7 +111,8 @@ class BagOfWords(TransformerMixin, BaseEstimator):
             if named.get("size") not in (None, self.n_words):
                 raise InputError("n_words and the vocabulary's size are one setting. Give only one of them.")
             plain["vocabulary"] = {**named, "size": self.n_words}
-        recipe = Recipe.of(Sizes(self.max_size, self.min_size), plain)
+        reading = {own.name: plain[own.name] for own in fields(Sizes) if own.name in plain}
+        recipe = Recipe.of(Sizes(**reading), plain)
         if recipe.encoding.blend:
             raise InputError(
                 "encoding.blend needs labels and folds, so it works in runs only. Leave it out here."
@@ -143,7 +158,7 @@ class BagOfWords(TransformerMixin, BaseEstimator):
 
         def sample(some: slice, quota: int) -> Iterator[np.ndarray]:
             def of_one(index: int) -> np.ndarray:
-                picture = decode(sources[index], recipe.sizes.max_size)
+                picture = recipe.read(sources[index])
                 with room_for(recipe, picture):
                     return describer(picture).sample(quota, [seed, index])
 
@@ -158,14 +173,12 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         chain = self.chain_
 
         def encode(batch: slice) -> Matrix:
-            return chain.vectors(
-                chain.codes(decode(source, chain.recipe.sizes.max_size)) for source in sources[batch]
-            )
+            return chain.vectors(chain.codes(chain.recipe.read(source)) for source in sources[batch])
 
         return in_threads(encode, blocks(len(sources), _BATCH), worker_count(self.n_jobs))
 
 
-def _sources(images: Images) -> list[Source]:
-    if sources := as_sources(images):
+def _sources(images: Images, bands: Bands) -> list[Source]:
+    if sources := as_sources(images, bands):
         return sources
     raise InputError("There are no images. Give a list of paths, file bytes or arrays.")

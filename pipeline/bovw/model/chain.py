@@ -15,7 +15,7 @@ from bovw.model.recipe import Recipe
 @dataclass(frozen=True)
 class Chain:
     recipe: Recipe
-    #: One for each of the recipe's feature kinds, in its order.
+    #: One for each of the recipe's describers, in its order.
     channels: dict[str, AnyChannel]
 
     def codes(self, picture: Picture) -> list[np.ndarray]:

@@ -10,6 +10,7 @@ from bovw.encoding.channel import Described
 from bovw.errors import InputError, check_range
 from bovw.features.extractor import Extractor, Features, Footprint
 from bovw.features.grid import CELLS, GridExtractor
+from bovw.imaging.pixels import PixelSettings
 from bovw.imaging.reading import DEFAULT_MAX_SIZE, Picture
 from bovw.imaging.sizes import Size, enlarged, shrunk
 from bovw.imaging.stages import STAGE_BYTES
@@ -23,16 +24,35 @@ _LEAST_SIDE = CELLS
 
 @dataclass(frozen=True)
 class Sizes:
-    """Images shrink, or are enlarged, until their longest side lies between these."""
+    """How a file becomes the picture that is described: its size, its channels and its range of values."""
 
     #: Images shrink until their longest side is at most this, in pixels. Strips stay 32 pixels wide.
     max_size: int = DEFAULT_MAX_SIZE
     #: Images are enlarged until their longest side is at least this, and strips until they are 32 wide.
     min_size: int = 192
+    #: The channels to use, in this order, numbered from 1. By default all.
+    channels: tuple[int, ...] | None = None
+    #: Of a stack: `max`, `mean`, `min`, `first`, `middle` or `last`. By default `max`, but `first` over time.
+    projection: str | None = None
+    #: Black and white in deep images: `[0,4095]`, or a pair for each channel. By default found in training.
+    range: tuple[Any, ...] | None = None
+    #: Whether a band that is tagged as alpha is `opacity` or a `channel`. By default as most images suggest.
+    alpha: str | None = None
+    #: `false` ignores embedded colour profiles.
+    profiles: bool | None = None
 
     def __post_init__(self) -> None:
         check_range("max_size", self.max_size, 1, MAX_SIZE)
         check_range("min_size", self.min_size, 1, MAX_SIZE)
+        # As lists of numbers, which is how configs and model files give it back.
+        if (bounds := self.pixels.range) is not None:
+            object.__setattr__(self, "range", tuple(np.array(bounds).tolist()))
+
+    @cached_property
+    def pixels(self) -> PixelSettings:
+        return PixelSettings(
+            self.channels, self.projection, self.range, self.alpha, self.profiles is not False
+        )
 
     @property
     def least(self) -> int:
@@ -48,12 +68,34 @@ class Describer:
     sizes: Sizes
     preprocess: tuple[Any, ...]
     extractor: Extractor | Plugin
+    #: The extractor's name in the recipe.
+    feature: str = ""
+    #: The channels that it takes for grey or for RGB, counted from 0. Empty if the images are grey or RGB.
+    channels: tuple[int, ...] = ()
+
+    @property
+    def name(self) -> str:
+        if not self.channels:
+            return self.feature
+        first, last = self.channels[0] + 1, self.channels[-1] + 1
+        return (
+            f"{self.feature} (channel {first})"
+            if first == last
+            else f"{self.feature} (channels {first}–{last})"
+        )
+
+    def view(self, picture: Picture) -> Picture:
+        """Return the grey or RGB picture that it describes."""
+        pixels = picture.pixels
+        if self.channels:
+            pixels = pixels.take(self.channels if self.extractor.colour else self.channels[0], axis=2)
+        return Picture(pixels, picture.width, picture.height)
 
     def __call__(self, picture: Picture) -> Described:
         if max(picture.size) < _LEAST_SIDE and not self.extractor.whole_image:
             none = np.empty((0, self.length), np.float32)
             return Described(none, np.empty((0, 2), np.uint16), np.empty(0, np.float32), max(picture.size))
-        image = picture.array(self.extractor.colour, self.sizes.least)
+        image = self.view(picture).array(self.extractor.colour, self.sizes.least)
         for stage in self.preprocess:
             apply = stage.image if isinstance(stage, Plugin) else stage
             if image.ndim == 2:

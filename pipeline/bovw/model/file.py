@@ -1,6 +1,7 @@
 """`model.npz`: a model as arrays and JSON. Loading runs no code from the file. See docs/formats.md."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from bovw.learning.gram import KERNELS
 from bovw.learning.mixture import Mixture
 from bovw.learning.scorer import LIFTS
 from bovw.model import parts
+from bovw.model.bands import Bands
 from bovw.model.chain import Chain
 from bovw.model.describer import Sizes
 from bovw.model.model import Model
@@ -25,10 +27,11 @@ from bovw.model.recipe import Recipe
 from bovw.model.seen import Seen
 from bovw.specs import fill, values_of
 
-#: Format 2 adds `scorer.knots`, the arrays under `seen`, and 16-bit columns of support vectors.
+#: Format 2 adds `bands`, more `sizes`, `scorer.knots`, `seen`, and 16-bit columns of support vectors.
 FORMAT = 2
 MAX_MODEL_BYTES = 16 * 2**30
 _PRODUCT = "bovw model"
+_READING_OF_FORMAT_1 = {"alpha": "opacity", "profiles": False}
 _TYPES = (np.uint16, np.int32, np.int64, np.float32, np.float64)
 # The square of a value must fit in float32, and so must a projected descriptor's over a variance.
 _LARGEST, _LARGEST_AXIS, _LEAST_VARIANCE = 1e18, 1e6, 1e-18
@@ -42,6 +45,7 @@ def save(model: Model, path: Path) -> None:
         "classifier": model.name,
         "classes": model.classes,
         "sizes": values_of(recipe.sizes),
+        "bands": values_of(recipe.bands),
         "recipe": recipe.plain(),
     }
     arrays = parts.within("scorer", parts.scorer_arrays(model.scorer))
@@ -103,10 +107,12 @@ def _assembled(header: dict[str, Any], arrays: parts.Arrays, supplied: Callable[
     for name, array in arrays.items():
         if name != "scorer.lift" and not name.startswith("seen."):
             _require(array.dtype in _TYPES and _within(array, _LARGEST), name)
-    recipe = Recipe.of(fill(Sizes, header["sizes"], "sizes"), header["recipe"], supplied)
+    sizes = header["sizes"] | _READING_OF_FORMAT_1 if header["format"] == 1 else header["sizes"]
+    recipe = Recipe.of(fill(Sizes, sizes, "sizes"), header["recipe"], supplied)
+    recipe = replace(recipe, bands=fill(Bands, header.get("bands", {}), "bands"))
     channels = {
         name: _channel(recipe, name, parts.under(f"channel{index}", arrays))
-        for index, name in enumerate(recipe.features)
+        for index, name in enumerate(recipe.describers)
     }
     weighting, seen = parts.under("weighting", arrays), parts.under("seen", arrays)
     model = Model(
@@ -126,7 +132,7 @@ def _assembled(header: dict[str, Any], arrays: parts.Arrays, supplied: Callable[
 
 
 def _channel(recipe: Recipe, name: str, arrays: parts.Arrays) -> AnyChannel:
-    if recipe.features[name].whole_image:
+    if recipe.describers[name].extractor.whole_image:
         _require(arrays["length"].tolist() == recipe.describers[name].length, name)
         return WholeImageChannel(int(arrays["length"]))
     channel = parts.channel_from(arrays, recipe.encoding)

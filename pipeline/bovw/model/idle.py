@@ -14,7 +14,7 @@ _WEIGHTING = ("encoding.tfidf", "encoding.norm", "encoding.blend")
 def why_idle(recipe: Recipe, key: str) -> str | None:
     """Return why the value of a dotted key has no effect, and what would give it one. None if it has one."""
     encoding, vocabulary, sizes = recipe.encoding, recipe.vocabulary, recipe.sizes
-    local = [name for name, extractor in recipe.features.items() if not extractor.whole_image]
+    local = [name for name, describer in recipe.describers.items() if not describer.extractor.whole_image]
     if key in ("encoding.position", "encoding.scale") and not getattr(encoding, key.partition(".")[2]):
         return None
     if key == "encoding.kind" and type(encoding) is Histogram:

@@ -49,7 +49,9 @@ class Need(NamedTuple):
 
 
 def image_need(recipe: Recipe, size: Size) -> Need:
-    peak, name = max((_peak(recipe, name, size), name) for name in recipe.features)
+    peak, name = max((_peak(recipe, own.name, size), own.feature) for own in recipe.describers.values())
+    if recipe.bands.separate:  # The other channels wait while one is described.
+        peak += 4 * recipe.bands.count * size[0] * size[1]
     extractor = recipe.features[name]
     remedy = f"Lower dataset.{'min_size' if max(size) == recipe.sizes.least else 'max_size'}"
     settings = {} if isinstance(extractor, Plugin) else values_of(extractor)

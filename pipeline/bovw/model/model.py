@@ -10,10 +10,11 @@ import numpy as np
 
 from bovw.encoding.weighting import Weighting
 from bovw.errors import InputError, check_range
-from bovw.imaging.reading import Picture, Source, UnreadableImage, decode
+from bovw.imaging.reading import Picture, Source, UnreadableImage
 from bovw.learning.calibration import probabilities
 from bovw.learning.matrices import Matrix
 from bovw.learning.scorer import Scorer
+from bovw.model.bands import Bands
 from bovw.model.chain import Chain
 from bovw.model.explain import Explanation, explain
 from bovw.model.seen import Seen
@@ -67,7 +68,7 @@ class Model:
 
     def outcomes(self, images: Images, workers: int | None = None) -> Iterator[np.ndarray | UnreadableImage]:
         """Yield each image's scores, or the error that says why it has none."""
-        sources = as_sources(images)
+        sources = as_sources(images, self.chain.recipe.bands)
         workers = 1 if len(sources) <= 1 else workers or core_count()
         rest, size = iter(sources), min(_BATCH, -(-len(sources) // workers))
         batches = iter(lambda: list(itertools.islice(rest, size)), [])
@@ -90,7 +91,7 @@ class Model:
         save(self, Path(path))
 
     def read(self, source: Source) -> Picture:
-        return decode(source, self.chain.recipe.sizes.max_size)
+        return self.chain.recipe.read(source)
 
     def weighted(self, raw: Matrix) -> Matrix:
         return self.weighting(raw) if self.weighting else raw
@@ -129,10 +130,11 @@ class Model:
         return [found[index] for index in range(len(sources))]
 
 
-def as_sources(images: Images) -> list[Source]:
-    """A 2-D array is one grey image, and a 3-D one with at most four planes last is one colour image."""
+def as_sources(images: Images, bands: Bands) -> list[Source]:
+    """A 2-D array is one image. So is a 3-D one, if it has at most four planes last or `bands` has more."""
     if isinstance(images, np.ndarray):
-        one = images.dtype.kind in "buif" and (images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4))
+        planes = images.ndim == 3 and (bands.separate or images.shape[2] <= 4)
+        one = images.dtype.kind in "buif" and (images.ndim < 3 or planes)
         return [images] if one else list(images)
     if isinstance(images, str | PathLike | bytes | bytearray) or hasattr(images, "getexif"):
         return [images]  # type: ignore[list-item]

@@ -1,9 +1,11 @@
 """The settings of the chain from a picture to its vector, as typed stages and as plain data."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
+
+import numpy as np
 
 from bovw.encoding.encoder import Encoder
 from bovw.encoding.kinds import ENCODERS
@@ -12,8 +14,11 @@ from bovw.encoding.vocabulary import VOCABULARIES, Vocabulary
 from bovw.errors import InputError
 from bovw.features.extractor import Extractor
 from bovw.features.kinds import EXTRACTORS
+from bovw.imaging.reading import Picture, Source, decode, name_of
 from bovw.imaging.stages import STAGES
+from bovw.model.bands import Bands, OtherChannels
 from bovw.model.describer import Describer, Sizes
+from bovw.model.intensity import common_range
 from bovw.model.plugins import Plugin, Resolver, import_plugin, is_plugin
 from bovw.specs import Spec, build, named_settings, named_specs, section, spec_of
 
@@ -28,6 +33,8 @@ class Recipe:
     reduce: Reduction
     vocabulary: Vocabulary
     encoding: Encoder
+    #: The images tell these, and `adapted` sets them.
+    bands: Bands = field(default_factory=Bands)
 
     @classmethod
     def of(cls, sizes: Sizes, plain: Mapping[str, Any], resolve: Resolver = import_plugin) -> "Recipe":
@@ -64,6 +71,19 @@ class Recipe:
             )
         self.encoding.check(self.vocabulary)
 
+    def adapted(self, bands: Bands, alpha: str | None, extents: Iterable[np.ndarray | None]) -> "Recipe":
+        """Return the recipe for such training images. A range or a reading of alpha that is set is kept."""
+        sizes = self.sizes
+        sizes = replace(sizes, range=sizes.range or common_range(extents, bands), alpha=sizes.alpha or alpha)
+        return replace(self, sizes=sizes, bands=bands)
+
+    def read(self, source: Source) -> Picture:
+        """Decode an image as the training images were, and refuse one with other channels."""
+        picture = decode(source, self.sizes.max_size, pixels=self.sizes.pixels)
+        if not self.bands.takes(own := Bands.of(picture)):
+            raise OtherChannels(name_of(source), self.bands.refusal(own))
+        return picture
+
     def plain(self) -> Spec:
         return {
             "preprocess": [_spec(STAGES, stage) for stage in self.preprocess],
@@ -75,10 +95,13 @@ class Recipe:
 
     @cached_property
     def describers(self) -> dict[str, Describer]:
-        return {
-            name: Describer(self.sizes, self.preprocess, extractor)
-            for name, extractor in self.features.items()
-        }
+        """One for each kind of features, or for each kind and separate channel. Each has its vocabulary."""
+        describers = [
+            Describer(self.sizes, self.preprocess, extractor, feature, channels)
+            for feature, extractor in self.features.items()
+            for channels in (self.bands.groups(extractor.colour) if self.bands.separate else [()])
+        ]
+        return {describer.name: describer for describer in describers}
 
     def plugin_versions(self) -> list[str]:
         return [
@@ -88,13 +111,14 @@ class Recipe:
         ]
 
     def vocabulary_of(self, name: str) -> Vocabulary:
-        """The settings of one feature kind's vocabulary."""
+        """The settings of one describer's vocabulary."""
         words, minor = self.vocabulary.words, self.vocabulary.minor_size
-        size = words if minor is None or name == next(iter(self.features)) else min(words, minor)
+        is_first = self.describers[name].feature == next(iter(self.features))
+        size = words if minor is None or is_first else min(words, minor)
         return replace(self.vocabulary, size=size, minor_size=None)
 
     def word_length(self, name: str) -> int:
-        """The number of values in a word of one feature kind's vocabulary."""
+        """The number of values in a word of one describer's vocabulary."""
         return self.reduce.length(self.describers[name].length) + self.encoding.appended
 
     def vector_length(self) -> int:

@@ -37,7 +37,7 @@ def write_report(folder: Path, result: dict[str, Any], model: Model) -> None:
     data, best = result["data"], result["classifiers"][result["best"]]
     root, (config, settings) = Path(data["root"]), read_record(folder)
     dataset, mistakes = settings.get("dataset", {}), best.get("mistakes", [])
-    paths = [root / mistake["path"] for mistake in mistakes]
+    paths, pixels = [root / mistake["path"] for mistake in mistakes], model.chain.recipe.sizes.pixels
     write_page(
         folder / "report.html",
         "run.html",
@@ -51,8 +51,8 @@ def write_report(folder: Path, result: dict[str, Any], model: Model) -> None:
             for name, figures in result["classifiers"].items()
             if "confusion" in figures
         },
-        mistakes=list(zip(mistakes, thumbnails(paths), strict=True)),
-        pairs=shown_pairs(root, data),
+        mistakes=list(zip(mistakes, thumbnails(paths, pixels), strict=True)),
+        pairs=shown_pairs(root, data, pixels),
         words=telling_words(model, [root / name for name in data["examples"]]),
     )
 

@@ -15,6 +15,8 @@ from bovw.encoding.channel import AnyChannel, Channel, Described
 from bovw.encoding.histogram import Histogram
 from bovw.encoding.pooling import fractions
 from bovw.imaging.reading import Picture, UnreadableImage
+from bovw.model.bands import Bands
+from bovw.model.describer import Describer
 from bovw.model.evidence import column_evidence, without_support
 from bovw.model.model import Model
 from bovw.report.stored import EXAMPLES
@@ -73,7 +75,7 @@ def telling_words(model: Model, paths: Sequence[Path]) -> dict[str, list[Word]]:
 
 
 def thumbnail(picture: Picture) -> Image.Image:
-    pixels = picture.pixels
+    pixels = picture.array(colour=True) if Bands.of(picture).separate else picture.pixels
     return Image.fromarray(pixels if pixels.dtype == np.uint8 else (pixels * 255).round().astype(np.uint8))
 
 
@@ -119,23 +121,23 @@ def _shown(
     model: Model, words: Iterable[tuple[str, int]], groups: Sequence[Sequence[_Example]]
 ) -> Iterator[Word]:
     """Pass over grey words for blank background, which can weigh much and show nothing."""
-    features = model.chain.recipe.features
+    describers = model.chain.recipe.describers
     for name, word in words:
-        patches = _patches(name, word, *groups)
-        if not features[name].colour:
+        patches = _patches(describers[name], word, *groups)
+        if not describers[name].extractor.colour:
             patches = list(map(_stretched, patches))
             if 2 * sum(np.asarray(patch).std() < _BLANK for patch in patches) > len(patches):
                 continue
         if patches:
-            yield Word(f"{name if len(features) > 1 else 'word'} {word}", _strip(patches))
+            yield Word(f"{name if len(describers) > 1 else 'word'} {word}", _strip(patches))
 
 
-def _patches(name: str, word: int, *groups: Sequence[_Example]) -> list[Image.Image]:
+def _patches(describer: Describer, word: int, *groups: Sequence[_Example]) -> list[Image.Image]:
     """Cut the patch nearest to the word from each image, and keep the nearest of the earliest groups."""
     nearest = []
     for order, group in enumerate(groups):
         for example in group:
-            assigned = example.assigned[name]
+            assigned = example.assigned[describer.name]
             if len(rows := np.flatnonzero(assigned.words == word)):
                 row = rows[assigned.distances[rows].argmin()]
                 nearest.append(
@@ -147,7 +149,8 @@ def _patches(name: str, word: int, *groups: Sequence[_Example]) -> list[Image.Im
                         assigned.scales[row],
                     )
                 )
-    return [_cut(*found[2:]) for found in sorted(nearest, key=lambda found: found[:2])[:_PATCHES]]
+    nearest.sort(key=lambda found: found[:2])
+    return [_cut(describer.view(picture), place, scale) for *_, picture, place, scale in nearest[:_PATCHES]]
 
 
 def _cut(picture: Picture, place: np.ndarray, scale: float) -> Image.Image:

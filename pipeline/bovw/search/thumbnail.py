@@ -24,8 +24,7 @@ _FILL_SIGMA = 3.0
 
 def thumbnail(picture: Picture) -> np.ndarray:
     """Return float32 grey levels out of 255, with even sides."""
-    grey = picture.pixels if picture.pixels.ndim == 2 else cv2.cvtColor(picture.pixels, cv2.COLOR_RGB2GRAY)
-    grey = np.require(grey if grey.dtype == np.uint8 else np.rint(grey * 255), np.uint8, ["C", "W"])
+    grey = np.require(_grey_levels(picture), np.uint8, ["C", "W"])
     top, bottom, left, right = _inside_border(grey)
     grey = grey[top:bottom, left:right]
     factor = min(math.sqrt(PIXELS / grey.size), _MOST_ENLARGEMENT)
@@ -36,6 +35,18 @@ def thumbnail(picture: Picture) -> np.ndarray:
     interpolation = cv2.INTER_CUBIC if factor > 1 else cv2.INTER_LINEAR
     small = cv2.resize(grey.astype(np.float32), (width, height), interpolation=interpolation)
     return small if factor == _MOST_ENLARGEMENT else _without_corners(small)
+
+
+def _grey_levels(picture: Picture) -> np.ndarray:
+    grey = picture.pixels
+    if grey.ndim == 3:
+        grey = (
+            cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY) if picture.is_rgb else grey.mean(axis=2, dtype=np.float32)
+        )
+    if grey.dtype == np.uint8:
+        return grey
+    # Deep data, and the mean of many channels, may lie within a few of 256 levels.
+    return np.rint((grey - grey.min()) * (255 / (float(np.ptp(grey)) or 1)))
 
 
 def _without_corners(grey: np.ndarray) -> np.ndarray:
