@@ -6,10 +6,12 @@ import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from bovw.data import records
 from bovw.data.label_tables import list_table, list_tables_in
 from bovw.data.layout import Ambiguous, Columns, Layout
+from bovw.data.listing import list_images
 from bovw.data.numbers import read_variables
 from bovw.data.table import read_table
 from bovw.errors import InputError
@@ -118,6 +120,14 @@ def test_a_name_in_two_folders_is_settled_by_the_other_rows_or_the_label(tmp_pat
     assert [name for name, _ in pairs(listing, tmp_path / "a")] == IMAGES
     listing = read(tmp_path / "b", "file,label\n1.jpg,x\n1.jpg,y\n", ["x/1.jpg", "y/1.jpg"])
     assert pairs(listing, tmp_path / "b") == [("x/1.jpg", "x"), ("y/1.jpg", "y")]
+
+
+def test_an_id_is_neither_its_mask_nor_a_copy_further_down(tmp_path):
+    create(tmp_path, ["x/small/a.jpg", "x/small/b.jpg"])
+    for name in "ab":
+        Image.effect_noise((32, 32), 50).save(tmp_path / f"x/{name}.jpg")
+        Image.new("L", (32, 32)).save(tmp_path / f"x/{name}.png")
+    assert pairs(read(tmp_path, "id,label\na,0\nb,1", []), tmp_path) == [("x/a.jpg", "0"), ("x/b.jpg", "1")]
 
 
 def test_a_missing_image_does_not_take_another_rows_file(tmp_path):
@@ -303,6 +313,15 @@ def test_a_test_table_without_labels_is_left_out_aloud(tmp_path, test):
     assert [name for name, _ in listing.left_out] == images[2:] and "Not used: test.csv" in listing.reading[
         -1
     ]
+
+
+def test_tables_in_an_archive(tmp_path):
+    with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
+        for name, _, _ in PARTED:
+            archive.writestr(name, "")
+        archive.writestr("train.csv", "id,kind\n1,a\n2,b")
+        archive.writestr("test.csv", "id,kind\n1,b")
+    assert triples(list_images(tmp_path / "set.zip", tmp_path / "cache")) == PARTED
 
 
 def test_a_table_for_the_part_that_has_no_class_folders(tmp_path):

@@ -171,7 +171,7 @@ def _mostly_one_hot(table: Table, flags: list[int]) -> bool:
 
 def _candidates(table: Table, free: Sequence[int]) -> list[int]:
     """Return the columns that could be the labels. Of an id and its name, only the name."""
-    texts = [column for column in free if any(map(str.isalpha, "".join(set(table.cells(column)))))]
+    texts = [column for column in free if _is_text(table.cells(column))]
     if not table.has_header:  # Numbers after a name are a box or a size.
         free = texts or free
     possible = [column for column in free if _could_label(table, column, alone=len(free) == 1)]
@@ -182,6 +182,10 @@ def _candidates(table: Table, free: Sequence[int]) -> list[int]:
         grouping = tuple(numbers.setdefault(cell, len(numbers)) for cell in table.cells(column))
         readings.setdefault(grouping, column)
     return sorted(readings.values())
+
+
+def _is_text(cells: list[str]) -> bool:
+    return 2 * sum(any(map(str.isalpha, cell)) for cell in cells) > sum(map(bool, cells))
 
 
 def _could_label(table: Table, column: int, *, alone: bool) -> bool:

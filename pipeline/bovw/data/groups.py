@@ -24,7 +24,7 @@ _PURE, _GROUPS_A_CLASS = 0.9, 3
 
 
 def table_groups(
-    table: Table, labels: Sequence[str], taken: Sequence[int | None], given: str | None = None
+    table: Table, labels: Sequence[str], taken: Sequence[int], given: str | None
 ) -> tuple[list[str], list[str]]:
     """Return each row's group, or "" for none, and sentences on any columns that were taken for groups.
 

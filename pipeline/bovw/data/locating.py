@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, unquote
 
 from bovw.data.folders import IMAGE_SUFFIXES, Route, walk
 from bovw.data.layout import Ambiguous, Layout, composed, setting
+from bovw.data.masks import find_masks
 from bovw.data.table import Table
 from bovw.errors import InputError
 
@@ -50,6 +51,10 @@ class Finder:
             if (_IMAGE_FOLDER.search(other.name) or _part_of(other.name)) and os.path.isdir(other)  # noqa: PTH112
         )
         return [("..", other.name, *route) for other in beside for route in walk(other).images]
+
+    @cached_property
+    def masks(self) -> Collection[Route]:
+        return find_masks(self.folder, self.routes)
 
     def path(self, cell: str) -> str:
         """Return the file that the cell names as it stands."""
@@ -115,7 +120,7 @@ def locate(
         )
     wanted = [(end, part, _suffix(cell)) for (end, _), part, cell in zip(searches, parts, cells, strict=True)]
     distinct = {key: routes for key, (_, routes) in zip(wanted, searches, strict=True) if routes}
-    chosen = _choose(table, {key: _likeliest(routes, *key[1:]) for key, routes in distinct.items()})
+    chosen = _choose(table, {key: _likeliest(finder, routes, *key[1:]) for key, routes in distinct.items()})
     # A file belongs to the cell that spells most of its path: test/1.jpg is not train/1.jpg.
     owners: dict[Route, int] = {}
     for row in sorted(range(len(cells)), key=lambda row: -len(wanted[row][0])):
@@ -139,13 +144,17 @@ def shared_depth(routes: Sequence[Route]) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
-def _likeliest(routes: list[Route], part: str | None, suffix: str) -> list[Route]:
-    """Of files with one name, prefer those of the row's part, with the cell's suffix, that are no masks."""
+def _likeliest(finder: Finder, routes: list[Route], part: str | None, suffix: str) -> list[Route]:
+    """Of files with one name, prefer those of the row's part, with the cell's suffix, and the highest."""
     if len(routes) > 1 and part:
         routes = [route for route in routes if part in map(_part_of, route[:-1])] or routes
     if len(routes) > 1:
         routes = [route for route in routes if not any(map(NOT_PICTURES.search, route[:-1]))] or routes
         routes = [route for route in routes if _suffix(route[-1]) == suffix] or routes
+    if len(routes) > 1:
+        routes = [route for route in routes if route not in finder.masks] or routes
+        highest = shared_depth([route[:-1] for route in routes]) + 1
+        routes = [route for route in routes if len(route) == highest] or routes
     return routes
 
 
