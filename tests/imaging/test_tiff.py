@@ -99,6 +99,14 @@ def test_true_opacity_is_laid_on_white(write, alpha):
     np.testing.assert_allclose(picture.pixels, 255 - (255 - COLOUR) * (alpha / 255), atol=1)
 
 
+@pytest.mark.parametrize(("dtype", "top"), [("u1", 255), ("u2", 4095)])
+def test_a_fourth_stain_on_black_is_no_opacity(dtype, top):
+    stains = bands(4, dtype, top)
+    stains[stains < 0.7 * top] = 0
+    file = tiff(pages(stains), photometric="rgb", planarconfig="separate", extrasamples=["unassalpha"])
+    np.testing.assert_allclose(decode(file).planes(), stains / top, atol=1e-6)
+
+
 def test_the_user_can_say_what_the_fourth_band_is():
     flat = np.dstack([COLOUR, np.full_like(GREY, 51)])
     for settings in (PixelSettings(alpha="channel"), PixelSettings(channels=(1, 2, 3, 4))):
@@ -124,6 +132,15 @@ def test_no_data_is_left_out_of_the_range(dtype, no_data):
     picture = decode(tiff(holed, extratags=[(42113, "s", 0, repr(no_data), True)]))
     np.testing.assert_array_equal(picture.extent, [[clean.min(), clean.max()]])
     np.testing.assert_allclose(picture.pixels[2:], clean[2:] / 4095, atol=1e-6)
+
+
+@pytest.mark.parametrize(("no_data", "expected"), [("9", [2, 9, 6]), ("-9999", [2, 9, 8])])
+def test_no_data_is_left_out_of_a_projection(no_data, expected):
+    stack = np.array([[[1, 9, 9]] * 2, [[3, 9, 6]] * 2], "u2")
+    file = tiff(stack, imagej=True, metadata={"axes": "ZYX"}, extratags=[(42113, "s", 0, no_data)])
+    np.testing.assert_allclose(
+        bovw.read_image(file, projection="mean", range=(0, 10))[0] * 10, expected, 1e-6
+    )
 
 
 def test_channels_are_picked_and_ordered_from_one():

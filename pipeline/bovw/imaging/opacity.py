@@ -18,12 +18,15 @@ def lines_of(band: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return band[::row_step], band[:: max(1, row_step // 8), ::column_step].swapaxes(0, 1)
 
 
-def is_opacity(band: np.ndarray, white: float) -> bool:
-    """Opacity is mostly clear or opaque, or it is smooth. A textured band between the two is a picture."""
+def is_opacity(band: np.ndarray, white: float, scientific: bool) -> bool:
+    """Opacity is mostly clear or opaque, or it is smooth. A textured band between the two is a picture.
+
+    In `scientific` data, a band that is clear but for partly opaque specks is a stain on a black ground.
+    """
     rows, columns = (lines.astype(np.float32) for lines in lines_of(band))
     opaque, clear = np.mean(rows >= _NEARLY_OPAQUE * white), np.mean(rows == 0)
-    # Deep data that is nowhere opaque is a stain on a black ground sooner than a veil.
-    if opaque + clear >= 0.5 and (opaque > 0 or band.dtype == np.uint8):
+    between = 1 - opaque - clear
+    if between <= 0.5 and not (scientific and between > opaque):
         return True
     return _turns(rows) + _turns(columns) < 2 * _LEAST_TURNS
 

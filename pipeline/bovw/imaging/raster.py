@@ -52,6 +52,8 @@ class Raster:
     #: Whether the last channel is tagged as alpha, and whether the others are already multiplied by it.
     has_alpha: bool = False
     premultiplied: bool = False
+    #: Whether the file holds one channel after the other, as instruments write and paint programs do not.
+    planar: bool = False
     no_data: float | None = None
     #: The value of white, where the file states it.
     white: float | None = None
@@ -135,7 +137,8 @@ def _projected(stack: np.ndarray, how: str, no_data: float | None) -> np.ndarray
     plane = getattr(np.ma.array(stack, mask=missing), how)(axis=0)
     if how == "mean" and not floats:
         plane = plane.round()
-    return plane.astype(stack.dtype).filled(np.nan if floats else no_data)
+    plane = plane.astype(stack.dtype)
+    return plane.filled(np.nan if floats else no_data) if np.ma.is_masked(plane) else plane.data
 
 
 def upright(pixels: np.ndarray, orientation: object) -> np.ndarray:

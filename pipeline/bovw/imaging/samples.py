@@ -54,7 +54,10 @@ def _alpha_reading(raster: Raster, band: np.ndarray, settings: PixelSettings) ->
         return "channel"
     if settings.alpha is not None:
         return settings.alpha
-    return "opacity" if raster.premultiplied or is_opacity(band, _opaque(lines_of(band)[0])) else "channel"
+    scientific = raster.planar or band.dtype != np.uint8
+    if raster.premultiplied or is_opacity(band, _opaque(lines_of(band)[0]), scientific):
+        return "opacity"
+    return "channel"
 
 
 def _opaque(alpha: np.ndarray) -> float:

@@ -61,7 +61,7 @@ def read_tiff(file: BinaryIO, settings: PixelSettings) -> Raster:
         page = parts[0].keyframe
         palette = page.photometric == PHOTOMETRIC.PALETTE
         axes, shape = _axes(parts, settings, document=bool(notes) or page.bitspersample == 1 or palette)
-        if "C" in axes and "C" not in parts[0].axes and axes[-1] != "C":
+        if axes.endswith("CYX") and shape[-3] > 1 and "C" not in parts[0].axes:
             notes.append(_PAGES_AS_CHANNELS)
         _check_header(page, axes, shape, settings)
         if _is_for_pillow(page, axes) or not _has_codecs(page):
@@ -87,6 +87,7 @@ def read_tiff(file: BinaryIO, settings: PixelSettings) -> Raster:
             starts_with_rgb=rgb,
             has_alpha=has_alpha,
             premultiplied=has_alpha and EXTRASAMPLE.ASSOCALPHA in page.extrasamples and samples.itemsize > 1,
+            planar=page.planarconfig == PLANARCONFIG.SEPARATE,
             no_data=no_data,
             profile=page.tags.valueof(_PROFILE),
             notes=(*notes, *projections),
@@ -210,7 +211,8 @@ def _by_libtiff(
         page.photometric == PHOTOMETRIC.RGB and page.planarconfig == PLANARCONFIG.CONTIG
     )
     if plain and page.compression in _LIBTIFF and interleaved and bands <= 4 and frame.index == 0:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # It warns of every GeoTIFF tag.
+        # OpenCV warns of every GeoTIFF tag. Releases of version 4 have the call in either place.
+        getattr(cv2.utils, "logging", cv2).setLogLevel(0)
         samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
         if samples is not None and (samples.dtype, samples.size) == (page.dtype, page.size):
             return samples[..., None] if bands == 1 else samples[..., [2, 1, 0, 3][:bands]]
