@@ -120,6 +120,17 @@ def test_folders_that_are_not_named_like_classes(tmp_path):
     assert offers(tmp_path) == ["dataset.level=1", "dataset.level=2"]
 
 
+def test_parts_whose_names_say_nothing(tmp_path):
+    listing = read(create(tmp_path / "x", "A/cat", "A/dog", "B/cat", "B/dog"))
+    assert listing.reading[-1].endswith("dataset.parts.train=A dataset.parts.test=B.")
+    listing = read(tmp_path / "x", "dataset.parts.train=A", "dataset.parts.test=B")
+    assert {(item.name[0], item.part, item.label) for item in listing.items} == {
+        (name, part, label) for name, part in (("A", "train"), ("B", "test")) for label in ("cat", "dog")
+    }
+    create(tmp_path / "y", "seg_train/cat", "seg_train/dog", "B/cat", "B/dog")
+    assert "dataset.parts.test=B" in offers(tmp_path / "y")
+
+
 def test_levels(tmp_path):
     folders = ["Fruit/Apple/Gala", "Fruit/Apple/Fuji", "Fruit/Kiwi", "Milk/Oat"]
     create(tmp_path, *(f"{part}/{folder}" for part in ("train", "test") for folder in folders))
@@ -199,6 +210,7 @@ def paint(root, shape, flat):
         ("{label}/raw/{n}.jpg", "{label}/Umrisse/{n}.png"),
         ("{label}/{n}.jpg", "{label}/GT/{n}_gt.png"),
         ("{label}/{n}.jpg", "{label}/{n}.png"),
+        ("{label}/{n}.jpg", "{label}/masks/9{n}.png"),
         ("{label}/{n}.tif", "{label}/{n}.bmp"),
         ("{label}/x ({n}).png", "{label}/x ({n})_mask_1.png"),
         ("{label}/img_{n}.png", "{label}/mask_{n}.png"),

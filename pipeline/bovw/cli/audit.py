@@ -194,4 +194,5 @@ def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
                 yield f"  ... and {len(entries) - shown:,} more (--all lists them)"
             yield f"  → {advice}"
     if not any(entries for _, entries, _ in findings):
-        yield "\nNothing is wrong."
+        doubtful = any("dataset.level=" in line for line in summary["reading"])
+        yield "\nCheck that the classes above are those that you mean." if doubtful else "\nNothing is wrong."

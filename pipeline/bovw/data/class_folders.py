@@ -28,7 +28,8 @@ def list_class_folders(root: Path, tree: Tree, layout: Layout, shown: Path) -> L
         labels, reading = _by_folders(placed, places, classes, layout, shown)
     else:
         labels, reading = _by_names(placed, places, pattern, shown)
-    labelled = {(places[route[:-1]].top, part) for route, (_, part, _) in labels.items()}
+    filled = {(route[:-1], part) for route, (_, part, _) in labels.items()}
+    labelled = {(places[folder].top, part) for folder, part in filled}
     left_out, strays = [], list(tree.ignored)
     for route in tree.images:
         if route in labels:
@@ -42,9 +43,10 @@ def list_class_folders(root: Path, tree: Tree, layout: Layout, shown: Path) -> L
             left_out.append((route, reason))
         else:
             strays.append(route)
+    paths = {folder: root.joinpath(*folder) for folder in places}
     return Listing(
         root,
-        tuple(Item(root.joinpath(*route), "/".join(route), *facts) for route, facts in labels.items()),
+        tuple(Item(paths[route[:-1]] / route[-1], "/".join(route), *own) for route, own in labels.items()),
         ignored=tuple(sorted(map("/".join, strays))),
         empty_classes=() if pattern else _empty_classes(tree, places, layout.level or 1, labels),
         reading=(*reading, *_part_folders(labelled)),
@@ -115,7 +117,25 @@ def _by_folders(
     folder = "/".join(example[: _position(places[example], layout.level or 1) + 1])
     reading = [f"The labels are the names of folders, such as {folder}/."]
     reading += [f"Another level of folders: {key} gives {meaning}." for key, meaning in others.items()]
+    if no_parts and not both:
+        reading += _twin_folders(places)
     return {route: own for route in routes if (own := facts.get(route[:-1]))}, reading
+
+
+def _twin_folders(places: Places) -> list[str]:
+    """Two or three classes that hold the same folders may be parts, under names that say nothing."""
+    inside = defaultdict(set)
+    for folder, place in places.items():
+        if place.levels:
+            inside[folder[place.levels[0]]].add(folder[place.levels[0] + 1 :][:1])
+    first, *rest = inside.values()
+    if len(rest) not in (1, 2) or len(first) < 2 or any(own != first for own in rest):
+        return []
+    train, *_, test = sorted(inside)
+    return [
+        f"The folders {some(inside)} hold the same folders. If they are parts, name them, as in "
+        f"{setting('parts.train', train)} {setting('parts.test', test)}."
+    ]
 
 
 def _adds_filler(level: set[str], classes: set[str]) -> bool:

@@ -60,8 +60,8 @@ def walk(root: Path) -> Tree:
     pending: list[tuple[str, Route, tuple[str, ...]]] = [(str(root), (), ())]
     while pending:
         folder, route, above = pending.pop()
-        real = os.path.realpath(folder)
-        if any(Path(ancestor).is_relative_to(real) for ancestor in above):
+        real = os.path.realpath(folder).rstrip(os.sep) + os.sep
+        if any(ancestor.startswith(real) for ancestor in above):
             tree.ignored.append(route)
             continue
         tree.folders.append(route)

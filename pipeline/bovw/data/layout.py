@@ -5,14 +5,15 @@ import shlex
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from bovw.errors import InputError
 
 PARTS = {
-    **dict.fromkeys(("train", "training", "trainval"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),
-    **dict.fromkeys(("test", "testing", "holdout"), "test"),
+    **dict.fromkeys(("train", "training", "trainval", "entrenamiento", "treino", "训练集"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "dev", "validacion", "验证集"), "val"),
+    **dict.fromkeys(("test", "testing", "holdout", "prueba", "teste", "测试集"), "test"),
 }
 # Words that say nothing of what a folder's images show.
 _FILLER = re.compile(
@@ -136,11 +137,12 @@ def setting(key: str, value: object) -> str:
     return f"dataset.{key}={shlex.quote(str(value))}"
 
 
-def words(name: str) -> list[str]:
+@lru_cache(4096)
+def words(name: str) -> tuple[str, ...]:
     """The words of a name in lower case, without numbers or filler: `segTrain_set2` has seg and train."""
     found = (word.lower() for word in _WORD.findall(name))
     split = (joined[1] if (joined := _JOINED.fullmatch(word)) else word for word in found)
-    return [word for word in split if not _FILLER.fullmatch(word)]
+    return tuple(word for word in split if not _FILLER.fullmatch(word))
 
 
 def is_filler(name: str) -> bool:

@@ -19,6 +19,8 @@ from bovw.imaging.reading import read_image
 
 _MASK_WORDS = r"masks?|seg|segs|segmentations?|gt|ground[ _-]?truths?|labels?|annotations?|trimaps?|mattes?"
 _MASK_WORD = re.compile(rf"(?<![a-z])(?:{_MASK_WORDS})(?![a-z])")
+# Looking for these first is ten times as fast.
+_MASK_STARTS = ("mask", "seg", "gt", "ground", "label", "annotation", "trimap", "matte")
 _ROLE_WORD = re.compile(rf"[\W_]*(?<![a-z])(?:{_MASK_WORDS}|images?|img)(?![a-z])[\W_]*")
 _SAMPLES = 5
 # A role with no telling name must have this share of the images, and few folders beside its own.
@@ -57,7 +59,8 @@ def _by_word(stems: Stems, count: int) -> dict[str, list[Pair]]:
     """Pair 1_mask with 1, and mask_1 with image_1."""
     roles = defaultdict(list)
     for own in stems.values():
-        named = _MASK_WORD.search("/".join(own).lower())
+        text = "/".join(own).lower()
+        named = any(start in text for start in _MASK_STARTS) and _MASK_WORD.search(text)
         plain = (
             {_key(stem): own[stem] for stem in own if not _MASK_WORD.search(stem.lower())} if named else {}
         )
@@ -87,6 +90,8 @@ def _mask_folders(root: Path, stems: Stems, count: int) -> Iterator[tuple[str, l
             roles[name].append((folder, index))
     for name, places in roles.items():
         named = bool(_MASK_WORD.search(name.lower()))
+        if not named and len(places) < 2:
+            continue
         # A class of drawings looks like masks, but only a role recurs in several classes.
         parents = {
             tuple(up for up in folder[:index] if PARTS.keys().isdisjoint(words(up)))
@@ -95,6 +100,8 @@ def _mask_folders(root: Path, stems: Stems, count: int) -> Iterator[tuple[str, l
         share = sum(len(stems[folder]) for folder, _ in places) / count
         if not named and (len(parents) < 2 or share < _LEAST_SHARE):
             continue
+        # Unlike with_mask, this name says nothing else.
+        bare = bool(_MASK_WORD.fullmatch(" ".join(words(name))))
         pairs, folders, beside_images = [], [], True
         for folder, index in places:
             around = folder[:index], folder[index + 1 :]
@@ -102,13 +109,16 @@ def _mask_folders(root: Path, stems: Stems, count: int) -> Iterator[tuple[str, l
             if not named and len(others) > _MOST_SIBLINGS:
                 continue
             others.sort(key=lambda other: not is_filler(other[index]))
-            for other in (*others, around[0] + around[1]):
-                if other in stems and (found := _twins(stems[folder], stems[other], named)):
+            for other in filter(stems.__contains__, (*others, around[0] + around[1])):
+                found = _twins(stems[folder], stems[other], named)
+                beside_images &= bool(found) and len(other) == len(folder) and is_filler(other[index])
+                if not found and bare and len(parents) > 1:  # They may be numbered apart from their images.
+                    found = list(zip(stems[folder].values(), stems[other].values(), strict=False))
+                if found:
                     pairs += found
                     folders.append(folder)
-                    beside_images &= len(other) == len(folder) and is_filler(other[index])
                     break
-        if pairs and ((named and beside_images) or _look_like_masks(root, pairs, named)):
+        if pairs and ((bare and beside_images) or _look_like_masks(root, pairs, named)):
             yield name, folders
 
 

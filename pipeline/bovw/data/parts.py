@@ -13,7 +13,7 @@ from bovw.data.layout import PARTS, Ambiguous, Layout, is_filler, setting, some,
 Folders = Mapping[Route, int]
 
 _UNLABELLED = {"pred", "predict", "prediction", "predictions", "inference", "unlabeled", "unlabelled"}
-_EVALUATION = (["eval"], ["evaluation"])
+_EVALUATION = (("eval",), ("evaluation",))
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _top_parts(children: dict[str, Folders], layout: Layout) -> dict[str, str] |
         certain = len({parts[name] for name in plain}) > 1 or (
             (alike or repeated) and len(others) <= len(parts)
         )
-    elif plain and others:
+    elif others and (plain or _share_classes(children, parts, others)):
         return None
     else:
         certain = not others and (alike or bool(plain))
@@ -143,8 +143,13 @@ def _top_parts(children: dict[str, Folders], layout: Layout) -> dict[str, str] |
     return {name: part for name, part in parts.items() if part not in exact or name.lower() in PARTS}
 
 
+def _share_classes(children: dict[str, Folders], parts: dict[str, str], others: list[str]) -> bool:
+    classes = {label for name in parts for label in _children(children[name])}
+    return len(others) <= 2 and any(len(classes & _children(children[name]).keys()) > 1 for name in others)
+
+
 def _class_or_part(children: dict[str, Folders], layout: Layout, shown: Path) -> Ambiguous:
-    name = min(name for name in children if layout.part_of(name) and _is_plain(name))
+    name = min(filter(layout.part_of, children), key=lambda name: (not _is_plain(name), name))
     part, others = layout.part_of(name), sorted(name for name in children if not layout.part_of(name))
     wanted = "test" if part == "train" else "train"
     readings = {setting(f"parts.{part}", "[]"): f"the classes are {some(children)}"}
