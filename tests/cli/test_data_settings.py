@@ -3,8 +3,11 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
+import tifffile
 import yaml
+from PIL import Image
 
 from bovw.cli.main import main
 from bovw.data.layout import Columns
@@ -91,6 +94,25 @@ def test_predict_takes_folders_archives_and_tables(home, tmp_path, capsys):
     assert [(own["path"], own["label"]) for own in answers] == [
         (rows[n]["path"], rows[n]["label"]) for n in (3, 1)
     ]
+
+
+def test_images_that_are_stored_in_another_way_get_the_same_answers(home, tmp_path, capsys):
+    plain = sorted(home.glob("flat/test/*/00.png"))
+    for path in plain:
+        grey = np.asarray(Image.open(path), np.uint16)
+        (tmp_path / "deep" / path.parent.name).mkdir(parents=True)
+        planes = np.stack([np.full_like(grey, 7), 1000 + 2 * grey])
+        tifffile.imwrite(tmp_path / "deep" / path.parent.name / "0.tif", planes, metadata={"axes": "CYX"})
+
+    def answers(*words):
+        main(["predict", "run", *map(str, words), "--json"])
+        return [own["confidence"] for own in json.loads(capsys.readouterr().out)]
+
+    settings = ["dataset.channels=[2]", "dataset.range=[1000,1510]"]
+    assert answers(tmp_path / "deep") == [None] * 3
+    assert answers(tmp_path / "deep", *settings) == pytest.approx(answers(*plain), abs=0.01)
+    assert main(["evaluate", "run", str(tmp_path / "deep"), *settings, "-o", str(tmp_path / "out")]) == 0
+    assert len(csv_rows(tmp_path / "out/predictions.csv")) == 3
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,8 @@ def test_a_runs_config_and_splits_replay_from_anywhere(lab, monkeypatch):
 def test_cfg_job_prints_the_whole_config_and_runs_nothing(lab, capsys):
     assert lab.command("run", "--cfg", "job", "encoding=fisher") == 0
     expected = compose(None, [*lab.settings, "encoding=fisher"]).plain()
+    expected["dataset"]["parts"] = dict.fromkeys(("train", "val", "test"))
+    expected["dataset"]["columns"] = dict.fromkeys(("path", "label", "group", "split"))
     assert yaml.safe_load(capsys.readouterr().out) == expected | {"output": None}
     assert not Path("outputs").exists()
 

@@ -57,21 +57,22 @@ class Tree:
 def walk(root: Path) -> Tree:
     """List everything under `root` in the order of its names, following links but not their loops."""
     tree = Tree()
-    pending: list[tuple[str, Route, tuple[str, ...]]] = [(str(root), (), ())]
+    pending: list[tuple[str, Route, tuple[str, ...]]] = [(_real(root), (), ())]
     while pending:
-        folder, route, above = pending.pop()
-        real = os.path.realpath(folder).rstrip(os.sep) + os.sep
+        real, route, above = pending.pop()
         if any(ancestor.startswith(real) for ancestor in above):
             tree.ignored.append(route)
             continue
         tree.folders.append(route)
-        for entry in _entries(folder):
+        for entry in _entries(real):
             inner = (*route, entry.name)
             broken = entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110  It never raises.
             if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
                 tree.ignored.append(inner)
             elif not broken and entry.is_dir():
-                pending.append((entry.path, inner, (*above, real)))
+                # On Windows, a junction leads elsewhere without being a link.
+                plain = not entry.is_symlink() and os.name != "nt"
+                pending.append((entry.path + os.sep if plain else _real(entry), inner, (*above, real)))
             # A broken link stays, to be reported. A pipe would never finish being read.
             elif not (broken or entry.is_file()):
                 tree.ignored.append(inner)
@@ -103,6 +104,10 @@ def _is_bare_dicom(entry: os.DirEntry[str]) -> bool:
             return file.read(132)[128:] == b"DICM"
     except OSError:
         return False
+
+
+def _real(folder: os.PathLike[str]) -> str:
+    return os.path.realpath(folder).rstrip(os.sep) + os.sep
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:
