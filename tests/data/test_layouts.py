@@ -131,6 +131,15 @@ def test_parts_whose_names_say_nothing(tmp_path):
     assert "dataset.parts.test=B" in offers(tmp_path / "y")
 
 
+@pytest.mark.parametrize(("folder", "tested"), [("test", set()), ("test/a", {("test", "a")})])
+def test_a_test_folder_beside_the_classes(tmp_path, folder, tested):
+    create(tmp_path, "a", "b", folder)
+    assert [found(read(tmp_path, setting)) for setting in offers(tmp_path)] == [
+        {(None, "a"), (None, "b"), (None, "test")},
+        {("train", "a"), ("train", "b")} | tested,
+    ]
+
+
 def test_levels(tmp_path):
     folders = ["Fruit/Apple/Gala", "Fruit/Apple/Fuji", "Fruit/Kiwi", "Milk/Oat"]
     create(tmp_path, *(f"{part}/{folder}" for part in ("train", "test") for folder in folders))

@@ -11,13 +11,13 @@ from pathlib import Path
 from bovw.errors import InputError
 
 PARTS = {
-    **dict.fromkeys(("train", "training", "trainval", "entrenamiento", "treino", "训练集"), "train"),
+    **dict.fromkeys(("train", "training", "trainval", "trn", "entrenamiento", "treino", "训练集"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "validate", "dev", "validacion", "验证集"), "val"),
-    **dict.fromkeys(("test", "testing", "holdout", "prueba", "teste", "测试集"), "test"),
+    **dict.fromkeys(("test", "testing", "holdout", "tst", "prueba", "teste", "测试集"), "test"),
 }
 # Words that say nothing of what a folder's images show.
 _FILLER = re.compile(
-    r"(data)?sets?|data|images?|imgs?|jpe?g(images)?|png|pics?|pictures?|photos?|files?|split|part|batch|v"
+    r"(data)?sets?|data|images?|imgs?|jpe?g(images)?|png|pics?|pictures?|photos?|files?|split|part|batch|fold|v"
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_A-Za-z]+")
 _JOINED = re.compile(rf"({'|'.join(PARTS)})({_FILLER.pattern})")

@@ -46,9 +46,10 @@ def list_images(path: Path, unpack_dir: Path, layout: Layout = INFERRED) -> List
             "it, or a table of path and label saved as CSV."
         )
     for part, names in vars(layout.parts).items():
-        if names and not any(item.part == part for item in listing.items):
+        unlabelled = (set(names).intersection(name.split("/")) for name, _ in listing.left_out)
+        if names and not any(item.part == part for item in listing.items) and not any(unlabelled):
             raise InputError(
-                f"dataset.parts.{part} names {some(names)}, but {path} has no such part with labels. "
+                f"dataset.parts.{part} names {some(names)}, but {path} has no such part. "
                 "Name a folder beside the other parts."
             )
     return listing

@@ -47,10 +47,15 @@ def divide(folders: Folders, layout: Layout, shown: Path) -> Division:
     if not parts:
         _place_without_top_parts(division, _below(folders, top), top, layout)
         return division
-    _place_parts(division, children, parts, top)
-    for name in children.keys() - parts.keys():
+    classes = _loose_classes(children, parts)
+    for name in classes:
+        for route in children[name]:
+            levels = tuple(range(len(top), len(top) + 1 + len(route)))
+            division.places[(*top, name, *route)] = Place("train", top, levels)
+    _place_parts(division, children, parts, top, set(classes))
+    for name in children.keys() - parts.keys() - classes:
         folder = "/".join((*top, name))
-        if _is_unlabelled(name):
+        if _is_unlabelled(name) and not _share_classes(children, parts, [name]):
             reason = f"no label in {folder}/"
         elif not _is_flat(children[name]):
             reason = f"{folder}/ is not a part ({setting('parts.test', name)} would test on it)"
@@ -58,6 +63,13 @@ def divide(folders: Folders, layout: Layout, shown: Path) -> Division:
             continue
         division.left_out.update({(*top, name, *route): reason for route in children[name]})
     return division
+
+
+def _loose_classes(children: dict[str, Folders], parts: dict[str, str]) -> set[str]:
+    """Return the class folders that stand beside a test part, where there is no folder for training."""
+    others = {name for name in children if name not in parts and not _is_unlabelled(name)}
+    flat = all(_is_flat(children[name]) for name in others)
+    return others if flat and len(others) > 1 and set(parts.values()) == {"test"} else set()
 
 
 def _below(folders: Folders, top: Route) -> Folders:
@@ -123,9 +135,11 @@ def _top_parts(children: dict[str, Folders], layout: Layout) -> dict[str, str] |
     several = len(set(parts.values())) > 1
     if chosen or (len(plain) == len(parts) and not others):
         certain = True
+    elif len(plain) == len(parts) and _loose_classes(children, parts):
+        return None
     elif all(_is_flat(children[name]) for name in parts):
         # Beside "bus" and "car", a folder of images called "train" is a class.
-        certain = several and alike and len(others) <= len(parts)
+        certain = several and alike and len(others) <= 1
     elif several:
         classes = [set(_children(children[name])) for name in parts]
         repeated = sum(map(len, classes)) > len(set().union(*classes))
@@ -156,10 +170,15 @@ def _class_or_part(children: dict[str, Folders], layout: Layout, shown: Path) ->
     for other in others[:3]:
         if not _is_flat(children[other]):
             readings[setting(f"parts.{wanted}", other)] = f"{other}/ is the {wanted} part"
-    readings[setting(f"parts.{part}", name)] = f"only {name}/ is used"
+    if _loose_classes(children, {name: str(part)}):
+        readings[setting("parts.test", name)] = (
+            f"{name}/ is the test part, and the classes are {some(others)}"
+        )
+    else:
+        readings[setting(f"parts.{part}", name)] = f"only {name}/ is used"
     return Ambiguous(
-        f"In {shown}, the folder {name!r} could be a class or a part of a split, since it holds folders and "
-        f"stands beside {others[0]!r}.",
+        f"In {shown}, the folder {name!r} could be a class or a part of a split, since it stands beside "
+        f"{others[0]!r}.",
         readings,
     )
 
@@ -191,8 +210,10 @@ def _place_without_top_parts(division: Division, inside: Folders, top: Route, la
             division.left_out[(*top, *route)] = "in none of the class's parts"
 
 
-def _place_parts(division: Division, children: dict[str, Folders], parts: dict[str, str], top: Route) -> None:
-    trained: set[str] = set()
+def _place_parts(
+    division: Division, children: dict[str, Folders], parts: dict[str, str], top: Route, trained: set[str]
+) -> None:
+    """`trained` holds the classes that are known to train, and gains those of the training part."""
     tops = [set(_children(children[name])) for name in parts]
     certain = set().union(*(names for names in tops if len(names) > 1))
     for name in sorted(parts, key=lambda name: parts[name] != "train"):
