@@ -140,7 +140,7 @@ def test_a_model_of_grey_images_takes_rgb_and_nothing_else(lab):
     grey = stripes(1, 3, 64, np.random.default_rng(5))
     assert model.predict([np.dstack([grey] * 3)]).tolist() == ["class1"]
     with pytest.raises(InputError, match=r"5 channels, and the model's images have 1 channel \(grey\)"):
-        model.predict([np.dstack([grey] * 5)])
+        model.predict(np.dstack([grey] * 5))
 
 
 @pytest.mark.parametrize("count", range(2, 17))
@@ -247,6 +247,26 @@ def test_images_that_differ_in_one_channel_or_in_exposure_are_no_copies(lab, cap
     main(["audit", str(lab.folder / "cells"), "--json", "--cache", str(lab.cache)])
     found = json.loads(capsys.readouterr().out)
     assert [copies["names"] for copies in found["copies"]] == [["a/a.tif", "a/copy.tif"]]
+
+
+def test_a_mirrored_image_of_many_channels_is_related(lab, capsys):
+    for seed in range(4):
+        planes = np.moveaxis(np.asarray(leaves(seed), np.uint16), 2, 0)[[0, 1, 2, 1, 0]] + 30_000
+        write(lab.folder / f"tiles/{seed % 2}/{seed}.tif", planes)
+    write(lab.folder / "tiles/1/mirrored.tif", planes[..., ::-1])
+    main(["audit", str(lab.folder / "tiles"), "--json", "--cache", str(lab.cache)])
+    found = json.loads(capsys.readouterr().out)
+    assert [family["names"] for family in found["related"] + found["crowds"]] == [
+        ["1/3.tif", "1/mirrored.tif"]
+    ]
+
+
+def test_the_transformer_weighs_the_channels_by_its_labels():
+    rng, labels = np.random.default_rng(0), np.arange(30) % 3
+    images = [np.dstack(stained(5, telling=3)(label, rng)) for label in labels]
+    words = bovw.BagOfWords(12, encoding={"grids": ["1x1"]}, min_size=SIZE)
+    assert words.fit(images, labels.astype(str)).weighting_.shares[3] > 0.7
+    assert words.fit(images).weighting_.shares == pytest.approx([0.2] * 5)
 
 
 def test_the_transformer_learns_the_channels_and_the_range():

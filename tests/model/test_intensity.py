@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bovw.imaging.pixels import PixelSettings
+from bovw.imaging.reading import decode
 from bovw.model.bands import Bands
-from bovw.model.intensity import common_range
+from bovw.model.intensity import common_range, surveyed
 
 GREY = Bands(1)
 
@@ -37,3 +38,15 @@ def test_colours_share_a_range_and_separate_channels_do_not():
 def test_any_extents_give_a_range_that_decoding_takes(extents):
     found = common_range([np.array([pair]) for pair in extents], GREY)
     assert PixelSettings(range=found).range == found
+
+
+@pytest.mark.parametrize("side", [200, 512])
+@pytest.mark.parametrize(
+    ("bright", "counts"),
+    [(np.s_[0, 0], False), (np.s_[20::70, 20::70], False), (np.s_[50:55, 50:55], True), (np.s_[90], True)],
+)
+def test_hot_pixels_are_outside_the_extent_but_spots_and_lines_are_in_it(side, bright, counts):
+    frame = np.random.default_rng(0).integers(100, 4000, (side, side), np.uint16)
+    frame[bright] = 60_000
+    extent = surveyed(lambda pixels: decode(frame, 480, pixels), PixelSettings()).extent
+    assert extent[0, 1] > 30_000 if counts else extent[0, 1] < 8000

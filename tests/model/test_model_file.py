@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import bovw
 from bovw.bundles import load_bundle, save_bundle
 from bovw.model import file
+from bovw.model.undescribed import NoDescriptors
 from synthetic import class_folders
 from trained import small_run
 
@@ -84,7 +85,7 @@ def test_a_model_that_unpacks_past_the_limit_is_refused(saved, monkeypatch):
         ("channel0.codebook.covariances", lambda array: array * 0),
         ("channel0.projection.axes", lambda array: array * 1e12),
         ("channel0.projection.mean", lambda array: array * np.nan),
-        ("scorer.support.indices", lambda array: array + 10**6),
+        ("scorer.support.indices", lambda array: array.astype(np.int32) + 10**6),
         ("scorer.weights", lambda array: array[:, :-1]),
         ("weighting.edges", lambda array: array + 1),
         ("weighting.idf", lambda array: array[:-1]),
@@ -159,4 +160,5 @@ def test_an_altered_header_is_refused_or_predicts(saved, data):
     with suppress(bovw.InputError):
         model = bovw.load(altered)
         assert len(set(model.classes)) == 3
-        assert model.predict_proba(np.eye(64)).sum() == pytest.approx(1)
+        if not isinstance(next(model.outcomes(np.eye(64))), NoDescriptors):  # As with a tiny max_size.
+            assert model.predict_proba(np.eye(64)).sum() == pytest.approx(1)

@@ -13,11 +13,11 @@ from bovw.experiment.feasibility import check_feasible
 from bovw.experiment.likeness import bands_of
 from bovw.experiment.pixel_notes import training_notes
 from bovw.experiment.results import Outcome, Predictions, Results
-from bovw.experiment.shares import channel_shares
 from bovw.experiment.training import SplitRun
 from bovw.experiment.workspace import Workspace
 from bovw.model.bands import Bands
 from bovw.model.model import Model
+from bovw.model.shares import channel_shares
 from bovw.specs import values_of
 
 

@@ -72,8 +72,11 @@ def inspect(
     paths = [item.path for item in listing.items]
     digests, facts, failures = _gather(paths, task, space)
     readings = [own.alpha for own in facts.values()]
-    if pixels.alpha is None and not set(readings) <= {None, alpha := common_alpha(readings)}:
-        return inspect(listing, space, duplicates, replace(sizes, alpha=alpha), bands)
+    alpha = common_alpha(readings)
+    if bands is None and pixels.alpha is None and not set(readings) <= {None, alpha}:
+        found = inspect(listing, space, duplicates, replace(sizes, alpha=alpha))
+        note = f"Bands tagged as alpha are read as with dataset.alpha={alpha}, which most images suggest."
+        return replace(found, notes=(*found.notes, note))
     path_of = dict(zip(digests, paths, strict=True))
     failures |= _odd_ones({path_of[digest]: own for digest, own in facts.items()}, bands)
 

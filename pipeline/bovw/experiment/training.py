@@ -20,13 +20,13 @@ from bovw.experiment.keys import Keys, array_digests
 from bovw.experiment.results import Outcome
 from bovw.experiment.scoring import ScoreKeys, score_images
 from bovw.experiment.scratch import size_of, stack
-from bovw.experiment.shares import MOST_ROWS, Sharing
 from bovw.experiment.tasks import ImageFile
 from bovw.experiment.workspace import MEMORY_SHARE, Workspace
 from bovw.learning.matrices import Matrix
 from bovw.learning.tuning import Classifier, Training, Tuned, tune
 from bovw.model import parts
 from bovw.model.model import Model
+from bovw.model.shares import Sharing
 
 # The arrays of a scorer that play no part in its kernel values.
 _AFTER_THE_KERNEL = ("weights", "bias", "sharpness")
@@ -192,9 +192,7 @@ class SplitRun:
             train = self._files(self.rows[self.final])
             vectors = self.fitted.map_vectors("Counting words", lambda rows: rows, train)
             weighting = fit_weighting(encoder, list(self.fitted.chain.channels.values()), vectors)
-            some = np.flatnonzero(self.final)[:MOST_ROWS]
-            labels, units = self.labels[some], self.units[some]
-            sharing = Sharing(self.fitted, train[:MOST_ROWS], labels, units, self.config.seed, self._budget)
+            sharing = self._sharing(train)
             if separate:
                 weighting = replace(weighting, shares=sharing.by_channel(weighting))
             if encoder.blend:
@@ -205,6 +203,14 @@ class SplitRun:
         key = key_of(self.keys.vectors(raw=False), [*self.fitted.code_keys.values()], rows)
         with self.space.timed("weighting"):
             return parts.weighting_from(self.space.cache.remember("weighting", key, fit)[1])
+
+    def _sharing(self, train: list[ImageFile]) -> Sharing:
+        def rows(weighting: Weighting, count: int) -> Matrix:
+            blocks = self.fitted.map_vectors("Choosing shares", weighting, train[:count])
+            return stack(blocks, self._budget, self.space.cache.folder)
+
+        labels, units = self.labels[self.final], self.units[self.final]
+        return Sharing(self.fitted.chain, rows, labels, units, self.config.seed, self.space.workers.threads)
 
     def _model(self, name: str, arrays: parts.Arrays) -> Model:
         weighting = None if self.config.classifiers[name].raw else self.weighting

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_channel
 from bovw.encoding.histogram import Histogram
-from bovw.encoding.weighting import fit_weighting
+from bovw.encoding.weighting import Weighting, fit_weighting
 from bovw.errors import InputError
 from bovw.imaging.reading import Source
 from bovw.learning.estimators.arguments import Seed, generator, worker_count
@@ -23,6 +25,7 @@ from bovw.model.idle import why_idle
 from bovw.model.memory import room_for
 from bovw.model.model import Images, as_sources
 from bovw.model.recipe import Recipe
+from bovw.model.shares import Sharing
 from bovw.model.survey import adapted_to
 from bovw.specs import section
 from bovw.threads import blocks, in_threads
@@ -42,7 +45,8 @@ class BagOfWords(TransformerMixin, BaseEstimator):
     of zeros. `fit` refuses an argument that has no effect beside the others.
 
     `channels`, `projection`, `range` and `alpha` are those of `dataset`. Images that are not grey or RGB get
-    a vocabulary for each channel. Deep images are scaled by one range, which `fit` finds unless it is given.
+    a vocabulary for each channel, and class labels given to `fit` set the channels' shares. Deep images are
+    scaled by one range, which `fit` finds unless it is given.
     """
 
     def __init__(
@@ -85,9 +89,13 @@ class BagOfWords(TransformerMixin, BaseEstimator):
     def fit(self, X: Images, y: Any = None) -> Self:
         recipe, sources, rng = self._recipe(), _sources(X, Bands()), generator(self.random_state)
         recipe = adapted_to(recipe, sources, worker_count(self.n_jobs))
-        channels = {name: self._channel(recipe, name, sources, rng) for name in recipe.describers}
+        channels: dict[str, AnyChannel] = {}
+        for feature in recipe.features:
+            channels |= self._channels(recipe, feature, sources, rng)
         self.chain_ = Chain(recipe, channels)
         self.weighting_ = fit_weighting(recipe.encoding, list(channels.values()), self._raw(sources))
+        if recipe.bands.separate and y is not None and type_of_target(y) in ("binary", "multiclass"):
+            self.weighting_ = self._weighing_channels(sources, y, rng)
         return self
 
     def transform(self, X: Images) -> Matrix:
@@ -148,26 +156,46 @@ class BagOfWords(TransformerMixin, BaseEstimator):
             if self.sparse_output:
                 yield "sparse_output", reason
 
-    def _channel(
-        self, recipe: Recipe, name: str, sources: list[Source], rng: np.random.Generator
-    ) -> AnyChannel:
-        describer, workers = recipe.describers[name], worker_count(self.n_jobs)
-        if describer.extractor.whole_image:
-            return WholeImageChannel(describer.length)
+    def _channels(
+        self, recipe: Recipe, feature: str, sources: list[Source], rng: np.random.Generator
+    ) -> dict[str, AnyChannel]:
+        describers = {name: own for name, own in recipe.describers.items() if own.feature == feature}
+        if recipe.features[feature].whole_image:
+            return {name: WholeImageChannel(own.length) for name, own in describers.items()}
         seed, order = int(rng.integers(2**32)), rng.permutation(len(sources)).tolist()
+        workers = worker_count(self.n_jobs)
 
-        def sample(some: slice, quota: int) -> Iterator[np.ndarray]:
-            def of_one(index: int) -> np.ndarray:
-                picture = recipe.read(sources[index])
-                with room_for(recipe, picture):
-                    return describer(picture).sample(quota, [seed, index])
+        @cache  # An image is decoded once for all its channels.
+        def drawn(quota: int, index: int) -> dict[str, np.ndarray]:
+            picture = recipe.read(sources[index])
+            with room_for(recipe, picture):
+                return {name: own(picture).sample(quota, [seed, index]) for name, own in describers.items()}
 
-            return in_threads(of_one, order[some], workers)
+        def fitted(name: str) -> AnyChannel:
+            def sample(some: slice, quota: int) -> Iterator[np.ndarray]:
+                return (own.pop(name) for own in in_threads(partial(drawn, quota), order[some], workers))
 
-        rows = recipe.vocabulary_of(name).draw(len(sources), sample)
-        return fit_channel(
-            Described.unpack(rows), recipe.reduce, recipe.vocabulary_of(name), recipe.encoding, seed, workers
-        )[0]
+            vocabulary = recipe.vocabulary_of(name)
+            rows = Described.unpack(vocabulary.draw(len(sources), sample))
+            return fit_channel(rows, recipe.reduce, vocabulary, recipe.encoding, seed, workers)[0]
+
+        return {name: fitted(name) for name in describers}
+
+    def _weighing_channels(self, sources: list[Source], y: Any, rng: np.random.Generator) -> Weighting:
+        check_consistent_length(sources, y)
+        order = rng.permutation(len(sources))
+
+        def rows(weighting: Weighting, count: int) -> Matrix:
+            parts = list(map(weighting, self._raw([sources[index] for index in order[:count]])))
+            return (
+                np.concatenate(parts) if self.chain_.recipe.encoding.signed else sparse.vstack(parts, "csr")
+            )
+
+        labels = np.unique(y, return_inverse=True)[1].ravel()[order]
+        sharing = Sharing(
+            self.chain_, rows, labels, order, int(rng.integers(2**32)), worker_count(self.n_jobs)
+        )
+        return replace(self.weighting_, shares=sharing.by_channel(self.weighting_))
 
     def _raw(self, sources: list[Source]) -> Iterator[Matrix]:
         chain = self.chain_

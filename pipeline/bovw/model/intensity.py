@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+import cv2
 import numpy as np
 
 from bovw.imaging.pixels import PixelSettings
@@ -18,17 +19,19 @@ _LEAST_FILL = 1 / 8
 _OUTLIERS = 0.02
 # At either end of one image's values, one pixel in so many may be hot or dead.
 _PIXELS_AN_OUTLIER = 2000
+# They matter only if the other pixels span less by this factor.
+_NARROWER = 2
 
 
 def surveyed(read: Callable[[PixelSettings], Picture], settings: PixelSettings) -> Picture:
     """Read a picture on a scale of its own, and take hot and dead pixels out of its extent."""
     picture = read(replace(settings, range=None))
-    if picture.extent is None or np.diff(_without_outliers(picture)).min() >= _LEAST_FILL:
+    if picture.extent is None or np.array_equal(*_ends(picture)):
         return picture
-    # Most of its scale is empty. That scale was a guess, so it is read again on a known one.
+    # Its scale was a guess, so it is read again on a known one.
     low, span = picture.extent[:, :1], np.diff(picture.extent)
     known = np.hstack([low, low + np.where(span > 0, span, np.maximum(np.abs(low), 1))])
-    inner = _without_outliers(read(replace(settings, range=known.tolist())))
+    inner = _ends(read(replace(settings, range=known.tolist())))[1]
     return replace(picture, extent=np.where(np.diff(inner) > 0, low + inner * span, picture.extent))
 
 
@@ -46,11 +49,24 @@ def common_range(extents: Iterable[np.ndarray | None], bands: Bands) -> tuple[An
     return pairs if bands.separate else pairs[0]
 
 
-def _without_outliers(picture: Picture) -> np.ndarray:
-    """Each channel's low and high pixel, (c, 2)."""
-    values = np.sort(np.ascontiguousarray(picture.pixels.reshape(-1, picture.channels).T))
-    outliers = min(1 + values.shape[1] // _PIXELS_AN_OUTLIER, values.shape[1] // 4)
-    return values[:, [outliers, -1 - outliers]].astype(np.float64)
+def _ends(picture: Picture) -> np.ndarray:
+    """Each channel's low and high pixel, (c, 2), first with the outliers and then without.
+
+    Outliers are both few and alone, so thin lines are none, and nor are rare spots.
+    """
+    # Shrinking spreads one pixel over two by two.
+    side = 2 if picture.size == (picture.width, picture.height) else 3
+    square, ends = np.ones((side, side), np.uint8), []
+    for plane in cv2.split(picture.pixels):
+        outer = plane.min(), plane.max()
+        low = cv2.dilate(plane, square, borderType=cv2.BORDER_REFLECT_101).min()
+        high = cv2.erode(plane, square, borderType=cv2.BORDER_REFLECT_101).max()
+        if _NARROWER * (high - low) < outer[1] - outer[0]:
+            values = np.sort(plane, axis=None)
+            few = min((side - 1) ** 2 * (1 + plane.size // _PIXELS_AN_OUTLIER), plane.size // 4)
+            low, high = min(low, values[few]), max(high, values[-1 - few])
+        ends.append([outer, (low, high) if _NARROWER * (high - low) < outer[1] - outer[0] else outer])
+    return np.array(ends, np.float64).swapaxes(0, 1)
 
 
 def _channel_range(extents: np.ndarray) -> tuple[float, float]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from bovw.encoding.weighting import Weighting
 from bovw.errors import InputError, check_range
+from bovw.imaging.pixels import MAX_CHANNELS
 from bovw.imaging.reading import Picture, Source, UnreadableImage
 from bovw.learning.calibration import probabilities
 from bovw.learning.matrices import Matrix
@@ -131,9 +132,9 @@ class Model:
 
 
 def as_sources(images: Images, bands: Bands) -> list[Source]:
-    """A 2-D array is one image. So is a 3-D one, if it has at most four planes last or `bands` has more."""
+    """A 2-D array is one image. A 3-D one is a stack of grey images, unless its last axis holds channels."""
     if isinstance(images, np.ndarray):
-        planes = images.ndim == 3 and (bands.separate or images.shape[2] <= 4)
+        planes = images.ndim == 3 and (bands.separate or _has_channels_last(*images.shape[1:]))
         one = images.dtype.kind in "buif" and (images.ndim < 3 or planes)
         return [images] if one else list(images)
     if isinstance(images, str | PathLike | bytes | bytearray) or hasattr(images, "getexif"):
@@ -141,3 +142,7 @@ def as_sources(images: Images, bands: Bands) -> list[Source]:
     if not isinstance(images, Iterable):
         raise InputError(f"Expected paths, file bytes or arrays, not {type(images).__name__}.")
     return list(images)
+
+
+def _has_channels_last(width: int, count: int) -> bool:
+    return count <= 4 or (count <= MAX_CHANNELS and 4 * count <= width)

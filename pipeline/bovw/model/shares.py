@@ -1,7 +1,7 @@
 """Each block's share of the vector, where the labels of training images decide it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -9,17 +9,14 @@ import numpy as np
 
 from bovw.data.dealing import inner_folds
 from bovw.encoding.weighting import Weighting, block_groups
-from bovw.experiment.fitting import FittedChain
-from bovw.experiment.scratch import stack
-from bovw.experiment.tasks import ImageFile
 from bovw.learning.alignment import aligned_weights
 from bovw.learning.blend import choose_shares
 from bovw.learning.gram import gram
 from bovw.learning.matrices import Matrix
 from bovw.model.chain import Chain
 
-#: Enough rows to weigh a few blocks against each other.
-MOST_ROWS = 1500
+# Enough rows to weigh a few blocks against each other.
+_MOST_ROWS = 1500
 _KERNEL_VALUES = 2**25
 # Scales the steps by which cross-validation moves the power of the channels' weights from 1, towards 0 or 2.
 _POWER_STEP = 0.7
@@ -27,20 +24,20 @@ _POWER_STEP = 0.7
 
 @dataclass(frozen=True)
 class Sharing:
-    fitted: FittedChain
-    #: Some training images, with their labels and the units that no fold divides.
-    files: Sequence[ImageFile]
+    chain: Chain
+    #: Gives the vectors of the first so many training images, under a weighting.
+    rows: Callable[[Weighting, int], Matrix]
+    #: Of the training images, which are in a random order: class numbers, and the units that no fold divides.
     labels: np.ndarray
     units: np.ndarray
     seed: int
-    #: In bytes.
-    budget: int
+    workers: int
 
     def by_channel(self, weighting: Weighting) -> np.ndarray:
         """Give each kind of features an equal share, and deal it among the channels by what they tell."""
-        chain, owners = self.fitted.chain, _owners(self.fitted.chain)
+        chain, owners = self.chain, _owners(self.chain)
         shares, count = channel_shares(chain, weighting), self._fitting(2 * chain.recipe.bands.count)
-        rows = self._rows("Weighing channels", weighting, count)
+        rows = self.rows(weighting, count)
         edges = weighting.edges[np.searchsorted(owners, np.arange(len(chain.channels) + 1))]
         features = np.array([describer.feature for describer in chain.recipe.describers.values()])
         weights = np.empty(len(features))
@@ -55,28 +52,24 @@ class Sharing:
 
     def blended(self, weighting: Weighting) -> np.ndarray:
         """Move the shares of the grids and the describers by cross-validation."""
-        chain = self.fitted.chain
-        count = self._fitting(len(weighting.shares)) if chain.recipe.bands.separate else len(self.files)
-        rows = self._rows("Blending", replace(weighting, shares=np.ones(len(weighting.shares))), count)
+        chain = self.chain
+        count = self._fitting(len(weighting.shares) if chain.recipe.bands.separate else 1)
+        rows = self.rows(replace(weighting, shares=np.ones(len(weighting.shares))), count)
         kernels = np.array([self._kernel(rows[:, a:b]) for a, b in pairwise(weighting.edges.tolist())])
         return self._chosen(kernels, weighting.shares, block_groups(list(chain.channels.values())))
 
     def _fitting(self, matrices: int) -> int:
         """The number of images to take where so many kernel matrices are held at once."""
-        return min(len(self.files), math.isqrt(_KERNEL_VALUES // matrices))
+        return min(len(self.labels), _MOST_ROWS, math.isqrt(_KERNEL_VALUES // matrices))
 
     def _chosen(self, kernels: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> np.ndarray:
         labels, units = self.labels[: kernels.shape[1]], self.units[: kernels.shape[1]]
         folds = inner_folds(labels, units, 3, self.seed)
-        return choose_shares(kernels, shares, groups, labels, folds, self.fitted.space.workers.threads)
-
-    def _rows(self, title: str, weighting: Weighting, count: int) -> Matrix:
-        blocks = self.fitted.map_vectors(title, weighting, self.files[:count])
-        return stack(blocks, self.budget, self.fitted.space.cache.folder)
+        return choose_shares(kernels, shares, groups, labels, folds, self.workers)
 
     def _kernel(self, block: Matrix) -> np.ndarray:
-        kind = "hellinger" if self.fitted.chain.recipe.encoding.block_norm == "l1" else "linear"
-        return gram(block, block, kind, workers=self.fitted.space.workers.threads)
+        kind = "hellinger" if self.chain.recipe.encoding.block_norm == "l1" else "linear"
+        return gram(block, block, kind, workers=self.workers)
 
 
 def channel_shares(chain: Chain, weighting: Weighting) -> np.ndarray:
