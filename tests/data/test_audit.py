@@ -130,8 +130,17 @@ def chained(labels, *families):
         ("a" * 20 + "b" * 20, [range(13), range(13, 20), range(20, 30), range(30, 40)], 4),
         ("a" * 20 + "b" * 20, [range(10), [19, 20]], 30),
         ("a" * 20 + "b" * 20, [range(20), range(20, 24)], 37),
+        ("a" * 7 + "b" * 7, [range(4)], 11),
     ],
-    ids=["a fixed camera", "a sample a class", "four jigs", "two clips a class", "half a class", "one crowd"],
+    ids=[
+        "a fixed camera",
+        "a sample a class",
+        "four jigs",
+        "two clips a class",
+        "half a class",
+        "one crowd",
+        "few",
+    ],
 )
 def test_only_crowds_are_taken_apart(labels, families, units):
     found = chained(labels, *families)

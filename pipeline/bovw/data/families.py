@@ -16,8 +16,8 @@ DUPLICATES = ("related", "exact", "keep")
 
 # Shots that differ only in their noise pass for copies. More versions of a picture than this are such shots.
 _MOST_VERSIONS = 8
-# A crowd holds most of a class, and this many times as much of it as any other family.
-_LEAD = 4
+# A crowd holds all of a class. Or most of it, with this many pictures and this many times any other family's.
+_DOMINANT_PICTURES, _LEAD = 8, 4
 # Or it holds, of each of two classes, this many pictures and this share.
 _SPANNING_PICTURES, _SPANNING_SHARE = 5, 0.1
 
@@ -61,7 +61,7 @@ def find_families(labels: np.ndarray, groups: np.ndarray, likeness: Likeness, du
     count, grouped = len(labels), links_within(groups)
     versions = _distinct_per(likeness.version_ids, likeness.pixel_ids)
     crowded = _in_crowds(likeness.version_ids, likeness.pixel_ids, labels)
-    shots = (versions > _MOST_VERSIONS) | (crowded & (versions > _LEAD))
+    shots = (versions > _MOST_VERSIONS) | (crowded & (versions >= _SPANNING_PICTURES))
     copy_ids = numbered(np.where(shots, count + numbered(likeness.pixel_ids), numbered(likeness.version_ids)))
     copies = links_within(copy_ids)
 
@@ -98,7 +98,8 @@ def _in_crowds(sets: np.ndarray, pictures: np.ndarray, labels: np.ndarray) -> np
     order = np.lexsort((-sizes, label))
     following = np.zeros(len(sizes), np.intp)
     following[order[:-1]] = np.where(label[order[1:]] == label[order[:-1]], sizes[order[1:]], 0)
-    dominant = (2 * sizes > class_sizes) & (sizes >= _LEAD * following) & (sizes > 1)
+    dominant = (2 * sizes > class_sizes) & (sizes >= np.maximum(_LEAD * following, _DOMINANT_PICTURES))
+    dominant |= (sizes == class_sizes) & (sizes > 1)
     large = (sizes >= _SPANNING_PICTURES) & (sizes >= _SPANNING_SHARE * class_sizes)
     spanning, classes = np.unique(member[large], return_counts=True)
     return np.isin(sets, [*member[dominant], *spanning[classes > 1]])
