@@ -166,7 +166,7 @@ def test_the_given_test_part_keeps_its_figure_unless_a_rival_pooled_it(trial):
     }
     given = {"given_test": {"images": 1234, "classifiers": {"nb": {}, "svm": figures}}}
     winner = trial({"nb": right_on(4, 4, 4), "svm": right_on(18, 18, 18)}, FOLDS, extra=given, k=1)
-    assert "1,234 images chose nothing, the winner has 68.0%" in rank([winner]).text()
+    assert "on the 1,234 images of the given test part: 68.0%" in rank([winner]).text()
     pooled = rank([winner, trial({"svm": right_on(10, 10, 10)}, FOLDS, k=2)])
     assert pooled.given_test is None
     assert "validated on its images" in pooled.text()

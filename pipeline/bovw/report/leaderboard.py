@@ -115,13 +115,15 @@ class Leaderboard:
 
     def conclusion(self) -> list[str]:
         """Say which figure to quote."""
+        if (given := self.given_test) and self.quote:
+            return [
+                f"Quote the winner's figure on the {given['images']:,} images of the given test part: "
+                f"{described(given)}.",
+                "The table is of splits inside the training part, where the choice has "
+                f"{described(self.quote.figures)}.",
+            ]
         lines = self.quote.sentences() if self.quote else []
-        if given := self.given_test:
-            lines.append(
-                f"On the given test part, whose {given['images']:,} images chose nothing, "
-                f"the winner has {described(given)}."
-            )
-        elif self.winner and self.rows[0].figures[0]["given_test"]:
+        if self.winner and self.rows[0].figures[0]["given_test"]:
             lines.append(
                 "The given test part has no figure here, as other rows were validated on its images."
             )
