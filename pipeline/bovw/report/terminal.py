@@ -59,8 +59,8 @@ def _given_test(result: Mapping[str, Any]) -> str:
     if not (given := result.get("given_test")):
         return ""
     lines = [
-        "Those splits were drawn inside the training part. "
-        f"Trained on all of it, and tested on the {given['images']:,} images of the given test part:"
+        "Those splits were drawn inside the training part. Quote these figures, "
+        f"from training on all of it and testing on the {given['images']:,} images of the given test part:"
     ]
     return "\n".join(lines + [f"  {name}: {described(own)}" for name, own in given["classifiers"].items()])
 
@@ -94,7 +94,7 @@ def _comparison(result: Mapping[str, Any]) -> str:
         lines.append("* best on validation")
     if any("±" in cell for column in columns for cell in column):
         lines.append("± is the standard deviation over the splits")
-    if best and (nested := result.get("nested")):
+    if best and (nested := result.get("nested")) and not result.get("given_test"):
         lines.append(
             f"Quote the nested figure, in which each split chose its classifier: {described(nested)}."
         )
