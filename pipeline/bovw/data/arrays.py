@@ -13,9 +13,9 @@ from bovw.data.groups import table_groups
 from bovw.data.layout import PARTS, Ambiguous, Item, Layout, Listing, composed, setting
 from bovw.data.table import Table, plain
 from bovw.errors import InputError
+from bovw.imaging.pixels import MAX_CHANNELS
 
 MAX_ARRAY_BYTES = 4 * 2**30
-MAX_CHANNELS = 16
 _PART = re.compile("|".join(sorted(PARTS, key=len, reverse=True)))
 _LABEL_KEY = re.compile(r"ys?|(labels?|targets?|class(es)?|lbls?)(data)?")
 _NAMES_KEY = re.compile(r"classes|(class|label|target)names")
