@@ -82,6 +82,7 @@ def test_the_summary_accounts_for_every_file():
         "reading": [],
         "unused": [],
         "label_conflicts": copies,
+        "doubtful_labels": [],
         "tiny_classes": {"a": 1, "b": 1},
         "empty_classes": ["c", "nothing"],
     }
@@ -153,6 +154,13 @@ def test_many_versions_of_one_picture_are_related_shots_and_no_copies():
     assert audited(rows).summary()["copies"] == []
     assert len(set(audited(rows).units)) == 12
     assert len(set(audited(rows, duplicates="exact").units)) == 20
+
+
+def test_labels_that_look_like_slips_are_named():
+    labels = ["0", "0.0", "1.5", "NA", "cat", "Cat", "a", "A", "dog"]
+    found = audited([(label, None, None, chr(0x100 + row)) for row, label in enumerate(labels)])
+    assert found.summary()["doubtful_labels"] == ["0", "0.0", "Cat", "NA", "cat"]
+    assert "two spellings" in found.notes[0]
 
 
 def test_nothing_readable_is_an_error():

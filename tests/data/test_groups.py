@@ -73,5 +73,25 @@ def test_several_columns_chain_and_placeholders_join_nothing(tmp_path):
 
 
 def test_a_group_column_outranks_the_others(tmp_path):
-    listing = listed(tmp_path, patient_id=PAIRS, group=[""] * 12)
-    assert {item.group for item in listing.items} == {None} and not listing.notes
+    listing = listed(tmp_path, patient_id=PAIRS, group="123456123456")
+    assert [item.group for item in listing.items] == list("123456123456")
+    assert "'group'" in listing.notes[0]
+
+
+@pytest.mark.parametrize("values", [[""] * 12, "cccccctttttt", "ctctctctctct"])
+def test_an_empty_group_or_a_studys_arm_does_not_hide_the_patients(tmp_path, values):
+    assert [item.group for item in listed(tmp_path, patient_id=PAIRS, Group=values).items] == PAIRS
+
+
+def test_a_table_beside_class_folders_gives_groups_and_parts_but_no_labels(tmp_path):
+    names = [f"{'ab'[row // 6]}/{row:02}.png" for row in range(12)]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    parts = ["train", "train", "train", "train", "test", "test"] * 2
+    rows = zip(names, "000000111111", PAIRS, parts, strict=True)
+    write_csv(tmp_path / "metadata.csv", ["path", "label", "patient_id", "split"], rows)
+    listing = list_images(tmp_path, tmp_path)
+    found = [(item.label, item.group, item.part) for item in listing.items]
+    assert found == list(zip("aaaaaabbbbbb", PAIRS, parts, strict=True))
+    assert "come from metadata.csv" in listing.reading[-1] and not listing.ignored

@@ -5,10 +5,13 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pydicom
 import pytest
 from PIL import Image, ImageDraw
 
 import bovw
+from bovw.files import write_csv
+from bovw.imaging.reading import decode
 from lab import rows
 from synthetic import EDITS, leaves
 from trained import command
@@ -176,3 +179,58 @@ def test_a_model_says_first_that_resized_training_images_are_no_test(lab, moved_
     edited("small", range(20), [lambda image: image.resize((150, 120))])
     assert command("evaluate", moved_model, "small", "--cache", lab.cache) == 0
     assert capsys.readouterr().out.startswith("The model was trained on 20 of these 20 images")
+
+
+def test_a_model_leaves_out_new_images_of_a_patient_that_it_has_seen(lab):
+    scenes("set", range(30))
+    table = [
+        (f"{'ab'[n % 2]}/{n}.png", "ab"[n % 2], n % 12 if n < 24 else n, "test" if n > 19 else "train")
+        for n in range(30)
+    ]
+    write_csv(Path("set/first.csv"), ["path", "label", "patient"], [row[:3] for row in table[:20]])
+    write_csv(Path("set/all.csv"), ["path", "label", "patient", "split"], table)
+    run = lab.run("dataset.path=set/first.csv", "evaluation=none")
+    assert command("evaluate", run.folder, "set/all.csv", "-o", "later", "--cache", lab.cache) == 0
+    assert sorted(map(source_of, result_of("later")["data"]["seen"])) == ["20", "21", "22", "23"]
+
+
+def audit_of(folder, lab, capsys):
+    assert command("audit", folder, "--json", "--cache", lab.cache) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_hot_pixels_neither_hide_copies_nor_make_them(lab, capsys):
+    for seed in range(12):
+        for number, view in enumerate([leaves(seed), EDITS["cropped"](leaves(seed))]):
+            pixels = np.asarray(view.convert("L"), np.uint16) + 100
+            pixels[[10, 50, 90], [20, 70, 110]] = 65535
+            save(Image.fromarray(pixels), f"set/{'ab'[seed % 2]}/{seed}_{number}.png")
+    found = audit_of("set", lab, capsys)
+    assert [len(set(map(source_of, family["names"]))) for family in found["related"]] == [1] * 12
+    assert found["copies"] == found["crowds"] == []
+
+
+@pytest.mark.parametrize(("patients", "groups"), [(6, 6), (1, 0), (2, 0)])
+def test_the_patients_of_dicom_files_are_groups_unless_they_are_placeholders(lab, capsys, patients, groups):
+    for seed in range(12):
+        data = pydicom.Dataset()
+        data.set_pixel_data(np.asarray(leaves(seed).convert("L")), "MONOCHROME2", 8)
+        data.PatientID, data.SOPClassUID = f"P{seed % patients}", pydicom.uid.SecondaryCaptureImageStorage
+        Path("set", "ab"[seed % 2]).mkdir(parents=True, exist_ok=True)
+        data.save_as(f"set/{'ab'[seed % 2]}/{seed}.dcm", enforce_file_format=True)
+    assert audit_of("set", lab, capsys)["groups"] == groups
+
+
+def test_masks_two_folders_down_are_no_class(lab, capsys):
+    for seed in range(8):
+        name = f"{['cat', 'dog'][seed % 2]}_{seed}"
+        save(leaves(seed), f"set/images/{name}.jpg")
+        save(Image.fromarray(np.tri(160, 200, seed, np.uint8) + 1), f"set/annotations/trimaps/{name}.png")
+    assert audit_of("set", lab, capsys)["classes"] == {"cat": 4, "dog": 4}
+
+
+@pytest.mark.parametrize("marker", [-9999, np.finfo(np.float32).min])
+def test_no_data_that_has_lost_its_tag_is_left_out_of_the_range(marker):
+    band = np.linspace(0.1, 0.3, 400, dtype=np.float32).reshape(20, 20)
+    band[0, 1:5] = marker
+    np.testing.assert_allclose(decode(band).extent, [[0.1, 0.3]], rtol=1e-6)

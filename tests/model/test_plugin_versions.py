@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -192,6 +193,8 @@ def test_a_run_after_an_edit_gives_the_model_of_the_new_code_and_can_be_resumed(
     settings = f"preprocess={write('state', 3)}", "output=edited"
     edited = lab.run(*settings)
     assert lab.run(*settings).result == edited.result
+    # A new process would take the bytecode of a file of the same size and second, and so run the old code.
+    shutil.rmtree("__pycache__", ignore_errors=True)
     with (
         lab.start("run", *settings) as resumed,
         lab.start("run", settings[0], "output=b", "cache.dir=c") as new,

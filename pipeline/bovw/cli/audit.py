@@ -156,6 +156,11 @@ def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
             _LEFT_OUT,
         ),
         (
+            "Classes that may be missing values, or two spellings of one",
+            summary["doubtful_labels"],
+            "A run takes each for a class of its own. Empty those cells, or spell the labels alike.",
+        ),
+        (
             "Classes missing from train",
             missing.get("train", []),
             "Their test images count as errors. Check the spelling and letter case, or add training images.",

@@ -1,9 +1,10 @@
 """What a data set holds and what is wrong with it, from facts that the caller has gathered per file."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ import numpy as np
 from bovw.data.clusters import joined, links_within
 from bovw.data.dealing import numbered
 from bovw.data.families import Families, Likeness, find_families
-from bovw.data.layout import Item, Listing
+from bovw.data.groups import can_group
+from bovw.data.layout import Item, Listing, some
 from bovw.errors import InputError
 from bovw.imaging.reading import unreadable
 
 TINY_CLASS = 5
+_NO_LABEL = ("na", "n/a", "nan", "#n/a", "null", "?")
 _PARTS = ("train", "val", "test")
 
 
@@ -37,6 +40,7 @@ class ImageFacts:
     #: As `Picture` has them.
     note: str = ""
     alpha: str | None = None
+    patient: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +100,7 @@ class Audit:
             "missing_classes": {
                 part: missing for part in parts if (missing := sorted(pictures.keys() - parts[part].keys()))
             },
+            "doubtful_labels": _doubtful_labels(labels),
             "tiny_classes": {label: count for label, count in sorted(pictures.items()) if count < TINY_CLASS},
             "empty_classes": list(self.empty_classes),
             "notes": list(self.notes),
@@ -176,6 +181,7 @@ def audit(
         examples = "; ".join(f"{name}: {reason}" for name, reason in skipped[:3])
         raise InputError(f"None of the {len(skipped)} images in {listing.root} can be read. {examples}.")
 
+    items, patient_notes = _grouped_by_patient(items, [facts[digest].patient for digest in kept])
     # Sorted by content, so that renaming a file changes neither the search nor a cache of it.
     contents, first_rows, content_of = np.unique(kept, return_index=True, return_inverse=True)
     found = search(contents.tolist())
@@ -198,7 +204,7 @@ def audit(
         skipped=tuple(skipped),
         ignored=tuple(listing.ignored),
         empty_classes=tuple(sorted(classes - {item.label for item in items})),
-        notes=(*listing.notes, *_crowd_notes(families, len(items))),
+        notes=(*listing.notes, *patient_notes, *_label_notes(items), *_crowd_notes(families, len(items))),
         reading=listing.reading,
         unused=listing.left_out,
     )
@@ -211,6 +217,28 @@ def describe_reading(reading: Sequence[str], left_out: Iterable[tuple[str, str]]
         by_reason[reason].append(name)
     unused = [{"reason": reason, "names": names} for reason, names in by_reason.items()]
     return {"reading": list(reading), "unused": unused}
+
+
+def _grouped_by_patient(items: list[Item], patients: list[str]) -> tuple[list[Item], list[str]]:
+    """Where no table has given groups, DICOM files may."""
+    if any(item.group for item in items) or not can_group(patients, [item.label for item in items]):
+        return items, []
+    grouped = [replace(item, group=own or None) for item, own in zip(items, patients, strict=True)]
+    return grouped, ["DICOM files with the same PatientID are a group, and stay on one side."]
+
+
+def _doubtful_labels(labels: Iterable[str]) -> list[str]:
+    """Return those that are a table's word for no value, or differ from another only in case or in ".0"."""
+    forms = {label: re.sub(r"(?<=\d)\.0+$", "", label.casefold()) for label in set(labels)}
+    # Single letters are classes in either case.
+    counts = Counter(form for form in forms.values() if len(form) > 1 or form.isdigit())
+    return sorted(label for label, form in forms.items() if counts[form] > 1 or form in _NO_LABEL)
+
+
+def _label_notes(items: Sequence[Item]) -> list[str]:
+    if not (doubtful := _doubtful_labels(item.label for item in items)):
+        return []
+    return [f"These classes may be missing values, or two spellings of one class: {some(doubtful)}."]
 
 
 def _crowd_notes(families: Families, images: int) -> list[str]:

@@ -35,37 +35,54 @@ def table_groups(
         return [""] * len(table.rows), []
     if given is not None:
         return _values(table, table.column([given])), [_sentence([given])]
-    if (named := table.find(GROUP_TITLES)) is not None:
-        return table.cells(named), []
     columns, notes = {}, []
     for column, title in enumerate(table.header):
         source = is_source(title)
-        if column in taken or not (
-            source or (_OTHER_ID.fullmatch(title) and not _KINDS.search(plain(title)))
-        ):
+        other_id = _OTHER_ID.fullmatch(title) and not _KINDS.search(plain(title))
+        if column in taken or not (source or other_id) or not _repeats(values := _values(table, column)):
             continue
-        values = _values(table, column)
-        labels_of = defaultdict(set)
-        for value, label in zip(values, labels, strict=True):
-            if value and label:
-                labels_of[value].add(label)
-        classes = set().union(*labels_of.values())
-        pure = sum(len(own) == 1 for own in labels_of.values())
-        if len(set(values) - {""}) == sum(map(bool, values)):
-            continue  # No value stands twice.
-        if len(labels_of) == 1 or sum(map(len, labels_of.values())) < 1.5 * len(classes):
+        if not can_group(values, labels):
             if source:
                 notes.append(
                     f"The column {title!r} has about one value a class, so no split can keep it apart."
                 )
-        elif source or (pure >= _PURE * len(labels_of) and len(labels_of) >= _GROUPS_A_CLASS * len(classes)):
+        elif source or _follows_labels(values, labels):
             columns[title] = values
+    if (named := table.find(GROUP_TITLES)) is not None:
+        values = table.cells(named)
+        # A group of a study, such as control or treated, is another kind of group than a patient.
+        if len(set(values)) >= _GROUPS_A_CLASS * len(set(labels)) or (any(values) and not columns):
+            plain_case = can_group(values, labels) and set(columns) <= {table.header[named]}
+            return values, [] if plain_case else [_sentence([table.header[named]])]
     if columns:
-        notes.append(
-            f"{_sentence(list(columns))} "
-            "dataset.columns.group names another column, or with none says that there are no groups."
-        )
+        notes.append(_sentence(list(columns)))
     return _merged(list(columns.values()), len(table.rows)), notes
+
+
+def can_group(values: Sequence[str], labels: Sequence[str]) -> bool:
+    """Say whether some value stands twice, and the classes have enough values to keep them apart."""
+    labels_of = _labels_of(values, labels)
+    classes = set().union(*labels_of)
+    return _repeats(values) and len(labels_of) > 1 and sum(map(len, labels_of)) >= 1.5 * len(classes)
+
+
+def _follows_labels(values: Sequence[str], labels: Sequence[str]) -> bool:
+    labels_of = _labels_of(values, labels)
+    pure, classes = sum(len(own) == 1 for own in labels_of), set().union(*labels_of)
+    return pure >= _PURE * len(labels_of) and len(labels_of) >= _GROUPS_A_CLASS * len(classes)
+
+
+def _repeats(values: Sequence[str]) -> bool:
+    return len(set(values) - {""}) < sum(map(bool, values))
+
+
+def _labels_of(values: Sequence[str], labels: Sequence[str]) -> list[set[str]]:
+    """The labels that each value has."""
+    found = defaultdict(set)
+    for value, label in zip(values, labels, strict=True):
+        if value and label:
+            found[value].add(label)
+    return list(found.values())
 
 
 def is_source(title: str) -> bool:
@@ -78,7 +95,10 @@ def _values(table: Table, column: int) -> list[str]:
 
 
 def _sentence(titles: Sequence[str]) -> str:
-    return f"Images with the same {' or '.join(map(repr, titles))} are a group, and stay on one side."
+    return (
+        f"Images with the same {' or '.join(map(repr, titles))} are a group, and stay on one side. "
+        "dataset.columns.group names another column, or with none says that there are no groups."
+    )
 
 
 def _merged(columns: list[list[str]], count: int) -> list[str]:

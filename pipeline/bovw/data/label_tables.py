@@ -79,6 +79,42 @@ def list_tables_in(root: Path, layout: Layout, tree: Tree | None = None) -> List
     )
 
 
+def with_table_columns(listing: Listing, layout: Layout, tree: Tree) -> Listing:
+    """Give the images of class folders the groups of tables beside them, and any parts that they lack."""
+    routes = [route for route in tree.ignored if route[-1].lower().endswith(SUFFIXES)]
+    if not routes:
+        return listing
+    root = listing.root
+    places = places_of(root, tree.images, layout)
+    try:
+        candidates = _candidates(root, routes, places, layout)
+        tables, _ = _read_all(candidates, cache(partial(_finder, root, layout)), layout)
+        tabled = listing_of([rows for rows, _ in tables], root, layout) if tables else None
+    except InputError:  # The folders label the images, so a table that cannot be read is only a file.
+        return listing
+    rows = {item.path: item for item in tabled.items} if tabled else {}
+    pairs = [(item, rows.get(item.path)) for item in listing.items]
+    grouped = any(row and row.group for _, row in pairs) and not any(item.group for item in listing.items)
+    parted = all(row and row.part and not item.part for item, row in pairs)
+    if not (tabled and (grouped or parted)):
+        return listing
+    items = [
+        replace(item, group=row.group if grouped else item.group, part=row.part if parted else item.part)
+        if row
+        else item
+        for item, row in pairs
+    ]
+    used = sorted(rows.table.path.relative_to(root).as_posix() for rows, _ in tables)
+    what = " and ".join(name for name, taken in (("groups", grouped), ("parts", parted)) if taken)
+    return replace(
+        listing,
+        items=tuple(items),
+        ignored=tuple(name for name in listing.ignored if name not in used),
+        reading=(*listing.reading, f"The {what} come from {some(used)}."),
+        notes=(*listing.notes, *tabled.notes),
+    )
+
+
 def _finder(root: Path, layout: Layout, folder: Path) -> Finder:
     if layout.images is None:
         return Finder(folder)

@@ -9,7 +9,7 @@ from pathlib import Path
 from bovw.data.archives import ARCHIVE_SUFFIXES, unpack
 from bovw.data.class_folders import list_class_folders
 from bovw.data.folders import Tree, walk
-from bovw.data.label_tables import TABLE_SUFFIXES, list_table, list_tables_in
+from bovw.data.label_tables import TABLE_SUFFIXES, list_table, list_tables_in, with_table_columns
 from bovw.data.layout import INFERRED, Layout, Listing, setting, some
 from bovw.data.masks import find_masks
 from bovw.data.name_encodings import require_legible
@@ -94,7 +94,9 @@ def _list_folder(root: Path, layout: Layout, shown: Path) -> Listing:
         emptied = {route[:end] for route in masks for end in range(1, len(route))}
         images = [route for route in tree.images if route not in masks]
         tree = replace(tree, images=images, folders=[own for own in tree.folders if own not in emptied])
-    listing = list_tables_in(root, layout, tree) or list_class_folders(root, tree, layout, shown)
+    listing = list_tables_in(root, layout, tree)
+    if listing is None:
+        listing = with_table_columns(list_class_folders(root, tree, layout, shown), layout, tree)
     prefix = root.relative_to(listing.root).parts
     named = {item.name for item in listing.items} if masks else set()
     reasons = {

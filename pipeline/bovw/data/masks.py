@@ -104,7 +104,9 @@ def _mask_folders(root: Path, stems: Stems, count: int) -> Iterator[tuple[str, l
         bare = bool(_MASK_WORD.fullmatch(" ".join(words(name))))
         pairs, folders, beside_images = [], [], True
         for folder, index in places:
-            around = folder[:index], folder[index + 1 :]
+            # annotations/trimaps is one role.
+            below = tuple(inner for inner in folder[index + 1 :] if not _MASK_WORD.fullmatch(inner.lower()))
+            around = folder[:index], below if named else folder[index + 1 :]
             others = [other for other in siblings[around] if other != folder]
             if not named and len(others) > _MOST_SIBLINGS:
                 continue

@@ -52,7 +52,9 @@ def evaluate(
         listing = _only(whole, part, data)
         audit = inspect(listing, space, duplicates, model.chain.recipe.sizes, model.chain.recipe.bands)
         _require_known_class(model, audit, data)
-        known = np.flatnonzero(seen.among(audit, space.workers.threads))
+        known = np.flatnonzero(
+            seen.among(audit, space.workers.threads) | _in_known_groups(seen, whole, audit)
+        )
     split, preface, notes = _without_known(known, len(audit.items), duplicates)
     if passed_over := len(whole.items) - len(listing.items):
         notes.append(f"Only the {part} part was scored. --part all adds the other {passed_over:,} images.")
@@ -122,6 +124,17 @@ def _read_otherwise(model: Model, dataset: Dataset) -> dict[str, Any]:
     }
 
 
+def _in_known_groups(seen: Seen, whole: Listing, audit: Audit) -> np.ndarray:
+    """Mark the images whose group has a file that the model knows, in any part of the data set."""
+    scored, digests, groups = {item.group for item in audit.items} - {None}, seen.file_digests(), set()
+    for item in whole.items:
+        if item.group in scored and item.group not in groups:
+            with suppress(InputError):
+                if digest_file(item.path) in digests:
+                    groups.add(item.group)
+    return np.array([item.group in groups for item in audit.items])
+
+
 def _seen_by_run(model_file: Path) -> Seen:
     """A model of format 1 keeps nothing of its images, but its run's folder names them."""
     in_run = model_file.name == "model.npz" and model_file.with_name("splits.json").exists()
@@ -142,7 +155,10 @@ def _without_known(known: np.ndarray, count: int, duplicates: str) -> tuple[Spli
     everything = Split(NO_ROWS, NO_ROWS, np.arange(count), NO_ROWS)
     if not len(known):
         return everything, [], []
-    finding = f"The model was trained on {len(known):,} of these {count:,} images, or on copies or relatives"
+    finding = (
+        f"The model was trained on {len(known):,} of these {count:,} images, "
+        "or on their copies, relatives or group mates"
+    )
     if duplicates == "keep" or len(known) > _NO_TEST * count:
         return everything, [f"{finding}, so the figures are too high. They are no test of it."], []
     split = replace(everything, test=np.setdiff1d(everything.test, known), left_out=known)

@@ -94,7 +94,11 @@ def _odd_ones(facts: dict[Path, ImageFacts], wanted: Bands | None) -> dict[Path,
     bands = {path: bands_of(own) for path, own in facts.items()}
     owners = "the model's images" if wanted else "most of the images"
     wanted = wanted or Bands.commonest(bands.values())
-    return {path: wanted.refusal(own, owners) for path, own in bands.items() if not wanted.takes(own)}
+    odd = {path: wanted.refusal(own, owners) for path, own in bands.items() if not wanted.takes(own)}
+    stack = "; if its pages are a stack, set dataset.projection=max"
+    return {
+        path: why + stack if "dataset.projection" in facts[path].note else why for path, why in odd.items()
+    }
 
 
 def _gather(

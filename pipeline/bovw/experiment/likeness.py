@@ -70,6 +70,7 @@ def _other_facts(picture: Picture) -> bytes:
         "extent": extent,
         "note": picture.note,
         "alpha": picture.alpha,
+        "patient": picture.patient,
     }
     text = json.dumps(facts).encode() if any(facts.values()) else b""
     return text + b" " * (-len(text) % 8)
@@ -119,7 +120,7 @@ def _versions(
 
     @lru_cache(maxsize=_CLOSE_UPS_HELD // (facts[0].channels if separate else 1))
     def view(row: int) -> list[np.ndarray]:
-        picture = space.pictures(files[row], DEFAULT_MAX_SIZE, settings, keep_deep=False)
+        picture = surveyed(partial(space.pictures, files[row], DEFAULT_MAX_SIZE, keep_deep=False), settings)
         if not Bands.of(picture).separate:
             return [close_up(picture)]
         return [close_up(Picture(plane, *picture.size)) for plane in np.moveaxis(picture.pixels, 2, 0)]

@@ -11,8 +11,8 @@ from bovw.experiment.config import Config
 from bovw.model.describer import Sizes
 from bovw.model.recipe import Recipe
 
-# An image that has less than one 8-bit level of the range shows nothing.
-_LEAST_SHARE = 1 / 255
+# An image that has less of the range than this, a few 8-bit levels, shows next to nothing.
+_LEAST_SHARE = 1 / 48
 
 
 def reading_notes(facts: Sequence[ImageFacts], sizes: Sizes) -> Iterator[str]:

@@ -36,7 +36,8 @@ def read_dicom(file: BinaryIO, settings: PixelSettings) -> Raster:
     moving = any(name in data for name in ("FrameTime", "FrameTimeVector", "CineRate"))
     samples, notes = flattened(samples, "TYXS" if moving else "ZYXS", settings.projection, no_data)
     rgb = samples.shape[2] == 3
-    return Raster(samples, rgb, no_data=no_data, white=white, profile=data.get("ICCProfile"), notes=notes)
+    profile, patient = data.get("ICCProfile"), str(data.get("PatientID") or "")
+    return Raster(samples, rgb, no_data=no_data, white=white, profile=profile, notes=notes, patient=patient)
 
 
 def _stored(data: Any, frames: int) -> np.ndarray:

@@ -27,6 +27,8 @@ class Picture:
     note: str = ""
     #: How a band that is tagged as alpha was read: "opacity", "channel", or None if there is none.
     alpha: str | None = None
+    #: DICOM's patient ID.
+    patient: str = ""
 
     @property
     def size(self) -> tuple[int, int]:

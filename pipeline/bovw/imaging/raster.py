@@ -59,6 +59,8 @@ class Raster:
     white: float | None = None
     profile: bytes | None = None
     notes: tuple[str, ...] = ()
+    #: The patient, where the file names one.
+    patient: str = ""
 
 
 def check_size(width: int, height: int, channels: int = 1, pages: int = 1) -> None:

@@ -11,6 +11,8 @@ from bovw.imaging.raster import Raster, Undecodable, check_channels
 from bovw.imaging.shrinking import quickly_shrunk, resized
 from bovw.imaging.sizes import Size
 
+# Maps mark what lies outside them so, and the tag that says it is often lost.
+_USUAL_NO_DATA, _FAR_BELOW = (-9999, -32767, -32768), -1e38
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 # Resampling and sharpening push floats a little past [0, 1].
 _OVERSHOOT = 0.25
@@ -46,7 +48,7 @@ def picture_of(raster: Raster, size: Size, settings: PixelSettings) -> Picture:
         pixels = in_srgb(pixels, raster.profile)
     notes = (*raster.notes, _NO_OPACITY) if reading == "channel" and settings.alpha is None else raster.notes
     pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels
-    return Picture(pixels, width, height, rgb, extent, " ".join(notes), reading)
+    return Picture(pixels, width, height, rgb, extent, " ".join(notes), reading, raster.patient)
 
 
 def _alpha_reading(raster: Raster, band: np.ndarray, settings: PixelSettings) -> str:
@@ -83,7 +85,9 @@ def _deep(
     if settings.range is not None:
         bounds = np.reshape(settings.range, (-1, 2))
         if len(bounds) not in (1, samples.shape[2]):
-            raise Undecodable(f"it has {samples.shape[2]} channels, and the range is for {len(bounds)}")
+            raise Undecodable(
+                f"it has {samples.shape[2]} channels, and the model or the range is for {len(bounds)}"
+            )
     elif raster.white is not None or extent is None:
         bounds = np.array([[0, raster.white or 1]])
     else:
@@ -101,6 +105,9 @@ def _deep(
 def _valid(samples: np.ndarray, no_data: float | None) -> np.ndarray | None:
     """Return where the samples are measurements, or None if they all are."""
     valid = np.isfinite(samples) if samples.dtype.kind == "f" else None
+    if no_data is None and samples.dtype.kind in "if":
+        least = float(np.fmin.reduce(samples, axis=None))
+        no_data = least if least in _USUAL_NO_DATA or least < _FAR_BELOW else None
     if no_data is not None:
         with np.errstate(over="ignore"):  # The tag may lie outside the samples' type.
             valid = samples != no_data if valid is None else valid & (samples != no_data)

@@ -24,7 +24,7 @@ _NARROWER = 2
 
 
 def surveyed(read: Callable[[PixelSettings], Picture], settings: PixelSettings) -> Picture:
-    """Read a picture on a scale of its own, and take hot and dead pixels out of its extent."""
+    """Read a picture on a scale of its own, and take hot and dead pixels out of that and its extent."""
     picture = read(replace(settings, range=None))
     if picture.extent is None or np.array_equal(*_ends(picture)):
         return picture
@@ -32,7 +32,11 @@ def surveyed(read: Callable[[PixelSettings], Picture], settings: PixelSettings) 
     low, span = picture.extent[:, :1], np.diff(picture.extent)
     known = np.hstack([low, low + np.where(span > 0, span, np.maximum(np.abs(low), 1))])
     inner = _ends(read(replace(settings, range=known.tolist())))[1]
-    return replace(picture, extent=np.where(np.diff(inner) > 0, low + inner * span, picture.extent))
+    extent = np.where(np.diff(inner) > 0, low + inner * span, picture.extent)
+    scale = np.where(np.diff(extent) > 0, extent, known)
+    if not Bands.of(picture).separate:
+        scale = np.array([[scale.min(), scale.max()]])
+    return replace(read(replace(settings, range=scale.tolist())), extent=extent)
 
 
 def common_range(extents: Iterable[np.ndarray | None], bands: Bands) -> tuple[Any, ...] | None:

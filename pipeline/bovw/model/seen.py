@@ -51,8 +51,8 @@ class Seen:
         return cls("exact", _as_bytes(digests), no_fingerprints, np.empty((0, 2), np.int64), Sketches.of([]))
 
     def among(self, audit: Audit, workers: int) -> np.ndarray:
-        """Mark the audit's images that are copies of these or, if it has sketches, related to them."""
-        known = {digest.tobytes().hex() for digest in self.digests}
+        """Mark the audit's images that are copies of these, related to them, or group mates of such."""
+        known = self.file_digests()
         found = np.array([digest in known for digest in audit.digests])
         # The model has no close-ups, so only pictures that need none are compared, on both sides.
         rows = np.flatnonzero(~audit.families.mistakable)
@@ -65,7 +65,11 @@ class Seen:
             sketches = Sketches.of([*self.sketches.each(), *(own.sketch for own in audit.facts)])
             links = find_relatives(sketches, workers, known=count)
             found |= joined(count + len(found), links)[count:] < count
-        return np.isin(audit.families.family_ids, audit.families.family_ids[found])
+        found = np.isin(audit.families.family_ids, audit.families.family_ids[found])
+        return np.isin(audit.units, audit.units[found])
+
+    def file_digests(self) -> set[str]:
+        return {digest.tobytes().hex() for digest in self.digests}
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {
