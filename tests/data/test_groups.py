@@ -95,3 +95,13 @@ def test_a_table_beside_class_folders_gives_groups_and_parts_but_no_labels(tmp_p
     found = [(item.label, item.group, item.part) for item in listing.items]
     assert found == list(zip("aaaaaabbbbbb", PAIRS, parts, strict=True))
     assert "come from metadata.csv" in listing.reading[-1] and not listing.ignored
+
+
+def test_tables_named_after_parts_split_the_class_folders_beside_them(tmp_path):
+    names = [f"{'ab'[row % 2]}/{row}.png" for row in range(8)]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    for part, own in (("train", names[:6]), ("test", names[6:])):
+        write_csv(tmp_path / f"{part}.csv", ["path", "label"], [(name, name[0]) for name in own])
+    assert [item.name for item in list_images(tmp_path, tmp_path).items if item.part == "test"] == names[6:]

@@ -89,7 +89,7 @@ def with_table_columns(listing: Listing, layout: Layout, tree: Tree) -> Listing:
     try:
         candidates = _candidates(root, routes, places, layout)
         tables, _ = _read_all(candidates, cache(partial(_finder, root, layout)), layout)
-        tabled = listing_of([rows for rows, _ in tables], root, layout) if tables else None
+        tabled = join_parts(tables, root, places, layout) if tables else None
     except InputError:  # The folders label the images, so a table that cannot be read is only a file.
         return listing
     rows = {item.path: item for item in tabled.items} if tabled else {}
