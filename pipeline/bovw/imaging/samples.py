@@ -132,7 +132,9 @@ def _scaled(samples: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     # Repeated along a row, or NumPy would loop over a few channels at a time.
     black, white = np.ascontiguousarray(np.broadcast_to(bounds, (*samples.shape[1:], 2)).transpose(2, 0, 1))
     with np.errstate(over="ignore"):  # No-data can be the largest float.
-        pixels = np.subtract(samples, black.astype(exact), dtype=exact)
+        pixels = samples.astype(exact, order="C")
+        if black.any():
+            pixels -= black.astype(exact)
         pixels /= (white - black).astype(exact)
     return pixels.clip(0, 1, out=pixels).astype(np.float32, copy=False)
 

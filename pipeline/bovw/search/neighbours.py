@@ -12,6 +12,8 @@ from bovw.search.sketch import TURNS, Sketches, codes_of
 from bovw.threads import in_threads
 
 _WINDOW = 8
+# So many codes are laid out in their order at a time, which stays in the CPU's cache.
+_BLOCK = 1024
 # Codes further apart than this, of 128 bits, are no match.
 _FAR = 33
 # A match votes with this, and with as much again as it is nearer than the next best.
@@ -83,17 +85,20 @@ def _rotated(word: int, shift: int) -> int:
 @kernel
 def _nearest_in_window(codes: np.ndarray, ranked: np.ndarray) -> np.ndarray:
     """Each code's best match in another family, in sorted order."""
-    laid_out = np.empty((len(ranked), 3), np.int64)
-    for i in range(len(ranked)):
-        row = ranked[i]
-        laid_out[i, 0], laid_out[i, 1], laid_out[i, 2] = codes[row, 0], codes[row, 1], codes[row, 2]
-    matches = np.full(len(ranked), _NO_MATCH)
-    for i in range(len(ranked)):
-        for j in range(i + 1, min(i + 1 + _WINDOW, len(ranked))):
-            straight, mirrored = distances(laid_out, i, laid_out, j)
-            distance = min(straight, mirrored) if laid_out[i, 2] != laid_out[j, 2] else _FAR
-            matches[i] = min(matches[i], distance << _ROW_BITS | ranked[j])
-            matches[j] = min(matches[j], distance << _ROW_BITS | ranked[i])
+    laid_out, matches = np.empty((_BLOCK + _WINDOW, 3), np.int64), np.full(len(ranked), _NO_MATCH)
+    for start in range(0, len(ranked), _BLOCK):
+        rows, best = ranked[start : start + len(laid_out)], matches[start:]
+        for i in range(len(rows)):
+            row = rows[i]
+            laid_out[i, 0], laid_out[i, 1], laid_out[i, 2] = codes[row, 0], codes[row, 1], codes[row, 2]
+        for i in range(min(_BLOCK, len(rows))):
+            own = best[i]
+            for j in range(i + 1, min(i + 1 + _WINDOW, len(rows))):
+                straight, mirrored = distances(laid_out, i, laid_out, j)
+                distance = min(straight, mirrored) if laid_out[i, 2] != laid_out[j, 2] else _FAR
+                own = min(own, distance << _ROW_BITS | rows[j])
+                best[j] = min(best[j], distance << _ROW_BITS | rows[i])
+            best[i] = own
     return matches
 
 

@@ -14,7 +14,7 @@ from bovw.threads import over_blocks
 
 # For each pass: the sortings of the codes, and how many candidates a picture tries. A picture's closest
 # relatives take all its votes, so the later passes look for links between the families that have just grown.
-_PASSES = ((range(16), 4), (range(16, 24), 2), (range(24, 32), 2), (range(32, 40), 2))
+_PASSES = ((range(16), 4), (range(16, 20), 2), (range(20, 24), 2), (range(24, 28), 2))
 _PAIRS_A_BLOCK = 256
 
 
