@@ -30,7 +30,7 @@ def list_table(path: Path, layout: Layout, unpack_dir: Path) -> Listing:
     """List the images that a table labels. Those of a .npz file are written out under `unpack_dir`."""
     if path.suffix.lower() == ".npz":
         return list_arrays(path, layout, unpack_dir)
-    finder = _finder(path.parent, layout, path.parent)
+    finder = finder_for(path.parent, layout, path.parent)
     rows = read_rows(open_table(path, finder, layout), finder, layout, layout.part_of(path.stem))
     return listing_of([rows], path.parent, layout)
 
@@ -47,7 +47,7 @@ def list_tables_in(root: Path, layout: Layout, tree: Tree | None = None) -> List
         return None
     places = places_of(root, tree.images, layout)
     candidates = _candidates(root, routes, places, layout)
-    finder_of = cache(partial(_finder, root, layout))
+    finder_of = cache(partial(finder_for, root, layout))
     if not (asked or any(map(places.needs_table, places.of))):
         _check_against_folders(candidates, finder_of, places, layout)
         return None
@@ -88,7 +88,7 @@ def with_table_columns(listing: Listing, layout: Layout, tree: Tree) -> Listing:
     places = places_of(root, tree.images, layout)
     try:
         candidates = _candidates(root, routes, places, layout)
-        tables, _ = _read_all(candidates, cache(partial(_finder, root, layout)), layout)
+        tables, _ = _read_all(candidates, cache(partial(finder_for, root, layout)), layout)
         tabled = join_parts(tables, root, places, layout) if tables else None
     except InputError:  # The folders label the images, so a table that cannot be read is only a file.
         return listing
@@ -115,7 +115,7 @@ def with_table_columns(listing: Listing, layout: Layout, tree: Tree) -> Listing:
     )
 
 
-def _finder(root: Path, layout: Layout, folder: Path) -> Finder:
+def finder_for(root: Path, layout: Layout, folder: Path) -> Finder:
     if layout.images is None:
         return Finder(folder)
     images = Path(layout.images).expanduser()

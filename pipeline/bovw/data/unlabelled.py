@@ -8,7 +8,7 @@ from pathlib import Path
 from bovw.data.archives import ARCHIVE_SUFFIXES, unpack
 from bovw.data.columns import path_column
 from bovw.data.folders import walk, why_unread
-from bovw.data.label_tables import TABLE_SUFFIXES, _finder, list_table
+from bovw.data.label_tables import TABLE_SUFFIXES, finder_for, list_table
 from bovw.data.layout import INFERRED, Columns, Layout
 from bovw.data.listing import require_images
 from bovw.data.locating import locate
@@ -52,7 +52,7 @@ def _in_table(path: Path, layout: Layout, unpack_dir: Path) -> list[Input]:
     if path.suffix.lower() == ".npz":
         items = list_table(path.absolute(), layout, unpack_dir).items
         return [Input(item.path, str(path / item.name)) for item in items]
-    finder = _finder(path.parent, layout, path.parent)
+    finder = finder_for(path.parent, layout, path.parent)
     table = open_table(path, finder, replace(layout, columns=Columns(layout.columns.path)))
     cells = list(filter(None, table.cells(path_column(table, finder, layout.columns.path))))
     files = locate(table, finder, cells, [""] * len(cells), [layout.part_of(path.stem)] * len(cells))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bovw.data.audit import Audit, digest_file
-from bovw.data.layout import INFERRED, Item, Listing, setting
+from bovw.data.layout import INFERRED, Item, Listing, setting, some
 from bovw.data.split_file import NO_ROWS, Split, save_splits
 from bovw.errors import InputError
 from bovw.experiment.config import Dataset
@@ -145,8 +145,9 @@ def _require_known_class(model: Model, audit: Audit, data: Path) -> None:
     labels = [item.label for item in audit.items]
     if set(labels).isdisjoint(model.classes):
         raise InputError(
-            f"{data} has none of the model's classes: it has {_some(labels)}, and the model knows "
-            f"{_some(list(model.classes))}. Classes match by name, so rename the folders or labels."
+            f"{data} has none of the model's classes: it has {some(labels, _NAMED)}, "
+            f"and the model knows {some(model.classes, _NAMED)}. "
+            "Classes match by name, so rename the folders or labels."
         )
 
 
@@ -181,9 +182,5 @@ def _scores(model: Model, items: list[Item], space: Workspace) -> np.ndarray:
 
 def _unseen_classes(model: Model, items: list[Item]) -> Iterator[str]:
     if unseen := [item.label for item in items if item.label not in model.classes]:
-        yield f"The model has never seen {_some(unseen)}. Those {len(unseen):,} images count as errors."
-
-
-def _some(labels: list[str]) -> str:
-    names = sorted(set(labels))
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+        names = some(unseen, _NAMED)
+        yield f"The model has never seen {names}. Those {len(unseen):,} images count as errors."

@@ -48,15 +48,12 @@ def score_images(
     if todo := [name for name in missing if name not in found]:
 
         def work(raw: Matrix) -> tuple[list[tuple[np.ndarray, float]], np.ndarray]:
-            return [_timed(models[name], raw, weigh=name not in kernel_keys) for name in todo], undescribed(
-                raw
-            )
+            timed = [_timed(models[name], raw, weigh=name not in kernel_keys) for name in todo]
+            return timed, undescribed(raw)
 
         done = list(fitted.map_vectors("Testing", work, files))
-        batches, blank = (
-            [batch for batch, _ in done],
-            np.concatenate([np.empty(0, bool), *(own for _, own in done)]),
-        )
+        batches = [batch for batch, _ in done]
+        blank = np.concatenate([np.empty(0, bool), *(own for _, own in done)])
         for index, name in enumerate(todo):
             inputs, classes = models[name].scorer.weights.shape
             width = inputs if name in kernel_keys else classes
