@@ -13,9 +13,9 @@ import bovw
 from benchmarks.timing import Comparison, fastest
 from benchmarks.toolbox import eight_bit, sample_images
 from bovw.features.extractor import Features
-from bovw.features.matching import Location
-from bovw.features.opencv_sift import OpenCvSift
-from bovw.features.sift import Sift
+from bovw.features.keypoints.matching import Location
+from bovw.features.keypoints.opencv_sift import OpenCvSift
+from bovw.features.keypoints.sift import Sift
 
 CORRECT_WITHIN = 3
 

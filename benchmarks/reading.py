@@ -9,8 +9,8 @@ import numpy as np
 import tifffile
 
 from benchmarks.timing import Comparison, fastest
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import DEFAULT_MAX_SIZE, decode
+from bovw.imaging.reading.decoding import DEFAULT_MAX_SIZE, decode
+from bovw.imaging.reading.pixels import PixelSettings
 
 _LAYOUTS = {
     "interleaved": {"photometric": "minisblack", "planarconfig": "contig"},

@@ -12,9 +12,9 @@ from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 from benchmarks.processes import scratch
 from benchmarks.scale import ten_times
 from benchmarks.timing import Comparison
-from bovw.data.clusters import joined
-from bovw.experiment.compute import one_thread_each
-from bovw.imaging.reading import DEFAULT_MAX_SIZE, Source, decode
+from bovw.data.components import joined
+from bovw.execution.compute import one_thread_each
+from bovw.imaging.reading.decoding import DEFAULT_MAX_SIZE, Source, decode
 from bovw.search.relatives import find_relatives
 from bovw.search.sketch import Sketches
 from bovw.search.sketching import sketch

@@ -12,8 +12,8 @@ from PIL import Image, ImageOps
 
 from benchmarks.processes import compile_kernels, fresh_run, scratch
 from benchmarks.timing import Comparison
-from bovw.data.named import fetch
-from bovw.experiment.compute import Compute
+from bovw.data.unpacking.named import fetch
+from bovw.execution.compute import Compute
 from bovw.files import write_csv
 
 _CROP, _VIEWS = 0.9, 10

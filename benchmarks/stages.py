@@ -25,11 +25,11 @@ from bovw.encoding.histogram import Histogram
 from bovw.encoding.soft import SoftHistogram
 from bovw.encoding.vlad import Vlad
 from bovw.encoding.vocabulary import Codebook
-from bovw.learning.centres import Centres
-from bovw.learning.em import em_step
-from bovw.learning.gram import gram
-from bovw.learning.kmeans import lloyd, squared_errors
-from bovw.learning.mixture import Mixture
+from bovw.learning.clustering.centres import Centres
+from bovw.learning.clustering.em import em_step
+from bovw.learning.clustering.kmeans import lloyd, squared_errors
+from bovw.learning.clustering.mixture import Mixture
+from bovw.learning.kernels.gram import gram
 from bovw.threads import core_count
 
 _ROWS = 250_000

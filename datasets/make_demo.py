@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from bovw.data.named import FASHION_CLASSES, fashion_files, read_fashion
+from bovw.data.unpacking.named import FASHION_CLASSES, fashion_files, read_fashion
 from bovw.files import atomic
 
 PER_CLASS = {"train": 150, "test": 50}

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
-from bovw.experiment.overrides import label
-from bovw.experiment.schema import FIXED, ONE_OF, stage_schemas
+from bovw.config.overrides import label
+from bovw.config.schema import FIXED, ONE_OF, stage_schemas
 from bovw.files import write_text
 from bovw.locations import shipped
 

@@ -4,8 +4,8 @@ import csv
 from pathlib import Path
 
 from bovw.cli.main import main
-from bovw.experiment.config import Config
-from bovw.experiment.runner import run_config
+from bovw.config.settings import Config
+from bovw.experiment.run import run_config
 
 
 def small_run(folder: Path, data: Path, publish: bool = True, **settings) -> Path:

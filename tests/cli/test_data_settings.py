@@ -10,10 +10,10 @@ import yaml
 from PIL import Image
 
 from bovw.cli.main import main
+from bovw.config.compose import Request, compose
 from bovw.data.layout import Columns
-from bovw.experiment.compose import Request, compose
 from bovw.experiment.trials import plan_trials
-from bovw.report.stored import read_result
+from bovw.results.stored import read_result
 from synthetic import class_folders
 from trained import csv_rows
 

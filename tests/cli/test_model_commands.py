@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import bovw
-from bovw.report.stored import read_result
+from bovw.results.stored import read_result
 from synthetic import class_folders
 from trained import command, csv_rows, small_run
 

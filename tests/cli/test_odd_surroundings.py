@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from bovw.cli.main import main
+from bovw.config.compose import compose
 from bovw.data.listing import list_images
-from bovw.experiment.compose import compose
-from bovw.report.stored import read_predictions, read_units
+from bovw.results.stored import read_groups, read_predictions
 from lab import Lab, process
 from lab import lab as lab
 
@@ -47,7 +47,7 @@ def test_every_command_takes_names_that_are_not_utf8(tmp_path, monkeypatch):
         (item.path, item.label) for item in list_images(Path("labels.csv"), lab.cache).items
     }
     names = {row[1] for row in read_predictions(Path(ODD, "predictions.csv"), "svm")}
-    assert f"test/{ODD}/{ODD}.png" in names & read_units(Path(ODD)).keys()
+    assert f"test/{ODD}/{ODD}.png" in names & read_groups(Path(ODD)).keys()
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])

@@ -59,7 +59,7 @@ def test_ridge_on_chosen_features(regress):
     assert "λ = 0, chosen" in regress(text, "--features", "a", "--ridge", "auto")[1]
 
 
-def test_the_plot_has_a_row_per_target_and_takes_titles_as_text(regress):
+def test_the_plot_has_per_row_per_target_and_takes_titles_as_text(regress):
     assert regress("$a_$,猫,price\n1,2,3\n2,1,5\n4,4,4\n", target="price 猫", plot=True)[0] == 0
     assert Image.open("t-fit.png").size == (1100, 880)
 

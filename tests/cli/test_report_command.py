@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 import bovw
-from bovw.report.leaderboard import Trial, rank
 from bovw.report.sweep import write_sweep
+from bovw.results.leaderboard import Trial, rank
 from synthetic import class_folders
 from trained import command, csv_rows, small_run
 

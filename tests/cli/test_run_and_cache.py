@@ -6,8 +6,8 @@ import yaml
 
 import bovw
 from bovw.cli.main import main
-from bovw.experiment.compose import compose
-from bovw.report.terminal import run_summary
+from bovw.config.compose import compose
+from bovw.results.summary import run_summary
 from lab import lab as lab
 from lab import outcome, process
 
@@ -97,9 +97,7 @@ app()
 
 
 def test_a_plain_run_does_not_pay_for_hydra():
-    code = (
-        "import sys, bovw.experiment.compose as c; c.compose(None, ['seed=1']); print('hydra' in sys.modules)"
-    )
+    code = "import sys, bovw.config.compose as c; c.compose(None, ['seed=1']); print('hydra' in sys.modules)"
     with process("-c", code) as child:
         assert child.communicate()[0].strip() == "False"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from bovw.report.stored import read_result
+from bovw.results.stored import read_result
 from synthetic import class_folders
 from trained import command, csv_rows
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from bovw.data import archives
 from bovw.data.listing import list_images
-from bovw.data.seals import seal_of
+from bovw.data.unpacking import archives
+from bovw.data.unpacking.seals import seal_of
 from bovw.errors import InputError
 
 FILES = {"set/Öl/猫.png": np.random.default_rng(0).bytes(3000), "set/b/1.png": b"one"}

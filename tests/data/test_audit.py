@@ -10,7 +10,7 @@ from bovw.data.audit import ImageFacts, audit, digest_file
 from bovw.data.families import Likeness
 from bovw.data.layout import Item, Listing
 from bovw.errors import InputError
-from bovw.imaging.reading import UnreadableImage
+from bovw.imaging.reading.decoding import UnreadableImage
 
 
 def audited(rows, failures=None, related=(), duplicates="related"):
@@ -44,7 +44,7 @@ def test_copies_and_groups_chain_into_units():
     groups, digests = ["g", "g", "h", "h", None, None, None], ["p", "q", "q2", "r", "s", "s", "t"]
     found = audited([("a", None, group, digest) for group, digest in zip(groups, digests, strict=True)])
     assert found.families.copy_ids.tolist() == [0, 1, 1, 2, 3, 3, 4]
-    assert found.units.tolist() == [0, 0, 0, 0, 1, 1, 2]
+    assert found.groups.tolist() == [0, 0, 0, 0, 1, 1, 2]
 
 
 def test_the_summary_accounts_for_every_file():
@@ -99,7 +99,7 @@ def test_the_summary_accounts_for_every_file():
 def test_duplicates_says_what_stays_together(duplicates, units):
     groups, digests = [None, None, "g", "g", *[None] * 4], ["p", "p2", *"qrstuv"]
     rows = [("a", None, group, digest) for group, digest in zip(groups, digests, strict=True)]
-    assert audited(rows, related=[("p2", "q")], duplicates=duplicates).units.tolist() == units
+    assert audited(rows, related=[("p2", "q")], duplicates=duplicates).groups.tolist() == units
 
 
 def test_a_family_is_listed_with_its_copies_and_the_pair_that_crosses_first():
@@ -145,15 +145,15 @@ def chained(labels, *families):
 )
 def test_only_crowds_are_taken_apart(labels, families, units):
     found = chained(labels, *families)
-    assert len(set(found.units)) == units
+    assert len(set(found.groups)) == units
     assert bool(found.notes) == bool(found.summary()["crowds"]) == (units > 30)
 
 
 def test_many_versions_of_one_picture_are_related_shots_and_no_copies():
     rows = [("a", None, None, f"p{n}") for n in range(9)] + [("a", None, None, own) for own in "abcdefghijk"]
     assert audited(rows).summary()["copies"] == []
-    assert len(set(audited(rows).units)) == 12
-    assert len(set(audited(rows, duplicates="exact").units)) == 20
+    assert len(set(audited(rows).groups)) == 12
+    assert len(set(audited(rows, duplicates="exact").groups)) == 20
 
 
 def test_labels_that_look_like_slips_are_named():

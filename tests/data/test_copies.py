@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from bovw.data import copies
-from bovw.data.copies import close_up, find_copies, fingerprint, has_spot
-from bovw.imaging.reading import decode
+from bovw.data import duplicates as copies
+from bovw.data.duplicates import close_up, find_copies, fingerprint, has_spot
+from bovw.imaging.reading.decoding import decode
 
 
 def scene(seed, size=(200, 150)):

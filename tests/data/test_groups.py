@@ -1,7 +1,7 @@
 import pytest
 
-from bovw.data.dealing import numbered
 from bovw.data.listing import list_images
+from bovw.data.splitting.stratified import numbered
 from bovw.files import write_csv
 
 PAIRS = [f"S{row // 2}" for row in range(12)]

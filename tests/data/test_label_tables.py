@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from bovw.data import records
-from bovw.data.label_tables import list_table, list_tables_in
 from bovw.data.layout import Ambiguous, Columns, Layout
 from bovw.data.listing import list_images
-from bovw.data.numbers import read_variables
-from bovw.data.table import read_table
+from bovw.data.tables import records
+from bovw.data.tables.label_tables import list_table, list_tables_in
+from bovw.data.tables.numbers import read_variables
+from bovw.data.tables.table import read_table
 from bovw.errors import InputError
 
 IMAGES = ["train/a1.jpg", "train/b2.jpg", "train/c3.jpg", "train/d4.jpg"]

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from bovw.config.compose import compose
 from bovw.data.layout import Ambiguous, Layout
 from bovw.data.listing import list_images
 from bovw.errors import InputError
-from bovw.experiment.compose import compose
 
 
 def create(root, *folders, files=("1.jpg", "2.jpg")):

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bovw.data import named
-from bovw.data.idx import read_idx
 from bovw.data.listing import list_images
+from bovw.data.unpacking import named
+from bovw.data.unpacking.idx import read_idx
 from bovw.errors import InputError
-from bovw.experiment.cache import Cache
+from bovw.execution.cache import Cache
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (3, 5, 4), np.uint8)
 LABELS = np.array([9, 0, 9], np.uint8)

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from bovw.data import arrays
-from bovw.data.label_tables import list_table
 from bovw.data.layout import Columns, Layout
+from bovw.data.tables.label_tables import list_table
+from bovw.data.unpacking import arrays
 from bovw.errors import InputError
 
 X = np.random.default_rng(0).integers(0, 256, (4, 20, 18), np.uint8)

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bovw.data.audit import Audit
-from bovw.data.dealing import inner_folds
 from bovw.data.families import Families
 from bovw.data.layout import Item
-from bovw.data.protocol import Protocol
-from bovw.data.split_file import save_splits
-from bovw.data.splits import make_splits
+from bovw.data.splitting.protocol import Protocol
+from bovw.data.splitting.split_file import save_splits
+from bovw.data.splitting.splits import make_splits
+from bovw.data.splitting.stratified import inner_folds
 from bovw.errors import InputError
 
 
@@ -141,7 +141,7 @@ def test_a_validation_part_that_lacks_a_class_is_not_tuned_on():
 def test_two_clips_a_class_are_tested_apart_and_tuned_within():
     audit = data("a" * 8 + "b" * 8, np.arange(16) // 4, narrow=range(16))
     (split,) = make_splits(audit, Protocol(), 0)
-    assert len(split.test) == 8 and set(audit.units[split.train]).isdisjoint(audit.units[split.test])
+    assert len(split.test) == 8 and set(audit.groups[split.train]).isdisjoint(audit.groups[split.test])
     assert "validation figures are too high" in split.notes[0]
 
 
@@ -209,7 +209,7 @@ def test_saved_byte_copies_keep_their_own_sides(tmp_path):
     audit = replace(data("aaabbab", [0, 1, 2, 3, 4, 0, 6], "TTTTTEE"), digests=tuple("0123406"))
     (saved,) = make_splits(audit, Protocol(), 0)
     save_splits(tmp_path / "s.json", audit, [saved])
-    families = replace(audit.families, units=audit.units[::-1])
+    families = replace(audit.families, units=audit.groups[::-1])
     turned = replace(audit, items=audit.items[::-1], digests=audit.digests[::-1], families=families)
     (loaded,) = make_splits(turned, Protocol(splits=str(tmp_path / "s.json")), 0)
     assert sides(loaded) == [[2, 3, 4, 5], [], [0, 1], [6]]

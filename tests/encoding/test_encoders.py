@@ -23,8 +23,8 @@ from bovw.encoding.vocabulary import KMeansVocabulary
 from bovw.encoding.weighting import fit_weighting
 from bovw.errors import InputError
 from bovw.features.extractor import Features
-from bovw.learning.centres import Centres
-from bovw.learning.mixture import Mixture
+from bovw.learning.clustering.centres import Centres
+from bovw.learning.clustering.mixture import Mixture
 
 HEIGHT, WIDTH = 90, 120
 GRIDS = ("1x1", "3x1", "2x2")

@@ -11,12 +11,12 @@ from PIL import Image
 from threadpoolctl import threadpool_info
 
 import bovw
+from bovw.config.compose import compose
 from bovw.errors import InputError
+from bovw.execution.cache import Cache, key_of
 from bovw.experiment import fitting, tasks, training
-from bovw.experiment.cache import Cache, key_of
-from bovw.experiment.compose import compose
-from bovw.experiment.folder import claimed
 from bovw.model.describer import Describer
+from bovw.results.folder import claimed
 from lab import model_arrays, outcome, process, rows
 from synthetic import stripes
 
@@ -141,7 +141,7 @@ def test_a_run_keeps_the_cache_under_its_limit_and_restores_thread_settings(lab)
 def test_a_blas_that_loads_late_has_one_thread_too():
     code = """
 from threadpoolctl import ThreadpoolController
-from bovw.experiment.compute import Compute
+from bovw.execution.compute import Compute
 with Compute().start():
     import scipy.linalg
     print({pool["num_threads"] for pool in ThreadpoolController().select(user_api="blas").info()})
@@ -152,7 +152,7 @@ with Compute().start():
 
 def test_a_run_needs_no_home_folder(lab, monkeypatch):
     monkeypatch.setattr(
-        "bovw.experiment.cache.default_cache_dir", lambda: lab.data / "test/class0/00.png/cache"
+        "bovw.execution.cache.default_cache_dir", lambda: lab.data / "test/class0/00.png/cache"
     )
     run = lab.run("cache.dir=null")
     assert run.result["classifiers"]["svm"]["accuracy"] == 1

@@ -6,8 +6,8 @@ from bovw.data.audit import digest_file
 from bovw.errors import InputError
 from bovw.experiment import computing
 from bovw.experiment.tasks import ImageFile, Pictures
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import UnreadableImage
+from bovw.imaging.reading.decoding import UnreadableImage
+from bovw.imaging.reading.pixels import PixelSettings
 from lab import model_arrays, outcome
 
 

@@ -12,9 +12,9 @@ from distributed import Client
 
 from bovw.data.audit import digest_file
 from bovw.errors import InputError
-from bovw.experiment import cluster
+from bovw.execution import cluster
 from bovw.experiment.tasks import ImageFile, Pictures
-from bovw.imaging.pixels import PixelSettings
+from bovw.imaging.reading.pixels import PixelSettings
 from lab import model_arrays, outcome, process, wait_until
 
 # The first worker that encodes an image dies: the vocabulary has been sent by then.
@@ -132,7 +132,7 @@ def test_an_unreachable_scheduler_fails(lab, monkeypatch):
 
 
 def test_a_missing_extra_is_named(lab, monkeypatch):
-    monkeypatch.delitem(sys.modules, "bovw.experiment.cluster")
+    monkeypatch.delitem(sys.modules, "bovw.execution.cluster")
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"\.\[cluster\]"):
         lab.run("compute=dask")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bovw.experiment import keys
+from bovw.execution import keys
 
 # No stored result passes through these.
 NO_EFFECT = {"dask", "filelock", "jinja2", "joblib", "matplotlib", "platformdirs", "pooch", "pyyaml"}
@@ -13,7 +13,7 @@ NO_EFFECT |= {"openpyxl"}
 
 
 @pytest.mark.parametrize(
-    "name", ["jit.py", "learning/svm.py", "learning/kernels/linear/svm.py", "new/stage.py"]
+    "name", ["jit.py", "learning/classifiers/svm.py", "learning/kernels/linear/svm.py", "new/stage.py"]
 )
 def test_source_counts_wherever_it_lies(tmp_path, monkeypatch, name):
     monkeypatch.setattr(keys, "_PACKAGE", tmp_path)

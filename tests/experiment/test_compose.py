@@ -12,14 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
+from bovw.config import compose as composing
+from bovw.config.compose import Request, compose
+from bovw.config.schema import stage_schemas
+from bovw.config.settings import Config
 from bovw.errors import InputError
-from bovw.experiment import compose as composing
-from bovw.experiment.compose import Request, compose
-from bovw.experiment.config import Config
-from bovw.experiment.folder import config_text
-from bovw.experiment.schema import stage_schemas
 from bovw.experiment.trials import plan_trials
 from bovw.locations import shipped
+from bovw.results.folder import config_text
 
 
 @pytest.fixture(autouse=True)

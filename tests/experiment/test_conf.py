@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from bovw.experiment.compose import Request, compose
-from bovw.experiment.layers import options
-from bovw.experiment.overrides import label
-from bovw.experiment.schema import ONE_OF, SEVERAL, stage_schemas
+from bovw.config.compose import Request, compose
+from bovw.config.layers import options
+from bovw.config.overrides import label
+from bovw.config.schema import ONE_OF, SEVERAL, stage_schemas
 from bovw.experiment.trials import plan_trials
 from bovw.locations import shipped
 from bovw.specs import keys_of

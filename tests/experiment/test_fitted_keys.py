@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 import bovw
 from bovw.encoding.channel import Channel
-from bovw.experiment import computing, fitting, runner
-from bovw.experiment.cache import Cache
+from bovw.execution.cache import Cache
+from bovw.experiment import computing, fitting
+from bovw.experiment import run as runner
 from lab import model_arrays
 from synthetic import class_folders
 from trained import csv_rows, small_run

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import bovw
+from bovw.config.compose import Request, compose
+from bovw.config.layers import options
+from bovw.config.settings import Config
 from bovw.errors import InputError
-from bovw.experiment.compose import Request, compose
-from bovw.experiment.config import Config
-from bovw.experiment.folder import config_text
-from bovw.experiment.layers import options
 from bovw.experiment.trials import plan_trials
+from bovw.results.folder import config_text
 from synthetic import class_folders, stripes
 from trained import small_run
 

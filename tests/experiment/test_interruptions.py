@@ -11,7 +11,7 @@ from bovw.files import PARTIAL_PREFIX
 from lab import model_arrays, outcome
 
 # Dies just before a file takes its name, after so many others have.
-KILL_AT_A_WRITE = """
+KILL_AT_PER_WRITE = """
 import itertools, os, sys
 writes = itertools.count()
 def watch(event, arguments):
@@ -26,7 +26,7 @@ def test_kills_at_random_moments_and_then_the_same_command_give_the_unbroken_res
     writes, rng = len(list(Path("other/stages").rglob("*.npz"))), random.Random(0)
     for _ in range(4):
         before = lab.cached()
-        prelude = KILL_AT_A_WRITE.format(rng.randint(3, writes // 4 + 1))
+        prelude = KILL_AT_PER_WRITE.format(rng.randint(3, writes // 4 + 1))
         with lab.start("run", "output=out", prelude=prelude) as child:
             assert child.wait() == -signal.SIGKILL
         assert lab.cached() > before

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 import bovw
 from bovw.files import write_csv
-from bovw.imaging.reading import decode
+from bovw.imaging.reading.decoding import decode
 from lab import rows
 from synthetic import EDITS, leaves
 from trained import command

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, issparse
 
-from bovw.experiment.scratch import stack
+from bovw.learning.linalg.stacking import stack
 
 
 def is_mapped(array):

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from bovw.cli.main import main
-from bovw.data.archives import unpack
-from bovw.data.seals import seal_of
-from bovw.experiment.cache import Cache, key_of
+from bovw.data.unpacking.archives import unpack
+from bovw.data.unpacking.seals import seal_of
+from bovw.execution.cache import Cache, key_of
 from bovw.files import partial_beside
 from lab import lab as lab
 
@@ -78,7 +78,7 @@ def test_a_folder_without_a_seal_is_compared_with_its_archive_when_next_used(lab
 
 
 def test_the_default_cache_gives_up_folders_without_a_seal(lab, archive, monkeypatch):
-    monkeypatch.setattr("bovw.experiment.cache.default_cache_dir", lambda: lab.cache)
+    monkeypatch.setattr("bovw.execution.cache.default_cache_dir", lambda: lab.cache)
     seal_of(unpack(archive, lab.cache / "datasets")).unlink()
     assert main(["cache", "--datasets"]) == 0
     assert not files(lab.cache)

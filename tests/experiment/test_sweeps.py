@@ -8,11 +8,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from bovw.config.compose import Request, compose
 from bovw.errors import InputError
-from bovw.experiment import inspection, runner
-from bovw.experiment.compose import Request, compose
+from bovw.experiment import inspection
+from bovw.experiment import run as runner
 from bovw.experiment.trials import plan_trials
-from bovw.report.terminal import remarks
+from bovw.results.summary import remarks
 from lab import outcome, rows, wait_until
 
 # A preprocessing stage that changes nothing, but stops its trial if a file asks for that.

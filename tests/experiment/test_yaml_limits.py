@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
 from bovw.cli.main import main
+from bovw.config.compose import compose
+from bovw.config.interpolation import resolved
 from bovw.errors import InputError
-from bovw.experiment.compose import compose
-from bovw.experiment.interpolation import resolved
 
 
 def tower(first, line, item, joint=", "):

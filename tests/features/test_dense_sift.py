@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import bovw
-from bovw.features.binary_patterns import BinaryPatterns
-from bovw.features.color_sift import ColorSift
-from bovw.features.color_stats import ColorStats
-from bovw.features.dense_sift import DenseSift
-from bovw.features.ridge_sift import RidgeSift
+from bovw.features.dense.binary_patterns import BinaryPatterns
+from bovw.features.dense.color_sift import ColorSift
+from bovw.features.dense.color_stats import ColorStats
+from bovw.features.dense.dense_sift import DenseSift
+from bovw.features.dense.ridge_sift import RidgeSift
 
 
 def texture(height, width, seed=0, channels=()):

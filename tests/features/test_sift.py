@@ -9,7 +9,7 @@ from skimage import data
 
 import bovw
 from bovw.features.extractor import Features
-from bovw.features.opencv_sift import OpenCvSift
+from bovw.features.keypoints.opencv_sift import OpenCvSift
 
 BYTES = data.camera()[60:317, 130:419]
 PHOTO = BYTES / np.float32(255)
@@ -107,7 +107,7 @@ def test_a_given_point_takes_the_direction_of_the_gradient(angle):
 
 @pytest.mark.parametrize("mutual", [False, True])
 def test_matching_against_all_distances(mutual, monkeypatch):
-    monkeypatch.setattr("bovw.features.matching._BLOCK_DISTANCES", 1)
+    monkeypatch.setattr("bovw.features.keypoints.matching._BLOCK_DISTANCES", 1)
     first, second = bovw.sift(PHOTO), bovw.sift(WARPED)
     distances = cdist(first.descriptors, second.descriptors)
     best, runner_up = np.sort(distances)[:, :2].T

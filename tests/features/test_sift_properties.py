@@ -8,12 +8,12 @@ from numpy.testing import assert_allclose
 from scipy import ndimage
 
 from bovw.features.color_histogram import ColorHistogram
-from bovw.features.filter_bank import FilterBank
-from bovw.features.harris_sift import HarrisSift
+from bovw.features.dense.filter_bank import FilterBank
 from bovw.features.hough_lines import HoughLines
-from bovw.features.opencv_sift import OpenCvSift
-from bovw.features.scale_space import octaves
-from bovw.features.sift import Sift, sift_at
+from bovw.features.keypoints.harris_sift import HarrisSift
+from bovw.features.keypoints.opencv_sift import OpenCvSift
+from bovw.features.keypoints.scale_space import octaves
+from bovw.features.keypoints.sift import Sift, sift_at
 
 EXTRACTORS = [
     Sift(),

@@ -7,9 +7,9 @@ from scipy import ndimage
 
 from bovw import InputError
 from bovw.features.color_histogram import ColorHistogram
-from bovw.features.filter_bank import FilterBank
-from bovw.features.harris_sift import HarrisSift
+from bovw.features.dense.filter_bank import FilterBank
 from bovw.features.hough_lines import HoughLines
+from bovw.features.keypoints.harris_sift import HarrisSift
 
 NOISE = np.random.default_rng(0).random((50, 61), np.float32)
 

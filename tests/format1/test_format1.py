@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import bovw
-from bovw.report.stored import read_record
+from bovw.results.stored import read_record
 from trained import command, csv_rows
 
 HERE = Path(__file__).parent

@@ -6,7 +6,7 @@ import pytest
 from pydicom import Dataset, encaps, uid
 
 import bovw
-from bovw.imaging.reading import UnreadableImage, decode
+from bovw.imaging.reading.decoding import UnreadableImage, decode
 from image_files import COLOUR, bands, encoded
 
 STORED = bands(1)[..., 0]

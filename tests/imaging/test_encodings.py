@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
 import bovw
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import UnreadableImage, decode
+from bovw.imaging.reading.decoding import UnreadableImage, decode
+from bovw.imaging.reading.pixels import PixelSettings
 from image_files import COLOUR, GREY, bands, encoded, png, tiff
 
 # Each space's red, green and blue in XYZ under D50.

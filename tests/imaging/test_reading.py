@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 import bovw
-from bovw.imaging.formats import plain_jpeg
-from bovw.imaging.reading import UnreadableImage, decode
+from bovw.imaging.reading.decoding import UnreadableImage, decode
+from bovw.imaging.reading.formats import plain_jpeg
 from image_files import COLOUR, GREY, SMOOTH, encoded, png, tiff
 
 HEIC = Path(__file__).with_name("turned.heic")
@@ -232,6 +232,6 @@ def test_threads_get_the_same_pixels():
 
 
 def test_reading_imports_nothing_heavy():
-    code = "import sys, bovw.imaging.reading; print(*sys.modules)"
+    code = "import sys, bovw.imaging.reading.decoding; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "scipy", "sklearn", "pillow_heif", "tifffile", "pydicom"} & set(modules)

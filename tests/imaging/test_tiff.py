@@ -12,10 +12,10 @@ from PIL import Image
 
 import bovw
 from bovw.errors import InputError
-from bovw.imaging.binning import binned
-from bovw.imaging.picture import Picture
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import UnreadableImage, decode
+from bovw.imaging.reading.binning import binned
+from bovw.imaging.reading.decoding import UnreadableImage, decode
+from bovw.imaging.reading.picture import Picture
+from bovw.imaging.reading.pixels import PixelSettings
 from image_files import COLOUR, GREY, bands, encoded, tiff
 
 TWELVE_BITS = PixelSettings(range=(0, 4095))
@@ -281,7 +281,7 @@ def test_a_changed_header_gives_a_picture_or_a_reason(layout, place, value):
 WITHOUT_THE_EXTRA = """
 import pickle, sys
 sys.modules["imagecodecs"] = sys.modules["pydicom"] = None
-from bovw.imaging.reading import UnreadableImage, decode
+from bovw.imaging.reading.decoding import UnreadableImage, decode
 def read(file):
     try:
         return decode(file).pixels

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bovw.learning.alignment import aligned_weights
+from bovw.learning.kernels.alignment import aligned_weights
 
 LABELS, UNITS = np.arange(120) % 4, np.arange(120)
 

@@ -8,14 +8,13 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, LinearSVC
 
 from bovw.errors import InputError
-from bovw.learning.blend import choose_shares
-from bovw.learning.calibration import fit_sharpness, probabilities
-from bovw.learning.gram import KERNELS, gram
-from bovw.learning.naive_bayes import NaiveBayes
-from bovw.learning.ridge_classifier import RidgeClassifier
-from bovw.learning.statistics import mean_class_accuracy
-from bovw.learning.svm import Svm
-from bovw.learning.tuning import Training, tune
+from bovw.learning.classifiers.calibration import fit_inverse_temperature, probabilities
+from bovw.learning.classifiers.kernel_weights import choose_shares
+from bovw.learning.classifiers.naive_bayes import NaiveBayes
+from bovw.learning.classifiers.ridge import RidgeClassifier
+from bovw.learning.classifiers.svm import Svm
+from bovw.learning.classifiers.tuning import Training, balanced_accuracy, tune
+from bovw.learning.kernels.gram import KERNELS, gram
 
 
 def documents(sizes, seed=0, words=30, length=40):
@@ -178,7 +177,7 @@ def test_a_large_class_does_not_drown_a_small_one(classifier):
     )
     scale = 1 if classifier.raw else 150
     predictions = scores(classifier, x / scale, y, new / scale).argmax(axis=1)
-    assert np.mean(predictions[truth == 1] == 1) > 0.6 and mean_class_accuracy(truth, predictions) > 0.75
+    assert np.mean(predictions[truth == 1] == 1) > 0.6 and balanced_accuracy(truth, predictions) > 0.75
 
 
 def test_contradictory_labels_and_a_huge_c_end_and_say_so():
@@ -192,11 +191,11 @@ def test_contradictory_labels_and_a_huge_c_end_and_say_so():
 def test_calibration_recovers_the_true_temperature_and_stays_modest_on_few_images():
     rng = np.random.default_rng(0)
     logits = rng.normal(size=(20_000, 4))
-    assert fit_sharpness(
+    assert fit_inverse_temperature(
         logits, (2.5 * logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
     ) == pytest.approx(2.5, rel=0.03)
     sure = np.eye(3)[[0, 1, 2, 0]]
-    assert probabilities(sure, fit_sharpness(sure, sure.argmax(axis=1))).max() == pytest.approx(
+    assert probabilities(sure, fit_inverse_temperature(sure, sure.argmax(axis=1))).max() == pytest.approx(
         5 / 6, abs=1e-3
     )
 

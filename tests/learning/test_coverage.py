@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bovw.learning.statistics import Sample, verdict
+from bovw.results.statistics import Sample, verdict
 
 CLASSES = 4
 DRAWS = 1000
@@ -27,19 +27,19 @@ def coverage(groups, kind, correlation, accuracy, nested, by_class, splits="one"
     rng, covered = np.random.default_rng(0), 0
     recalls = accuracy + np.linspace(-0.6, 0.6, CLASSES) * (1 - accuracy) * nested
     for _ in range(draws):
-        units = np.repeat(np.arange(groups), group_sizes(kind, groups, rng))
-        labels = units % CLASSES if nested else rng.choice(CLASSES, len(units), p=[0.4, 0.3, 0.2, 0.1])
-        own = chances(recalls[np.arange(groups) % CLASSES], correlation, rng)[units]
-        right, split = rng.random(len(units)) < own, np.zeros_like(units)
+        groups = np.repeat(np.arange(groups), group_sizes(kind, groups, rng))
+        labels = groups % CLASSES if nested else rng.choice(CLASSES, len(groups), p=[0.4, 0.3, 0.2, 0.1])
+        own = chances(recalls[np.arange(groups) % CLASSES], correlation, rng)[groups]
+        right, split = rng.random(len(groups)) < own, np.zeros_like(groups)
         if splits == "folds":
-            split = units // CLASSES % 5
+            split = groups // CLASSES % 5
         if splits == "holdouts":
             # Five models, each tested on half the groups, answer four images in five alike.
-            halves = (rng.permutation(groups // CLASSES)[units // CLASSES] % 2 for _ in range(5))
+            halves = (rng.permutation(groups // CLASSES)[groups // CLASSES] % 2 for _ in range(5))
             split, rows = np.nonzero(list(halves))
-            units, labels = units[rows], labels[rows]
+            groups, labels = groups[rows], labels[rows]
             right = np.where(rng.random(len(rows)) < 0.9, right[rows], rng.random(len(rows)) < own[rows])
-        sample = Sample(labels, units, split)
+        sample = Sample(labels, groups, split)
         low, high = sample.interval(right, by_class)
         covered += low <= sample.weights(by_class) @ recalls[labels] <= high
     return covered / draws
@@ -78,15 +78,15 @@ def test_an_interval_errs_on_the_wide_side_when_few_groups_have_an_error(groups,
 
 @pytest.mark.parametrize("correlation", [0, 0.02, 0.05])
 def test_large_groups_that_vary_little_give_a_narrow_interval(correlation):
-    rng, units = np.random.default_rng(0), np.repeat(np.arange(20), 100)
-    right = rng.random(2000) < chances(np.full(20, 0.85), correlation, rng)[units]
-    low, high = Sample(units % 2, units, np.zeros_like(units)).interval(right, True)
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(20), 100)
+    right = rng.random(2000) < chances(np.full(20, 0.85), correlation, rng)[groups]
+    low, high = Sample(groups % 2, groups, np.zeros_like(groups)).interval(right, True)
     assert 0.015 < (high - low) / 2 < 0.05
 
 
 def test_groups_with_no_error_count_once_each():
-    units = np.repeat(np.arange(20), 100)
-    low, _ = Sample(units % 2, units, np.zeros_like(units)).interval(np.ones(2000, bool), True)
+    groups = np.repeat(np.arange(20), 100)
+    low, _ = Sample(groups % 2, groups, np.zeros_like(groups)).interval(np.ones(2000, bool), True)
     assert low == pytest.approx(20 / (20 + 1.96**2), abs=1e-4)
 
 
@@ -94,21 +94,21 @@ def test_groups_with_no_error_count_once_each():
     ("sizes", "correlation"), [([1] * 100, 0), ([30] * 12, 0.3), ([300] * 4 + [1] * 300, 0.95)], ids=range(3)
 )
 def test_equally_good_classifiers_are_seldom_told_apart(sizes, correlation, monkeypatch):
-    monkeypatch.setattr("bovw.learning.statistics._FLIPS", 400)
-    rng, units = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
-    sample = Sample(units % 2, units, np.zeros_like(units))
+    monkeypatch.setattr("bovw.results.statistics._FLIPS", 400)
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    sample = Sample(groups % 2, groups, np.zeros_like(groups))
 
     def classifier():
-        return rng.random(len(units)) < chances(np.full(len(sizes), 0.5), correlation, rng)[units]
+        return rng.random(len(groups)) < chances(np.full(len(sizes), 0.5), correlation, rng)[groups]
 
     assert np.mean([sample.p_value(classifier(), classifier()) < 0.05 for _ in range(DRAWS)]) < 0.06
 
 
 def test_four_large_groups_among_many_images_are_not_proof():
-    units = np.repeat(np.arange(204), [500] * 4 + [1] * 200)
-    first = (units < 4) | (units % 4 < 2)
+    groups = np.repeat(np.arange(204), [500] * 4 + [1] * 200)
+    first = (groups < 4) | (groups % 4 < 2)
     # The small gaps cancel, so the gap is reached when the four agree and the rest do not pull against them.
-    p_value = Sample(units % 2, units, np.zeros_like(units)).p_value(first, ~first)
+    p_value = Sample(groups % 2, groups, np.zeros_like(groups)).p_value(first, ~first)
     assert p_value == pytest.approx(2 / 2**4 / 2, abs=0.008)
 
 
@@ -117,8 +117,8 @@ def test_four_large_groups_among_many_images_are_not_proof():
     [([100] * 5, 5), ([100] * 9, 9), ([500] * 3 + [1] * 40, 3), ([100] * 10, None), ([1] * 4, None)],
 )
 def test_too_few_groups_are_counted(sizes, count):
-    units = np.repeat(np.arange(len(sizes)), sizes)
-    assert Sample(units % 2, units, np.zeros_like(units)).too_few_groups == count
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    assert Sample(groups % 2, groups, np.zeros_like(groups)).too_few_groups == count
 
 
 def test_too_few_groups_are_no_tie_and_hide_no_clear_gap():

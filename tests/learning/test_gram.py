@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csc_array, csr_array
 
-from bovw.learning.gram import KERNELS, gram, gram_by_columns
-from bovw.learning.kernel_maps import kernel_map
+from bovw.learning.kernels.feature_maps import kernel_map
+from bovw.learning.kernels.gram import KERNELS, gram, gram_by_columns
 
 FORMULAS = {
     "linear": lambda a, b: (a * b).sum(-1),

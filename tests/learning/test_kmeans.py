@@ -7,9 +7,9 @@ from sklearn import cluster
 from sklearn.datasets import make_blobs
 
 import bovw
-from bovw.learning.centres import Centres
-from bovw.learning.kmeans import lloyd
-from bovw.learning.panels import Affine
+from bovw.learning.clustering.centres import Centres
+from bovw.learning.clustering.kmeans import lloyd
+from bovw.learning.linalg.panels import Affine
 
 sizes = st.integers(1, 40)
 

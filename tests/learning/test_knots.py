@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
-from bovw.learning.knots import COARSE, FINE, choose_knots, hats, locate_rows, table_of
-from bovw.learning.linear_solver import LinearSolver
+from bovw.learning.classifiers.linear_solver import LinearSolver
+from bovw.learning.kernels.knots import COARSE, FINE, choose_knots, hats, locate_rows, table_of
 
 
 def counts(seed, rows=40, columns=6):
-    """Shares of totals that differ from row to row, with an empty row and an empty column."""
+    """Assignments of totals that differ from row to row, with an empty row and an empty column."""
     rng = np.random.default_rng(seed)
     values = rng.poisson(rng.gamma(1, 3, columns), (rows, columns)) / rng.integers(20, 24, (rows, 1))
     values[0] = values[:, 0] = 0

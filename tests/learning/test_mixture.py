@@ -8,8 +8,8 @@ from sklearn import mixture
 from sklearn.datasets import make_blobs
 
 import bovw
-from bovw.learning.em import em_step
-from bovw.learning.mixture import EXACT_DEPTH, Mixture
+from bovw.learning.clustering.em import em_step
+from bovw.learning.clustering.mixture import EXACT_DEPTH, Mixture
 
 both = pytest.mark.parametrize("covariance", ["diag", "full"])
 

@@ -8,8 +8,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bovw.learning.centres import Centres
-from bovw.learning.screen import Screen
+from bovw.learning.clustering.centres import Centres
+from bovw.learning.linalg.screen import Screen
 
 
 @given(
@@ -57,7 +57,7 @@ def test_centres_closer_than_an_integer_step_are_told_apart():
 
 def test_a_cpu_without_avx2_finds_the_same_words(tmp_path):
     code = (
-        "import numpy as np; from bovw.learning.centres import Centres;"
+        "import numpy as np; from bovw.learning.clustering.centres import Centres;"
         "x = np.random.default_rng(0).normal(size=(300, 21)).astype('f4');"
         "assert (Centres(x[:50]).nearest(x) == ((x[:, None] - x[:50]) ** 2).sum(2).argmin(1)).all()"
     )

@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import bovw
 from bovw.encoding.reduction import PcaReduction, Reduction
-from bovw.learning.em import fit_mixture
+from bovw.learning.clustering.em import fit_mixture
 
 SIZES = [(size, dtype) for size in (1e-25, 1e20) for dtype in (np.float32, np.float64)]
 SIZES += [(1e-100, np.float64), (1e100, np.float64)]

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from bovw.learning.statistics import Sample, calibration_error, confusion_matrix, per_class, verdict
+from bovw.results.statistics import Sample, calibration_error, confusion_matrix, per_class, verdict
 
 
 def independent(labels):

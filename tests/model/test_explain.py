@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bovw
-from bovw.learning.gram import KERNELS
+from bovw.learning.kernels.gram import KERNELS
 from synthetic import class_folders, stripes
 from trained import small_run
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import decode
+from bovw.imaging.reading.decoding import decode
+from bovw.imaging.reading.pixels import PixelSettings
 from bovw.model.bands import Bands
 from bovw.model.intensity import common_range, surveyed
 

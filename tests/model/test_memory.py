@@ -11,14 +11,14 @@ import pytest
 
 import bovw
 from bovw.bundles import load_bundle, save_bundle
+from bovw.config.compose import compose
 from bovw.errors import InputError
-from bovw.experiment.compose import compose
-from bovw.experiment.compute import Workers
+from bovw.execution.compute import Workers
+from bovw.execution.workspace import Workspace
 from bovw.experiment.feasibility import check_feasible
-from bovw.experiment.workspace import Workspace
-from bovw.features import grid
-from bovw.features.dense_sift import DenseSift
-from bovw.imaging.reading import decode
+from bovw.features.dense import grid
+from bovw.features.dense.dense_sift import DenseSift
+from bovw.imaging.reading.decoding import decode
 from bovw.imaging.stages import STAGES
 from bovw.model import memory
 from bovw.model.describer import Describer

@@ -108,7 +108,7 @@ def table(tmp_path_factory):
 
 def test_a_table_is_stored_in_format_2(table):
     assert load_bundle(table)[0]["format"] == 2
-    assert bovw.load(table).scorer.lift == "table"
+    assert bovw.load(table).scorer.feature_map == "table"
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bovw.model.plugin_versions import plugins_held
-from bovw.model.plugins import Plugin, import_plugin
+from bovw.plugins.plugin import Plugin, import_plugin
+from bovw.plugins.versions import plugins_held
 from lab import lab as lab
 from lab import model_arrays, process
 
@@ -115,7 +115,7 @@ def test_other_processes_agree_on_the_version(write):
     for name in names:
         used(name)
     code = (
-        "import json; from bovw.model.plugins import *; "
+        "import json; from bovw.plugins.plugin import *; "
         f"print(json.dumps([Plugin.of(dict(kind=name), import_plugin).version() for name in {names}]))"
     )
     with process("-c", code, env=os.environ | {"PYTHONHASHSEED": "7"}) as child:
@@ -172,7 +172,7 @@ def test_a_package_that_is_installed_again_with_other_code_has_another_version(t
     (package := tmp_path / "site-packages/own").mkdir(parents=True)
     (package / "__init__.py").write_text("from own.inner import stage")
     code = (
-        f"import sys; sys.path.append({str(package.parent)!r}); from bovw.model.plugins import *; "
+        f"import sys; sys.path.append({str(package.parent)!r}); from bovw.plugins.plugin import *; "
         "print(Plugin.of(dict(kind='own.stage'), import_plugin).version())"
     )
     versions = []

@@ -13,7 +13,7 @@ from PIL import Image
 import bovw
 from bovw.encoding.kinds import ENCODERS
 from bovw.features.kinds import EXTRACTORS
-from bovw.learning.gram import KERNELS
+from bovw.learning.kernels.gram import KERNELS
 from synthetic import class_folders
 from trained import csv_rows, small_run
 

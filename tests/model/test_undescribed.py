@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import bovw
-from bovw.imaging.reading import decode
+from bovw.imaging.reading.decoding import decode
 from bovw.model.describer import Sizes
 from bovw.model.undescribed import NoDescriptors, undescribed_notes
 from synthetic import class_folders, stripes

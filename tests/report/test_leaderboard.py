@@ -7,9 +7,9 @@ from scipy.stats import binomtest
 
 from bovw.files import write_csv
 from bovw.report.charts import charts
-from bovw.report.cost import seconds_alone
-from bovw.report.leaderboard import Trial, rank
 from bovw.report.sweep import read_sweep, write_sweep
+from bovw.results.cost import seconds_alone
+from bovw.results.leaderboard import Trial, rank
 from trained import csv_rows
 
 IMAGES = 200

@@ -9,10 +9,10 @@ import pytest
 from scipy.stats import sem
 from sklearn.metrics import balanced_accuracy_score
 
-from bovw.data.split_file import Split, save_splits
-from bovw.experiment.results import Outcome, Results
-from bovw.report.leaderboard import Trial, rank
+from bovw.data.splitting.split_file import Split, save_splits
 from bovw.report.sweep import write_sweep
+from bovw.results.leaderboard import Trial, rank
+from bovw.results.metrics import Outcome, Results
 from trained import csv_rows
 
 IMAGES = 60
@@ -23,7 +23,7 @@ FOLDS = [ROWS[fold == ROWS // 20] for fold in range(3)]
 
 def audit_of(prefix="", group=1):
     items = [SimpleNamespace(name=f"{prefix}{row}.png", label="ab"[row % 2]) for row in ROWS]
-    return SimpleNamespace(items=items, digests=[item.name for item in items], units=ROWS // group)
+    return SimpleNamespace(items=items, digests=[item.name for item in items], groups=ROWS // group)
 
 
 def results_of(rights, tests, audit=None):
@@ -85,7 +85,7 @@ def test_on_noise_a_runs_nested_figure_is_chance_and_that_of_its_best_is_not():
 
 @pytest.mark.parametrize("design", ["folds", "repeats", "swept seed", "a split each"])
 def test_on_noise_the_quoted_figure_is_chance_and_the_winners_is_not(trial, design, monkeypatch):
-    monkeypatch.setattr("bovw.learning.statistics._FLIPS", 1)  # Standings play no part.
+    monkeypatch.setattr("bovw.results.statistics._FLIPS", 1)  # Standings play no part.
     rng, old, new = np.random.default_rng(0), [], []
     for _ in range(50):
         trials, tests = [], FOLDS if design == "folds" else [holdout(rng) for _ in range(3)]

@@ -13,11 +13,11 @@ from PIL import Image
 import bovw
 from bovw.encoding.kinds import ENCODERS
 from bovw.files import cell_text
-from bovw.learning.statistics import per_class
 from bovw.report.confusion import MAX_NAMED_CLASSES, write_confusions
 from bovw.report.run import write_pictures, write_report
-from bovw.report.stored import read_result
 from bovw.report.words import telling_words
+from bovw.results.statistics import per_class
+from bovw.results.stored import read_result
 from synthetic import class_folders
 from trained import command, csv_rows, small_run
 

@@ -1,4 +1,4 @@
-from bovw.report.tables import aligned, latex, markdown
+from bovw.results.tables import aligned, latex, markdown
 
 TABLE = [["name", "n"], ["<b>x</b>", "1"], ["$a_b$", "2"], ["Öl/猫", "3"], ["[a|b]\n\\input", "5% ± 1"]]
 

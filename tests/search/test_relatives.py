@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 import bovw
-from bovw.data.clusters import joined
-from bovw.imaging.reading import decode
+from bovw.data.components import joined
+from bovw.imaging.reading.decoding import decode
 from bovw.search import relatives
 from bovw.search.alignment import by_frames, by_keypoints, solved
 from bovw.search.codes import sift_planes

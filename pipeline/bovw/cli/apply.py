@@ -66,7 +66,7 @@ def main(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from bovw.cli.pictures import PICTURE_SUFFIXES, write_picture
-    from bovw.imaging.reading import read_image
+    from bovw.imaging.reading.decoding import read_image
 
     stages, view = _read_chain(arguments.stages)
     names = [parse_stage(text)["kind"] for text in arguments.stages]

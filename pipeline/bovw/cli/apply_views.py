@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from bovw.errors import check_range
-from bovw.features.sift import Sift
+from bovw.features.keypoints.sift import Sift
 from bovw.imaging import corners, drawing, edges, intensity, lines, pyramids
 from bovw.imaging.arrays import check_count
 from bovw.imaging.smoothing import SIGMA

@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING, Any
 
 from bovw.cli.data_settings import HELP, one_data_set
 from bovw.overwriting import check_outputs, check_suffix
-from bovw.report.tables import aligned
+from bovw.results.tables import aligned
 
 if TYPE_CHECKING:
+    from bovw.config.settings import Config
     from bovw.data.audit import Audit
-    from bovw.experiment.config import Config
 
 _SHOWN = 10
-_NAMES_A_LINE = 6
+_NAMES_PER_LINE = 6
 _LEFT_OUT = (
     "A run leaves the training images out or, if that takes over half of a class, draws its own split."
 )
@@ -70,9 +70,9 @@ def main(arguments: argparse.Namespace) -> None:
 
 
 def _audit(config: "Config", arguments: argparse.Namespace) -> tuple[Path, "Audit"]:
-    from bovw.experiment.compute import Compute
+    from bovw.execution.compute import Compute
+    from bovw.execution.workspace import Workspace
     from bovw.experiment.inspection import inspect, list_dataset
-    from bovw.experiment.workspace import Workspace
 
     cache = replace(config.cache, dir=arguments.cache or config.cache.dir)
     duplicates = arguments.duplicates or ("related" if config.evaluation.duplicates == "related" else "exact")
@@ -82,7 +82,7 @@ def _audit(config: "Config", arguments: argparse.Namespace) -> tuple[Path, "Audi
 
 
 def _contents(summary: dict[str, Any]) -> Iterator[str]:
-    from bovw.report.terminal import reading
+    from bovw.results.summary import reading
 
     yield from reading(summary)
     groups = f", in {summary['groups']:,} groups" if summary["groups"] else ""
@@ -101,7 +101,7 @@ def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
 
     def line(found: dict[str, Any]) -> str:
         sign = " ~ " if "pairs" in found else " = " if found["same_bytes"] else " ≈ "
-        names = found["names"] if shown is None else found["names"][:_NAMES_A_LINE]
+        names = found["names"] if shown is None else found["names"][:_NAMES_PER_LINE]
         more = len(found["names"]) - len(names)
         text = sign.join(names) + (f" and {more:,} more" if more else "")
         return f"{text} ({', '.join(found['labels'])})" if len(found["labels"]) > 1 else text

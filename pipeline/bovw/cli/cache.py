@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from bovw.experiment.cache import Cache
-    from bovw.experiment.compose import Request
-    from bovw.report.tables import aligned
+    from bovw.config.compose import Request
+    from bovw.execution.cache import Cache
+    from bovw.results.tables import aligned
 
     settings = Request.read(*file_and_overrides(arguments)).config().cache
     cache, freed = Cache(settings.folder), 0

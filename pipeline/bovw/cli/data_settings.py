@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from bovw.errors import InputError
 
 if TYPE_CHECKING:
-    from bovw.experiment.config import Config
+    from bovw.config.settings import Config
     from bovw.model.model import Model
 
 HELP = "[FILE.yaml] [dataset.KEY=value ...]"
@@ -36,8 +36,8 @@ def read_config(command: str, settings: list[str], data: Path | None, *used: str
     Of a file, only the data set, the cache and the keys in `used` count. Any other typed key is refused.
     """
     from bovw.cli.settings import split_settings
-    from bovw.experiment.compose import Request
-    from bovw.experiment.interpolation import escaped
+    from bovw.config.compose import Request
+    from bovw.config.interpolation import escaped
 
     request = Request.read(*split_settings(settings))
     for key in (*request.typed, *request.axes, *request.hydra):

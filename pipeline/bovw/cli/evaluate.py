@@ -33,11 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from bovw.experiment.compute import Compute
+    from bovw.execution.compute import Compute
+    from bovw.execution.workspace import Workspace
     from bovw.experiment.evaluate import evaluate
-    from bovw.experiment.workspace import Workspace
     from bovw.model.file import model_file
-    from bovw.report.terminal import run_summary
+    from bovw.results.summary import run_summary
 
     config = one_data_set("evaluate", arguments.data, "evaluation.duplicates", "compute.workers")
     model = with_pixel_settings(load_model(arguments), config)

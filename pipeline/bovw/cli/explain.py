@@ -11,7 +11,7 @@ from pathlib import Path
 from bovw.cli.models import add_model, load_model
 from bovw.files import atomic
 from bovw.overwriting import check_outputs, check_suffix
-from bovw.report.tables import percent, printable
+from bovw.results.tables import percent, printable
 
 _SMALLEST_SIDE = 384
 

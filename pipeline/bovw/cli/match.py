@@ -15,8 +15,8 @@ from bovw.overwriting import check_outputs, check_suffix
 if TYPE_CHECKING:
     import numpy as np
 
-    from bovw.features.matching import Location
-    from bovw.imaging.reading import Picture
+    from bovw.features.keypoints.matching import Location
+    from bovw.imaging.reading.decoding import Picture
 
 _MAX_SIZE = 1600
 _MOST_DRAWN = 60
@@ -49,9 +49,9 @@ def main(arguments: argparse.Namespace) -> int:
     import numpy as np
 
     from bovw.cli.pictures import PICTURE_SUFFIXES, write_picture
-    from bovw.features.matching import locate, match
-    from bovw.features.sift import sift
-    from bovw.imaging.reading import decode
+    from bovw.features.keypoints.matching import locate, match
+    from bovw.features.keypoints.sift import sift
+    from bovw.imaging.reading.decoding import decode
 
     def given(*names: str) -> dict:
         return {name: value for name in names if (value := getattr(arguments, name)) is not None}

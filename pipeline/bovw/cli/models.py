@@ -27,7 +27,7 @@ def add_plugins(parser: argparse.ArgumentParser) -> None:
 
 
 def allowed_plugins(arguments: argparse.Namespace) -> dict[str, Callable[..., Any]]:
-    from bovw.model.plugins import import_plugin
+    from bovw.plugins.plugin import import_plugin
 
     for name in arguments.plugin:
         if "." not in name:

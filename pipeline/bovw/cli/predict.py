@@ -17,11 +17,11 @@ from bovw.cli.models import add_model, load_model
 from bovw.errors import InputError, check_range
 from bovw.files import write_csv
 from bovw.overwriting import check_outputs, check_suffix
-from bovw.report.tables import aligned, percent
+from bovw.results.tables import aligned, percent
 
 if TYPE_CHECKING:
+    from bovw.config.settings import Config
     from bovw.data.unlabelled import Input
-    from bovw.experiment.config import Config
     from bovw.model.model import Model
 
 _COLUMNS = ("path", "label", "confidence", "error")
@@ -89,14 +89,14 @@ def _inputs(paths: list[Path], config: "Config | None") -> list["Input"]:
             print(f"{key} has no effect: predict labels every image that it is given.", file=sys.stderr)
     if not used:
         return inputs(paths, Path())  # Nothing is unpacked.
-    from bovw.experiment.cache import Cache, CacheSettings
+    from bovw.execution.cache import Cache, CacheSettings
 
     cache = config.cache if config else CacheSettings()
     return inputs(paths, Cache(cache.folder).datasets, config.dataset.layout if config else INFERRED)
 
 
 def _answers(model: "Model", files: list["Input"], arguments: argparse.Namespace) -> Iterator[Answer]:
-    from bovw.imaging.reading import UnreadableImage
+    from bovw.imaging.reading.decoding import UnreadableImage
     from bovw.model.model import UNKNOWN
 
     paths = [file.path for file in files if file.error is None]

@@ -16,7 +16,7 @@ from bovw.overwriting import check_outputs, check_suffix
 if TYPE_CHECKING:
     import numpy as np
 
-    from bovw.data.numbers import Variables
+    from bovw.data.tables.numbers import Variables
     from bovw.learning.regression import LinearFit
 
 MIN_ROWS = 3
@@ -40,8 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     from bovw.cli.regress_plot import plot_fit
-    from bovw.data.numbers import read_variables
-    from bovw.data.table import read_table
+    from bovw.data.tables.numbers import read_variables
+    from bovw.data.tables.table import read_table
     from bovw.learning.regression import DEFAULT_FOLDS, choose_penalty, cross_validate, ridge
 
     plot = arguments.plot or Path(f"{arguments.table.stem}-fit.png")

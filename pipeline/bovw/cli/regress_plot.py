@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bovw.data.numbers import Variables
+from bovw.data.tables.numbers import Variables
 from bovw.files import atomic
 from bovw.learning.regression import LinearFit
 

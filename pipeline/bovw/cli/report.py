@@ -14,7 +14,7 @@ from pathlib import Path
 from bovw.cli.models import add_plugins, allowed_plugins
 from bovw.errors import InputError
 from bovw.files import write_text
-from bovw.report.tables import latex, markdown
+from bovw.results.tables import latex, markdown
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,8 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from bovw.report.stored import read_result
-    from bovw.report.terminal import run_summary
+    from bovw.results.stored import read_result
+    from bovw.results.summary import run_summary
 
     folders = list({folder.resolve(): folder for folder in arguments.folders}.values())
     runs = {folder: read_result(folder) for folder in folders if not (folder / "sweep.json").exists()}
@@ -49,7 +49,7 @@ def main(arguments: argparse.Namespace) -> None:
 def _complete(folder: Path, arguments: argparse.Namespace) -> None:
     from bovw.model.file import load
     from bovw.report.run import write_pictures, write_report
-    from bovw.report.stored import EVALUATION_RECORD, read_result
+    from bovw.results.stored import EVALUATION_RECORD, read_result
 
     has_report = (folder / "report.html").exists()
     if (folder / EVALUATION_RECORD).exists():
@@ -64,13 +64,13 @@ def _complete(folder: Path, arguments: argparse.Namespace) -> None:
 
 
 def _train_again(folder: Path, arguments: argparse.Namespace) -> None:
-    from bovw.experiment.config import Config
-    from bovw.experiment.interpolation import has_references, resolved
-    from bovw.experiment.runner import run_config
+    from bovw.config.interpolation import has_references, resolved
+    from bovw.config.settings import Config
+    from bovw.experiment.run import run_config
     from bovw.model.describer import Sizes
-    from bovw.model.plugins import only
     from bovw.model.recipe import Recipe
-    from bovw.report.stored import read_record
+    from bovw.plugins.plugin import only
+    from bovw.results.stored import read_record
 
     settings = read_record(folder)[1]
     if not settings:
@@ -84,11 +84,11 @@ def _train_again(folder: Path, arguments: argparse.Namespace) -> None:
 
 
 def _compare(folders: list[Path], output: Path | None) -> None:
-    from bovw.experiment.config import decisive
-    from bovw.experiment.folder import claimed
-    from bovw.report.comparison import labelled, unlike_tests
-    from bovw.report.leaderboard import Trial, rank
+    from bovw.config.settings import decisive
     from bovw.report.sweep import read_sweep, write_comparison, write_leaderboard
+    from bovw.results.comparison import labelled, unlike_tests
+    from bovw.results.folder import claimed
+    from bovw.results.leaderboard import Trial, rank
 
     listed = [
         read_sweep(folder) if (folder / "sweep.json").exists() else [Trial(folder, {})] for folder in folders

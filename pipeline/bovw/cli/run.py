@@ -24,9 +24,9 @@ def main(arguments: argparse.Namespace) -> int:
 
         return sweep.main(arguments)
 
-    from bovw.experiment.compose import compose
-    from bovw.experiment.runner import run_config
-    from bovw.report.terminal import run_summary
+    from bovw.config.compose import compose
+    from bovw.experiment.run import run_config
+    from bovw.results.summary import run_summary
 
     config = compose(*file_and_overrides(arguments))
     if arguments.cfg or arguments.dry_run:

@@ -9,7 +9,7 @@ from bovw.errors import InputError
 from bovw.locations import shipped
 
 if TYPE_CHECKING:
-    from bovw.experiment.config import Config
+    from bovw.config.settings import Config
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def split_settings(words: list[str]) -> tuple[str | None, list[str]]:
 
 
 def print_config(config: "Config") -> None:
-    from bovw.experiment.folder import config_text
+    from bovw.results.folder import config_text
     from bovw.specs import values_of
 
     plain: dict[str, Any] = config.plain() | {"output": config.output and str(config.output)}

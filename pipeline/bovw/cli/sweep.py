@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from bovw.experiment.compose import Request
+    from bovw.config.compose import Request
     from bovw.experiment.sweep import run_sweep
     from bovw.experiment.trials import plan_trials, sharing
 

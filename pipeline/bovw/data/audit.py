@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from bovw.data.clusters import joined, links_within
-from bovw.data.dealing import numbered
+from bovw.data.components import joined, links_within
 from bovw.data.families import Families, Likeness, find_families
-from bovw.data.groups import can_group
 from bovw.data.layout import Item, Listing, some
+from bovw.data.splitting.stratified import numbered
+from bovw.data.tables.groups import can_group
 from bovw.errors import InputError
-from bovw.imaging.reading import unreadable
+from bovw.imaging.reading.decoding import unreadable
 
 TINY_CLASS = 5
 _NO_LABEL = ("na", "n/a", "nan", "#n/a", "null", "?")
@@ -62,7 +62,7 @@ class Audit:
     unused: tuple[tuple[str, str], ...] = ()
 
     @property
-    def units(self) -> np.ndarray:
+    def groups(self) -> np.ndarray:
         """A number for each image. Those that share one never cross a split or a fold."""
         return self.families.units
 

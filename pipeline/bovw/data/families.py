@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bovw.data.clusters import joined, links_within
-from bovw.data.dealing import numbered
+from bovw.data.components import joined, links_within
+from bovw.data.splitting.stratified import numbered
 
 #: The values of `evaluation.duplicates`.
 DUPLICATES = ("related", "exact", "keep")

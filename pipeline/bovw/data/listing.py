@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from bovw.data.archives import ARCHIVE_SUFFIXES, unpack
-from bovw.data.class_folders import list_class_folders
-from bovw.data.folders import Tree, walk
-from bovw.data.label_tables import TABLE_SUFFIXES, list_table, list_tables_in, with_table_columns
+from bovw.data.folders.class_folders import list_class_folders
+from bovw.data.folders.masks import find_masks
+from bovw.data.folders.walking import Tree, walk
 from bovw.data.layout import INFERRED, Layout, Listing, setting, some
-from bovw.data.masks import find_masks
-from bovw.data.name_encodings import require_legible
+from bovw.data.tables.label_tables import TABLE_SUFFIXES, list_table, list_tables_in, with_table_columns
+from bovw.data.unpacking.archives import ARCHIVE_SUFFIXES, unpack
+from bovw.data.unpacking.name_encodings import require_legible
 from bovw.errors import InputError, nearest
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bovw.data.archives import ARCHIVE_SUFFIXES, unpack
-from bovw.data.columns import path_column
-from bovw.data.folders import walk, why_unread
-from bovw.data.label_tables import TABLE_SUFFIXES, finder_for, list_table
+from bovw.data.folders.walking import walk, why_unread
 from bovw.data.layout import INFERRED, Columns, Layout
 from bovw.data.listing import require_images
-from bovw.data.locating import locate
-from bovw.data.table_rows import open_table
+from bovw.data.tables.columns import path_column
+from bovw.data.tables.label_tables import TABLE_SUFFIXES, finder_for, list_table
+from bovw.data.tables.locating import locate
+from bovw.data.tables.table_rows import open_table
+from bovw.data.unpacking.archives import ARCHIVE_SUFFIXES, unpack
 
 
 @dataclass(frozen=True, slots=True)

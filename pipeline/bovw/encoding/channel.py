@@ -59,7 +59,7 @@ class Channel:
 
     def block_lengths(self) -> list[int]:
         """The number of values that each grid takes up in the vector."""
-        per_cell = self.words * self.encoder.values_a_word(self.codebook.means.shape[1])
+        per_cell = self.words * self.encoder.values_per_word(self.codebook.means.shape[1])
         return (self.encoder.layout.prod(axis=1) * per_cell).tolist()
 
     def rows(self, described: Described) -> np.ndarray:

@@ -21,7 +21,7 @@ class Encoder:
 
     Encoding has two steps. `code` does the costly work, and its compact result is what the cache holds and
     a cluster sends back. `vector` expands a code to the full vector: cell by cell, word by word within a
-    cell, and `values_a_word` float32 values for each.
+    cell, and `values_per_word` float32 values for each.
     """
 
     #: Its vectors are dense and have negative values. If not, they are sparse counts.
@@ -79,10 +79,10 @@ class Encoder:
         """Each grid's share of the similarity of two images."""
         return np.full(len(self.layout), 1 / len(self.layout))
 
-    def values_a_word(self, descriptor_length: int) -> int:
+    def values_per_word(self, descriptor_length: int) -> int:
         raise NotImplementedError
 
-    def words_a_row(self) -> int:
+    def words_per_row(self) -> int:
         """Among how many k-means words a descriptor is shared."""
         return 1
 

@@ -13,8 +13,8 @@ from bovw.encoding.residuals import ResidualEncoder
 from bovw.encoding.vocabulary import Codebook, MixtureVocabulary, Vocabulary
 from bovw.errors import InputError
 from bovw.jit import kernel
-from bovw.learning.mixture import Mixture
-from bovw.learning.panels import floats
+from bovw.learning.clustering.mixture import Mixture
+from bovw.learning.linalg.panels import floats
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Fisher(ResidualEncoder):
         if isinstance(vocabulary, MixtureVocabulary) and vocabulary.covariance != "diag":
             raise InputError("Fisher vectors need vocabulary.covariance=diag. Full ones suit encoding=soft.")
 
-    def values_a_word(self, descriptor_length: int) -> int:
+    def values_per_word(self, descriptor_length: int) -> int:
         return 2 * descriptor_length
 
     def residuals(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:

@@ -9,7 +9,7 @@ from bovw.encoding.encoder import Encoder
 from bovw.encoding.pooling import pool_word_map, word_map_of
 from bovw.encoding.vocabulary import Codebook
 from bovw.errors import check_choice
-from bovw.learning.mixture import Shares
+from bovw.learning.clustering.mixture import Assignments
 
 NORMS = ("l1", "l2", "sqrt")
 
@@ -42,11 +42,11 @@ class Histogram(Encoder):
         sides = np.maximum(np.sqrt(self.layout.prod(axis=1)), 2)
         return sides / sides.sum()
 
-    def values_a_word(self, descriptor_length: int) -> int:
+    def values_per_word(self, descriptor_length: int) -> int:
         return 1
 
-    def shares(self, rows: np.ndarray, codebook: Codebook) -> Shares:
-        return Shares.hard(codebook.nearest(rows))
+    def assignments(self, rows: np.ndarray, codebook: Codebook) -> Assignments:
+        return Assignments.hard(codebook.nearest(rows))
 
     def code_settings(self) -> dict[str, Any]:
         return {} if type(self).code is Histogram.code else super().code_settings()

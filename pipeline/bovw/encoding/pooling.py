@@ -88,7 +88,7 @@ def cells_of(places: np.ndarray, grids: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def pool_shares(
+def pool_assignments(
     rows: np.ndarray, words: np.ndarray, weights: np.ndarray, places: np.ndarray, grids: np.ndarray, k: int
 ) -> np.ndarray:
     """Return the weight that each cell gives each word, cell by cell."""
@@ -106,7 +106,7 @@ def pool_shares(
 def pool_word_map(word_map: np.ndarray, grids: np.ndarray, k: int) -> np.ndarray:
     """Count rows of (x, y, word)."""
     rows, words = np.arange(len(word_map)).astype(np.int32), word_map[:, 2].astype(np.int32)
-    return pool_shares(rows, words, np.ones(len(rows), np.float32), word_map, grids, k)
+    return pool_assignments(rows, words, np.ones(len(rows), np.float32), word_map, grids, k)
 
 
 @kernel

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from bovw.errors import InputError, check_range
-from bovw.learning.panels import Affine, floats
-from bovw.learning.pca import principal_components
+from bovw.learning.linalg.panels import Affine, floats
+from bovw.learning.linalg.pca import principal_components
 
 # Enough to find the leading axes of a few hundred columns.
 _PCA_ROWS = 25_000

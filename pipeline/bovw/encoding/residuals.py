@@ -11,8 +11,8 @@ from bovw.encoding.pooling import cells_of, refinement
 from bovw.encoding.vocabulary import Codebook
 from bovw.errors import check_range
 from bovw.jit import kernel
-from bovw.learning.mixture import Shares
-from bovw.learning.moments import moments
+from bovw.learning.clustering.mixture import Assignments
+from bovw.learning.clustering.moments import moments
 
 # Cells have unit length, so their values are small. Scaled up, they keep all of float16's eleven bits.
 _STORED_SCALE = 1024
@@ -36,13 +36,13 @@ class ResidualEncoder(Encoder):
         raise NotImplementedError
 
     def pooled_moments(
-        self, rows: np.ndarray, places: np.ndarray, shares: Shares, means: np.ndarray, orders: int
+        self, rows: np.ndarray, places: np.ndarray, assignments: Assignments, means: np.ndarray, orders: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return `moments` for every cell. If it is less work, add them up from one grid that refines all."""
         if self._refinement is None:
-            return moments(rows, shares, means, orders, cells_of(places, self.layout), self.cell_count)
+            return moments(rows, assignments, means, orders, cells_of(places, self.layout), self.cell_count)
         finest, members = self._refinement
-        mass, sums = moments(rows, shares, means, orders, cells_of(places, finest), members.shape[1])
+        mass, sums = moments(rows, assignments, means, orders, cells_of(places, finest), members.shape[1])
         return members @ mass, np.tensordot(members, sums, 1)
 
     @cached_property

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bovw.encoding.histogram import Histogram
-from bovw.encoding.pooling import pool_shares
+from bovw.encoding.pooling import pool_assignments
 from bovw.encoding.vocabulary import Codebook
 from bovw.errors import check_range
-from bovw.learning.mixture import Mixture, Shares
+from bovw.learning.clustering.mixture import Assignments, Mixture
 
 _ENTRY = np.dtype([("index", np.int32), ("weight", np.float32)])
 
@@ -27,21 +27,21 @@ class SoftHistogram(Histogram):
         check_range("neighbours", self.neighbours, 1, 256)
         check_range("beta", self.beta, 0, 1e12)
 
-    def words_a_row(self) -> int:
+    def words_per_row(self) -> int:
         return self.neighbours
 
-    def shares(self, rows: np.ndarray, codebook: Codebook) -> Shares:
+    def assignments(self, rows: np.ndarray, codebook: Codebook) -> Assignments:
         if isinstance(codebook, Mixture):
             return codebook.posteriors(rows)[0]
         words, extra_distances = codebook.several_nearest(rows, self.neighbours)
         weights = np.exp(-self.beta * extra_distances)
         weights /= weights.sum(axis=1, keepdims=True)
-        return Shares(
+        return Assignments(
             np.arange(len(rows), dtype=np.int32).repeat(words.shape[1]), words.ravel(), weights.ravel()
         )
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
-        vector = pool_shares(*self.shares(rows, codebook), places, self.layout, len(codebook.means))
+        vector = pool_assignments(*self.assignments(rows, codebook), places, self.layout, len(codebook.means))
         used = np.flatnonzero(vector > 0)
         code = np.empty(len(used), _ENTRY)
         code["index"], code["weight"] = used, vector[used]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from bovw.errors import check_choice, check_range
-from bovw.learning.centres import Centres
-from bovw.learning.em import COVARIANCES, fit_mixture
-from bovw.learning.kmeans import ALGORITHMS, MAX_ITERATIONS, PASSES, STARTS, kmeans
-from bovw.learning.mixture import Mixture
+from bovw.learning.clustering.centres import Centres
+from bovw.learning.clustering.em import COVARIANCES, fit_mixture
+from bovw.learning.clustering.kmeans import ALGORITHMS, MAX_ITERATIONS, PASSES, STARTS, kmeans
+from bovw.learning.clustering.mixture import Mixture
 from bovw.threads import blocks
 
 Codebook = Centres | Mixture
@@ -19,7 +19,7 @@ Codebook = Centres | Mixture
 #: Word maps hold 16-bit numbers.
 MAX_WORDS = 65_536
 MAX_SAMPLES = 20_000_000
-_LEAST_SAMPLES, _SAMPLES_A_WORD = 64_000, 32
+_LEAST_SAMPLES, _SAMPLES_PER_WORD = 64_000, 32
 # With very many images, fewer are visited for the sample, rather than each for a descriptor or two.
 _LEAST_QUOTA = 128
 
@@ -48,7 +48,7 @@ class Vocabulary:
 
     @property
     def sample_size(self) -> int:
-        return self.samples or max(_LEAST_SAMPLES, _SAMPLES_A_WORD * self.words)
+        return self.samples or max(_LEAST_SAMPLES, _SAMPLES_PER_WORD * self.words)
 
     def draw(self, images: int, sample: Callable[[slice, int], Iterable[np.ndarray]]) -> np.ndarray:
         """Draw as many descriptors from each image, and visit more images where they fall short.

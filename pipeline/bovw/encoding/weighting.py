@@ -1,7 +1,7 @@
 """From raw vectors to what the SVM and ridge see: TF-IDF, a norm for each block, and each block's share.
 
 A block is one grid of one feature kind. Every grid counts all of an image's descriptors, so its L1 norm
-divides by the image's total, not a cell's. Shares sum to 1, so the whole vector has unit norm too.
+divides by the image's total, not a cell's. Assignments sum to 1, so the whole vector has unit norm too.
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from bovw.encoding.channel import AnyChannel, Channel
 from bovw.encoding.encoder import Encoder
 from bovw.encoding.histogram import NORMS, Histogram
 from bovw.jit import kernel
-from bovw.learning.matrices import Matrix, flat, presence, row_of, with_values
+from bovw.learning.linalg.matrices import Matrix, flat, presence, row_of, with_values
 
 _L2, _SQRT = NORMS.index("l2"), NORMS.index("sqrt")
 

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from bovw.config.settings import Config
 from bovw.data.audit import Audit
-from bovw.data.split_file import Split
-from bovw.experiment.config import Config
+from bovw.data.splitting.split_file import Split
+from bovw.execution.workspace import Workspace
 from bovw.experiment.feasibility import check_feasible
 from bovw.experiment.likeness import bands_of
 from bovw.experiment.pixel_notes import training_notes
-from bovw.experiment.results import Outcome, Predictions, Results
 from bovw.experiment.training import SplitRun
-from bovw.experiment.workspace import Workspace
 from bovw.model.bands import Bands
 from bovw.model.model import Model
 from bovw.model.shares import channel_shares
+from bovw.results.metrics import Outcome, Predictions, Results
 from bovw.specs import values_of
 
 

@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from bovw.config.settings import Dataset
 from bovw.data.audit import Audit, digest_file
 from bovw.data.layout import INFERRED, Item, Listing, setting, some
-from bovw.data.split_file import NO_ROWS, Split, save_splits
+from bovw.data.splitting.split_file import NO_ROWS, Split, save_splits
 from bovw.errors import InputError
-from bovw.experiment.config import Dataset
-from bovw.experiment.folder import claimed
+from bovw.execution.workspace import Workspace
 from bovw.experiment.inspection import inspect, list_dataset
-from bovw.experiment.result_file import Run, describe_data, versions, write_result
-from bovw.experiment.results import Outcome, Results
-from bovw.experiment.workspace import Workspace
 from bovw.model.model import Model
 from bovw.model.seen import Seen
 from bovw.report.run import write_pictures, write_report
-from bovw.report.stored import EVALUATION_RECORD, read_sides
+from bovw.results.folder import claimed
+from bovw.results.metrics import Outcome, Results
+from bovw.results.result_file import Run, describe_data, versions, write_result
+from bovw.results.stored import EVALUATION_RECORD, read_sides
 from bovw.specs import values_of
 
 _NAMED = 10
@@ -75,7 +75,7 @@ def evaluate(
             scores = _scores(model, items, space)
         seconds = space.seconds["test"]
         outcome = Outcome(
-            model.classes, model.scorer.sharpness, {}, NO_ROWS, NO_ROWS, split.test, scores, seconds
+            model.classes, model.scorer.inverse_temperature, {}, NO_ROWS, NO_ROWS, split.test, scores, seconds
         )
         results = Results(audit, [{model.name: outcome}])
         result: dict[str, Any] = results.summary()

@@ -10,29 +10,29 @@ from itertools import accumulate
 
 import numpy as np
 
+from bovw.config.settings import Config
 from bovw.encoding.vocabulary import MixtureVocabulary
 from bovw.errors import InputError
-from bovw.experiment.compute import DaskCompute
-from bovw.experiment.config import Config
-from bovw.experiment.workspace import MEMORY_SHARE, Workspace
-from bovw.imaging.sizes import Size
-from bovw.learning.machines import Machine
-from bovw.learning.svm import Svm
+from bovw.execution.compute import DaskCompute
+from bovw.execution.workspace import MEMORY_SHARE, Workspace
+from bovw.imaging.reading.sizes import Size
+from bovw.learning.classifiers.one_vs_rest import OneVsRest
+from bovw.learning.classifiers.svm import Svm
 from bovw.model.memory import held_bytes, image_need
 
 _GB = 2**30
 # Kernels number a vector's values with 32 bits, and the linear solver gives each eight lanes.
 MAX_VECTOR_LENGTH = 2**27
 # A classifier's float64 sums and float32 weights, and their copies while it is tuned.
-_BYTES_A_WEIGHT = 40
+_BYTES_PER_WEIGHT = 40
 # The same for the intersection kernel's table, which has several heights for each weight.
-_BYTES_A_TABLE_COLUMN = 80
+_BYTES_PER_TABLE_COLUMN = 80
 # The kernel matrix in float32, and the float64 copy that LIBSVM takes.
-_BYTES_A_KERNEL_VALUE = 16
+_BYTES_PER_KERNEL_VALUE = 16
 # Python and the libraries take this anyway, so nothing smaller is refused.
 _BASE = _GB // 4
 # A whole picture as the decoder holds it, and its copies on the way to being shrunk.
-_BYTES_A_DECODED_PIXEL = 12
+_BYTES_PER_DECODED_PIXEL = 12
 _SHORTER = "Lower vocabulary.size or reduce.size, or use fewer encoding.grids"
 
 
@@ -89,8 +89,8 @@ def _paced(config: Config, sizes: list[Size], space: Workspace) -> Workspace:
         )
     if isinstance(compute, DaskCompute) and compute.address:  # Those workers have memory of their own.
         return space
-    a_pixel = _BYTES_A_DECODED_PIXEL * (recipe.bands.count if recipe.bands.separate else 1)
-    decoding = (a_pixel * math.prod(size) for size in sizes)
+    per_pixel = _BYTES_PER_DECODED_PIXEL * (recipe.bands.count if recipe.bands.separate else 1)
+    decoding = (per_pixel * math.prod(size) for size in sizes)
     peaks = [max(need.peak, decoded) for need, decoded in zip(needs, decoding, strict=True)]
     totals = list(accumulate(nlargest(space.workers.threads, peaks)))
     fitting = max(1, sum(total <= room for total in totals))
@@ -117,13 +117,13 @@ def _memory_needs(config: Config, length: int, classes: int, train: int) -> Iter
     """Yield what must be in memory whole, its size in bytes, and how to shrink it."""
     recipe, vocabulary = config.recipe, config.recipe.vocabulary
     weights = f"Classifiers for {classes} classes on vectors of {length:,} values"
-    kernels = {stage.kernel for stage in config.classifiers.values() if isinstance(stage, Machine)}
+    kernels = {stage.kernel for stage in config.classifiers.values() if isinstance(stage, OneVsRest)}
     rows = min(train, config.compute.gram_rows)
     tabled = train > rows and not recipe.encoding.signed and not kernels.isdisjoint((None, "intersection"))
-    yield weights, length * classes * (_BYTES_A_TABLE_COLUMN if tabled else _BYTES_A_WEIGHT), _SHORTER
+    yield weights, length * classes * (_BYTES_PER_TABLE_COLUMN if tabled else _BYTES_PER_WEIGHT), _SHORTER
     if train == rows or "rbf" in kernels:
         matrix = f"The kernel matrix of {rows:,} images"
-        yield matrix, rows**2 * _BYTES_A_KERNEL_VALUE, "Lower compute.gram_rows"
+        yield matrix, rows**2 * _BYTES_PER_KERNEL_VALUE, "Lower compute.gram_rows"
         if recipe.encoding.signed and "rbf" in kernels:
             yield (
                 f"An RBF model's {rows:,} vectors of {length:,} values",

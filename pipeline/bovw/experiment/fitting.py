@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_channel
-from bovw.experiment.cache import Entry, key_of
-from bovw.experiment.keys import Keys, array_digests
+from bovw.execution.cache import Entry, key_of
+from bovw.execution.keys import Keys, array_digests
+from bovw.execution.workspace import BATCH, CachedTask, JointTasks, Workspace
 from bovw.experiment.tasks import Describe, DrawSample, Encode, ImageFile
-from bovw.experiment.workspace import BATCH, CachedTask, JointTasks, Workspace
-from bovw.learning.matrices import Matrix
+from bovw.learning.linalg.matrices import Matrix
 from bovw.model.chain import Chain
 from bovw.model.parts import channel_arrays, channel_from
 
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 Codes = list[tuple[np.ndarray, ...]]
 
 # Memory of this size is used again, where larger blocks would come fresh from the system each time.
-_DENSE_VALUES_A_BATCH = 4_000_000
+_DENSE_VALUES_PER_BATCH = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class FittedChain:
 
 
 def batch_size(dense: bool, vector_length: int) -> int:
-    return max(1, min(BATCH // 2, _DENSE_VALUES_A_BATCH // vector_length)) if dense else BATCH
+    return max(1, min(BATCH // 2, _DENSE_VALUES_PER_BATCH // vector_length)) if dense else BATCH
 
 
 def fit_chain(keys: Keys, files: Sequence[ImageFile], space: Workspace) -> FittedChain:

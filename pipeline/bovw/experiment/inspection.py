@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from bovw.config.settings import Dataset
 from bovw.data.audit import Audit, ImageFacts, audit, digest_file
 from bovw.data.families import Likeness
 from bovw.data.listing import Listing, list_images
-from bovw.data.named import fetch
-from bovw.experiment.cache import key_of
-from bovw.experiment.config import Dataset
-from bovw.experiment.keys import code_version
+from bovw.data.unpacking.named import fetch
+from bovw.execution.cache import key_of
+from bovw.execution.keys import code_version
+from bovw.execution.workspace import CachedTask, Workspace
 from bovw.experiment.likeness import Inspect, bands_of, compare, facts_from
 from bovw.experiment.pixel_notes import reading_notes
 from bovw.experiment.tasks import ImageFile
-from bovw.experiment.workspace import CachedTask, Workspace
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import UnreadableImage
+from bovw.imaging.reading.decoding import UnreadableImage
+from bovw.imaging.reading.pixels import PixelSettings
 from bovw.model.bands import Bands, common_alpha
 from bovw.model.describer import Sizes
 from bovw.specs import values_of

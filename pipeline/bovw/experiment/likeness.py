@@ -9,15 +9,15 @@ from functools import lru_cache, partial
 import numpy as np
 
 from bovw.data.audit import ImageFacts
-from bovw.data.clusters import joined, links_within
-from bovw.data.copies import FINGERPRINT_BYTES, close_up, find_copies, fingerprint, has_spot
+from bovw.data.components import joined, links_within
+from bovw.data.duplicates import FINGERPRINT_BYTES, close_up, find_copies, fingerprint, has_spot
 from bovw.data.families import Likeness
-from bovw.experiment.cache import Entry, key_of
-from bovw.experiment.keys import code_version
+from bovw.execution.cache import Entry, key_of
+from bovw.execution.keys import code_version
+from bovw.execution.workspace import Workspace
 from bovw.experiment.tasks import ImageFile, Pictures
-from bovw.experiment.workspace import Workspace
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import DEFAULT_MAX_SIZE, Picture, UnreadableImage
+from bovw.imaging.reading.decoding import DEFAULT_MAX_SIZE, Picture, UnreadableImage
+from bovw.imaging.reading.pixels import PixelSettings
 from bovw.model.bands import Bands
 from bovw.model.intensity import surveyed
 from bovw.search.relatives import find_relatives

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bovw.config.settings import Config
 from bovw.data.audit import ImageFacts
 from bovw.errors import InputError
-from bovw.experiment.config import Config
 from bovw.model.describer import Sizes
 from bovw.model.recipe import Recipe
 

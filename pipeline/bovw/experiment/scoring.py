@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw.experiment.cache import Entry, key_of
+from bovw.execution.cache import Entry, key_of
 from bovw.experiment.fitting import FittedChain
 from bovw.experiment.tasks import ImageFile
-from bovw.learning.matrices import Matrix
-from bovw.learning.scorer import Scorer
+from bovw.learning.classifiers.scorer import Scorer
+from bovw.learning.linalg.matrices import Matrix
 from bovw.model.model import Model
 from bovw.model.undescribed import undescribed
 from bovw.threads import over_blocks
@@ -83,5 +83,5 @@ def _weighed(scorer: Scorer, values: np.ndarray, workers: int) -> np.ndarray:
 
 def _timed(model: Model, raw: Matrix, weigh: bool) -> tuple[np.ndarray, float]:
     start = time.perf_counter()
-    lifted = model.scorer.lifted(model.weighted(raw))
-    return model.scorer.weigh(lifted) if weigh else lifted, time.perf_counter() - start
+    mapped = model.scorer.mapped(model.weighted(raw))
+    return model.scorer.weigh(mapped) if weigh else mapped, time.perf_counter() - start

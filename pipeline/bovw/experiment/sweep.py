@@ -7,22 +7,22 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from bovw.config.compose import Request, allow_plugins_in
+from bovw.config.launchers import Launcher
+from bovw.config.settings import Config, decisive
 from bovw.data.listing import list_images
 from bovw.errors import InputError, message_of
-from bovw.experiment.cache import key_of
-from bovw.experiment.compose import Request, allow_plugins_in
-from bovw.experiment.config import Config, decisive
-from bovw.experiment.folder import OUTPUTS, claimed, config_text, require_own
+from bovw.execution.cache import key_of
+from bovw.execution.workspace import Workspace
 from bovw.experiment.inspection import Audits, stamp_of
-from bovw.experiment.launchers import Launcher
-from bovw.experiment.result_file import Run
-from bovw.experiment.runner import run_config
+from bovw.experiment.run import run_config
 from bovw.experiment.trials import Plan, plan_trials
-from bovw.experiment.workspace import Workspace
-from bovw.report.leaderboard import Leaderboard, Trial, rank
-from bovw.report.stored import read_record, read_result
 from bovw.report.sweep import write_sweep
-from bovw.report.terminal import opening
+from bovw.results.folder import OUTPUTS, claimed, config_text, require_own
+from bovw.results.leaderboard import Leaderboard, Trial, rank
+from bovw.results.result_file import Run
+from bovw.results.stored import read_record, read_result
+from bovw.results.summary import opening
 from bovw.specs import Spec
 from bovw.threads import core_count
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from bovw.encoding.channel import AnyChannel, Described
 from bovw.errors import InputError
-from bovw.experiment.cache import ImageStore
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import Picture, UnreadableImage, decode
+from bovw.execution.cache import ImageStore
+from bovw.imaging.reading.decoding import Picture, UnreadableImage, decode
+from bovw.imaging.reading.pixels import PixelSettings
 from bovw.model.bands import Bands
 from bovw.model.describer import Describer
 

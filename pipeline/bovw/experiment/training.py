@@ -8,25 +8,25 @@ from importlib import import_module
 
 import numpy as np
 
+from bovw.config.settings import Config
 from bovw.data.audit import Audit
-from bovw.data.dealing import inner_folds, numbered
-from bovw.data.split_checks import tuning_units
-from bovw.data.split_file import Split
+from bovw.data.splitting.checks import tuning_groups
+from bovw.data.splitting.split_file import Split
+from bovw.data.splitting.stratified import inner_folds, numbered
 from bovw.encoding.weighting import Weighting, fit_weighting
-from bovw.experiment.cache import Entry, key_of
-from bovw.experiment.config import Config
+from bovw.execution.cache import Entry, key_of
+from bovw.execution.keys import Keys, array_digests
+from bovw.execution.workspace import MEMORY_SHARE, Workspace
 from bovw.experiment.fitting import Codes, fit_chain
-from bovw.experiment.keys import Keys, array_digests
-from bovw.experiment.results import Outcome
 from bovw.experiment.scoring import ScoreKeys, score_images
-from bovw.experiment.scratch import size_of, stack
 from bovw.experiment.tasks import ImageFile
-from bovw.experiment.workspace import MEMORY_SHARE, Workspace
-from bovw.learning.matrices import Matrix
-from bovw.learning.tuning import Classifier, Training, Tuned, tune
+from bovw.learning.classifiers.tuning import Classifier, Training, Tuned, tune
+from bovw.learning.linalg.matrices import Matrix
+from bovw.learning.linalg.stacking import size_of, stack
 from bovw.model import parts
 from bovw.model.model import Model
 from bovw.model.shares import Sharing
+from bovw.results.metrics import Outcome
 
 # The arrays of a scorer that play no part in its kernel values.
 _AFTER_THE_KERNEL = ("weights", "bias", "sharpness")
@@ -45,11 +45,11 @@ class SplitRun:
         self.rows = np.concatenate([train, validation])
         self.labels = np.array([numbers[audit.items[row].label] for row in self.rows])
         self.final = np.arange(len(self.rows)) < len(train)
-        self.units = tuning_units(audit, split.train)[self.rows]
+        self.groups = tuning_groups(audit, split.train)[self.rows]
         self.folds = self._folds()
         self.fitted = fit_chain(self.keys, self._files(train), space)
         self._rows_key = key_of([audit.digests[row] for row in self.rows], len(train))
-        self._labels_key = key_of(self._rows_key, self.labels, self.folds, numbered(self.units), config.seed)
+        self._labels_key = key_of(self._rows_key, self.labels, self.folds, numbered(self.groups), config.seed)
         self._held: list[Matrix] | None = None
         #: The checksum of the training codes as they were last read, and those of the kernel matrices in use.
         self._codes: str | None = None
@@ -67,7 +67,7 @@ class SplitRun:
         return models, {
             name: Outcome(
                 self.classes,
-                models[name].scorer.sharpness,
+                models[name].scorer.inverse_temperature,
                 facts["fit"],
                 self.rows[arrays["held_rows"]],
                 arrays["held_predictions"],
@@ -91,7 +91,7 @@ class SplitRun:
         if not self.final.all():
             return np.where(self.final, -1, 0)
         config = self.config
-        folds = inner_folds(self.labels, self.units, config.evaluation.inner_folds, config.split_seed)
+        folds = inner_folds(self.labels, self.groups, config.evaluation.inner_folds, config.split_seed)
         # One fold of very many rows is enough to choose by.
         return np.where(folds == 0, 0, -1) if len(folds) > config.compute.gram_rows else folds
 
@@ -209,8 +209,8 @@ class SplitRun:
             blocks = self.fitted.map_vectors("Choosing shares", weighting, train[:count])
             return stack(blocks, self._budget, self.space.cache.folder)
 
-        labels, units = self.labels[self.final], self.units[self.final]
-        return Sharing(self.fitted.chain, rows, labels, units, self.config.seed, self.space.workers.threads)
+        labels, groups = self.labels[self.final], self.groups[self.final]
+        return Sharing(self.fitted.chain, rows, labels, groups, self.config.seed, self.space.workers.threads)
 
     def _model(self, name: str, arrays: parts.Arrays) -> Model:
         weighting = None if self.config.classifiers[name].raw else self.weighting

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
+from bovw.config.compose import Request
+from bovw.config.overrides import MAX_TRIALS, label
+from bovw.config.settings import Config
 from bovw.errors import InputError
-from bovw.experiment.cache import key_of
-from bovw.experiment.compose import Request
-from bovw.experiment.config import Config
-from bovw.experiment.keys import Keys
-from bovw.experiment.overrides import MAX_TRIALS, label
-from bovw.report.tables import aligned
+from bovw.execution.cache import key_of
+from bovw.execution.keys import Keys
+from bovw.results.tables import aligned
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,17 @@
 """The names that `features=` takes."""
 
-from bovw.features.binary_patterns import BinaryPatterns
 from bovw.features.color_histogram import ColorHistogram
-from bovw.features.color_sift import ColorSift
-from bovw.features.color_stats import ColorStats
-from bovw.features.dense_sift import DenseSift
+from bovw.features.dense.binary_patterns import BinaryPatterns
+from bovw.features.dense.color_sift import ColorSift
+from bovw.features.dense.color_stats import ColorStats
+from bovw.features.dense.dense_sift import DenseSift
+from bovw.features.dense.filter_bank import FilterBank
+from bovw.features.dense.ridge_sift import RidgeSift
 from bovw.features.extractor import Extractor
-from bovw.features.filter_bank import FilterBank
-from bovw.features.harris_sift import HarrisSift
 from bovw.features.hough_lines import HoughLines
-from bovw.features.opencv_sift import OpenCvSift
-from bovw.features.ridge_sift import RidgeSift
-from bovw.features.sift import Sift
+from bovw.features.keypoints.harris_sift import HarrisSift
+from bovw.features.keypoints.opencv_sift import OpenCvSift
+from bovw.features.keypoints.sift import Sift
 
 EXTRACTORS: dict[str, type[Extractor]] = {
     "dense_sift": DenseSift,

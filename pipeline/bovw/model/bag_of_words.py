@@ -15,9 +15,9 @@ from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_
 from bovw.encoding.histogram import Histogram
 from bovw.encoding.weighting import Weighting, fit_weighting
 from bovw.errors import InputError
-from bovw.imaging.reading import Source
+from bovw.imaging.reading.decoding import Source
 from bovw.learning.estimators.arguments import Seed, generator, worker_count
-from bovw.learning.matrices import Matrix
+from bovw.learning.linalg.matrices import Matrix
 from bovw.model.bands import Bands
 from bovw.model.chain import Chain
 from bovw.model.describer import Sizes

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bovw.errors import check_range
-from bovw.imaging.pixels import MAX_CHANNELS
-from bovw.imaging.reading import Picture, UnreadableImage
+from bovw.imaging.reading.decoding import Picture, UnreadableImage
+from bovw.imaging.reading.pixels import MAX_CHANNELS
 
 
 class OtherChannels(UnreadableImage):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bovw.encoding.channel import AnyChannel
-from bovw.imaging.reading import Picture
-from bovw.learning.matrices import Matrix, matrix_of
+from bovw.imaging.reading.decoding import Picture
+from bovw.learning.linalg.matrices import Matrix, matrix_of
 from bovw.model.memory import room_for
 from bovw.model.recipe import Recipe
 

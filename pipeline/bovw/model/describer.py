@@ -8,13 +8,13 @@ import numpy as np
 
 from bovw.encoding.channel import Described
 from bovw.errors import InputError, check_range
+from bovw.features.dense.grid import CELLS, GridExtractor
 from bovw.features.extractor import Extractor, Features, Footprint
-from bovw.features.grid import CELLS, GridExtractor
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import DEFAULT_MAX_SIZE, Picture
-from bovw.imaging.sizes import Size, enlarged, shrunk
+from bovw.imaging.reading.decoding import DEFAULT_MAX_SIZE, Picture
+from bovw.imaging.reading.pixels import PixelSettings
+from bovw.imaging.reading.sizes import Size, enlarged, shrunk
 from bovw.imaging.stages import STAGE_BYTES
-from bovw.model.plugins import Plugin
+from bovw.plugins.plugin import Plugin
 
 MAX_SIZE = 16_384
 _PROBE = 96

@@ -6,22 +6,22 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from bovw.learning.matrices import Matrix, square_root, weighted_sums
-from bovw.learning.scorer import Scorer
+from bovw.learning.classifiers.scorer import Scorer
+from bovw.learning.linalg.matrices import Matrix, square_root, weighted_sums
 
 
 def column_evidence(scorer: Scorer, row: Matrix, label: int) -> np.ndarray:
     """Return one weighted row's terms. With the bias they add up to its score, for any kernel but RBF."""
     weights, length = scorer.weights[:, label].astype(np.float64), row.shape[1]
     if scorer.support is None:
-        terms = _dense(scorer.lifted(row)) * weights
-        # Squares follow after all the values. Other lifts put a value's terms side by side.
-        if scorer.lift == "squares":
+        terms = _dense(scorer.mapped(row)) * weights
+        # Squares follow after all the values. Other maps put a value's terms side by side.
+        if scorer.feature_map == "squares":
             return terms.reshape(-1, length).sum(axis=0)
         return terms.reshape(length, -1).sum(axis=1)
     support = csr_array(scorer.support)
     a, b = _dense(row)[support.indices], support.data
-    terms = _KERNEL_TERMS[scorer.lift](a, b) * weights.repeat(np.diff(support.indptr))
+    terms = _KERNEL_TERMS[scorer.feature_map](a, b) * weights.repeat(np.diff(support.indptr))
     return np.bincount(support.indices, terms, length)
 
 

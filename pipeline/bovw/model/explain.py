@@ -14,15 +14,15 @@ from bovw.encoding.channel import AnyChannel, Channel, Described
 from bovw.encoding.histogram import Histogram
 from bovw.encoding.pooling import cells_of, fractions
 from bovw.errors import check_choice
-from bovw.imaging.reading import Picture, Source
-from bovw.learning.matrices import Matrix
+from bovw.imaging.reading.decoding import Picture, Source
+from bovw.learning.linalg.matrices import Matrix
 from bovw.model.describer import Describer
 from bovw.model.evidence import column_evidence
 
 if TYPE_CHECKING:
     from bovw.model.model import Model
 
-_REGIONS_A_SIDE = 8
+_REGIONS_PER_SIDE = 8
 # A descriptor reaches 6σ from its centre. A Gaussian of this many σ lies mostly within that.
 _SPREAD = 3.0
 # Red speaks for the class and blue against it.
@@ -67,7 +67,7 @@ def explain(model: "Model", source: Source, label: str | None = None) -> Explana
     exact = heat is not None and abs(heat.sum() + bias - score) <= 1e-3 * (np.abs(heat).sum() + abs(bias))
     if heat is None or not exact:
         losses = score - _scores_without_regions(model, picture, described)[:, column]
-        heat = _smooth(losses.reshape(_REGIONS_A_SIDE, -1), image.shape[:2])
+        heat = _smooth(losses.reshape(_REGIONS_PER_SIDE, -1), image.shape[:2])
     confidence = float(model.calibrated(scores)[0, column])
     return Explanation(model.classes[column], score, confidence, image, heat, bias, bool(exact))
 
@@ -78,23 +78,23 @@ def _summed_evidence(
     """Spread each descriptor's part of the score over its patch, if the model is one of histograms."""
     channels = model.chain.channels.values()
     counting = [own for own in channels if isinstance(own, Channel) and isinstance(own.encoder, Histogram)]
-    if len(counting) < len(channels) or model.scorer.lift == "rbf":
+    if len(counting) < len(channels) or model.scorer.feature_map == "rbf":
         return None
     evidence = column_evidence(model.scorer, model.weighted(raw), column)
-    a_count = evidence / np.maximum(raw.sum(axis=0, dtype=np.float64), np.finfo(np.float64).tiny)
+    per_count = evidence / np.maximum(raw.sum(axis=0, dtype=np.float64), np.finfo(np.float64).tiny)
     ends = np.cumsum([sum(channel.block_lengths()) for channel in counting])
     heat = np.zeros(shape)
-    for channel, own, worth in zip(counting, described, np.split(a_count, ends[:-1]), strict=True):
+    for channel, own, worth in zip(counting, described, np.split(per_count, ends[:-1]), strict=True):
         heat += _spread(_descriptor_evidence(channel, own, worth), own, shape)
     return heat
 
 
-def _descriptor_evidence(channel: Channel, described: Described, a_count: np.ndarray) -> np.ndarray:
+def _descriptor_evidence(channel: Channel, described: Described, per_count: np.ndarray) -> np.ndarray:
     """Give each descriptor what its counts are worth, from the worth of one count in each bin."""
     assert isinstance(channel.encoder, Histogram)
-    rows, words, weights = channel.encoder.shares(channel.rows(described), channel.codebook)
+    rows, words, weights = channel.encoder.assignments(channel.rows(described), channel.codebook)
     bins = cells_of(described.places, channel.encoder.layout)[rows] * channel.words + words[:, None]
-    return np.bincount(rows, weights * a_count[bins].sum(axis=1), len(described.places))
+    return np.bincount(rows, weights * per_count[bins].sum(axis=1), len(described.places))
 
 
 def _spread(evidence: np.ndarray, described: Described, shape: tuple[int, ...]) -> np.ndarray:
@@ -113,7 +113,7 @@ def _spread(evidence: np.ndarray, described: Described, shape: tuple[int, ...]) 
 def _scores_without_regions(model: "Model", picture: Picture, described: list[Described]) -> np.ndarray:
     chain = model.chain
     kinds = list(zip(chain.channels.values(), chain.recipe.describers.values(), described, strict=True))
-    regions = np.ndindex(_REGIONS_A_SIDE, _REGIONS_A_SIDE)
+    regions = np.ndindex(_REGIONS_PER_SIDE, _REGIONS_PER_SIDE)
     codes = ([_code_without(region, picture, *kind) for kind in kinds] for region in regions)
     return model.score_vectors(chain.vectors(codes))
 
@@ -123,11 +123,11 @@ def _code_without(
 ) -> np.ndarray:
     """Leave out the descriptors centred in a region. For whole-image features, paint it the mean colour."""
     if isinstance(channel, Channel):
-        kept = (np.floor(fractions(described.places) * _REGIONS_A_SIDE) != region[::-1]).any(axis=1)
+        kept = (np.floor(fractions(described.places) * _REGIONS_PER_SIDE) != region[::-1]).any(axis=1)
         return channel.code(Described.unpack(described.packed(kept)))
     pixels = picture.pixels.copy()
     area = (
-        slice(at * side // _REGIONS_A_SIDE, (at + 1) * side // _REGIONS_A_SIDE)
+        slice(at * side // _REGIONS_PER_SIDE, (at + 1) * side // _REGIONS_PER_SIDE)
         for at, side in zip(region, pixels.shape, strict=False)
     )
     pixels[tuple(area)] = pixels.mean(axis=(0, 1))

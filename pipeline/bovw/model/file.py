@@ -14,17 +14,17 @@ from bovw.encoding.channel import AnyChannel, Channel, WholeImageChannel
 from bovw.encoding.histogram import NORMS
 from bovw.encoding.vocabulary import MixtureVocabulary
 from bovw.errors import InputError
-from bovw.learning.gram import KERNELS
-from bovw.learning.mixture import Mixture
-from bovw.learning.scorer import LIFTS
+from bovw.learning.classifiers.scorer import FEATURE_MAPS
+from bovw.learning.clustering.mixture import Mixture
+from bovw.learning.kernels.gram import KERNELS
 from bovw.model import parts
 from bovw.model.bands import Bands
 from bovw.model.chain import Chain
 from bovw.model.describer import Sizes
 from bovw.model.model import Model
-from bovw.model.plugins import MissingPlugin, only
 from bovw.model.recipe import Recipe
 from bovw.model.seen import Seen
+from bovw.plugins.plugin import MissingPlugin, only
 from bovw.specs import fill, values_of
 
 #: Format 2 adds `bands`, more `sizes`, `scorer.knots`, `seen`, and 16-bit columns of support vectors.
@@ -175,18 +175,18 @@ def _check_weighting(model: Model, edges: np.ndarray) -> None:
 
 def _check_scorer(model: Model, length: int) -> None:
     scorer, support, signed = model.scorer, model.scorer.support, model.chain.recipe.encoding.signed
-    _require(scorer.sharpness > 0 and scorer.gamma >= 0, "the calibration")
-    _require(not signed or scorer.lift in ("linear", "rbf", "presence", "squares"), "the kernel")
+    _require(scorer.inverse_temperature > 0 and scorer.gamma >= 0, "the calibration")
+    _require(not signed or scorer.feature_map in ("linear", "rbf", "presence", "squares"), "the kernel")
     if (knots := scorer.knots) is not None:
         inputs = knots.size
-        _require(scorer.lift == "table" and support is None and knots.dtype == np.float32, "the knots")
+        _require(scorer.feature_map == "table" and support is None and knots.dtype == np.float32, "the knots")
         _require(knots.ndim == 2 and len(knots) == length and 2 * length <= inputs < 2**31, "the knots")
         _require(not knots[:, 0].any() and (knots[:, 1:] >= knots[:, :-1]).all(), "the knots")
     elif support is None:
-        inputs = LIFTS[scorer.lift](csr_array((1, length), dtype=np.float32)).shape[1]
+        inputs = FEATURE_MAPS[scorer.feature_map](csr_array((1, length), dtype=np.float32)).shape[1]
     else:
         inputs = support.shape[0]
-        _require(scorer.lift in KERNELS and support.shape[1:] == (length,), "the support vectors")
+        _require(scorer.feature_map in KERNELS and support.shape[1:] == (length,), "the support vectors")
         _require(
             support.dtype == np.float32 and isinstance(support, np.ndarray) == signed, "the support vectors"
         )

@@ -3,8 +3,8 @@
 from bovw.encoding.histogram import Histogram
 from bovw.encoding.reduction import PcaReduction
 from bovw.encoding.vocabulary import KMeansVocabulary, MixtureVocabulary
-from bovw.features.filter_bank import FilterBank
-from bovw.features.grid import GridExtractor
+from bovw.features.dense.filter_bank import FilterBank
+from bovw.features.dense.grid import GridExtractor
 from bovw.model.recipe import Recipe
 
 # These act on the vector, and so on whole-image features too.
@@ -52,9 +52,9 @@ def why_idle(recipe: Recipe, key: str) -> str | None:
             return "the vector has only one part. Add a grid or a kind of features"
         case "encoding.beta" | "encoding.neighbours" if isinstance(vocabulary, MixtureVocabulary):
             return "a mixture shares descriptors by its own posteriors. Set vocabulary=kmeans"
-        case "encoding.beta" if encoding.words_a_row() == 1:
+        case "encoding.beta" if encoding.words_per_row() == 1:
             return "one neighbour takes the whole descriptor. Raise encoding.neighbours"
-        case "encoding.neighbours" if encoding.words_a_row() > max(words):
+        case "encoding.neighbours" if encoding.words_per_row() > max(words):
             return f"there are only {max(words)} words. Raise vocabulary.size"
     return None
 

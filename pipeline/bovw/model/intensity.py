@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import Picture
+from bovw.imaging.reading.decoding import Picture
+from bovw.imaging.reading.pixels import PixelSettings
 from bovw.model.bands import Bands
 
 # The whites of floats and of sensors. Going up to one leaves room for images brighter than those seen.
@@ -18,7 +18,7 @@ _LEAST_FILL = 1 / 8
 # At either end, this share of the images may be clipped: flashes and dead frames set no range.
 _OUTLIERS = 0.02
 # At either end of one image's values, one pixel in so many may be hot or dead.
-_PIXELS_AN_OUTLIER = 2000
+_PIXELS_PER_OUTLIER = 2000
 # They matter only if the other pixels span less by this factor.
 _NARROWER = 2
 
@@ -67,7 +67,7 @@ def _ends(picture: Picture) -> np.ndarray:
         high = cv2.erode(plane, square, borderType=cv2.BORDER_REFLECT_101).max()
         if _NARROWER * (high - low) < outer[1] - outer[0]:
             values = np.sort(plane, axis=None)
-            few = min((side - 1) ** 2 * (1 + plane.size // _PIXELS_AN_OUTLIER), plane.size // 4)
+            few = min((side - 1) ** 2 * (1 + plane.size // _PIXELS_PER_OUTLIER), plane.size // 4)
             low, high = min(low, values[few]), max(high, values[-1 - few])
         ends.append([outer, (low, high) if _NARROWER * (high - low) < outer[1] - outer[0] else outer])
     return np.array(ends, np.float64).swapaxes(0, 1)

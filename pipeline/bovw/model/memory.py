@@ -10,17 +10,17 @@ import numpy as np
 from bovw.encoding.histogram import Histogram
 from bovw.encoding.vocabulary import MixtureVocabulary
 from bovw.errors import InputError
-from bovw.imaging.reading import Picture
-from bovw.imaging.sizes import Size, enlarged
-from bovw.model.plugins import Plugin
+from bovw.imaging.reading.decoding import Picture
+from bovw.imaging.reading.sizes import Size, enlarged
 from bovw.model.recipe import Recipe
+from bovw.plugins.plugin import Plugin
 from bovw.specs import values_of
 
 _GB = 2**30
 #: Outside a run, which has its own budget, the images under way in a process share this.
 SHARED_BYTES = 2 * _GB
 # A word that may be a descriptor's: its place in the shortlist, its distance or density, and its weight.
-_BYTES_A_CANDIDATE = 48
+_BYTES_PER_CANDIDATE = 48
 # A diagonal mixture shortlists about this many components for a descriptor.
 _CANDIDATES = 12
 _WORD_MAP_BYTES = 6
@@ -64,10 +64,10 @@ def held_bytes(recipe: Recipe, size: Size) -> int:
     """What an image keeps until its batch is stored: its word maps, and descriptors that are cached."""
     held = 0
     for describer in recipe.describers.values():
-        a_row = _WORD_MAP_BYTES if type(recipe.encoding) is Histogram else 0
+        per_row = _WORD_MAP_BYTES if type(recipe.encoding) is Histogram else 0
         if describer.extractor.costly:
-            a_row += 4 * (describer.length + 3)
-        held += describer.footprint(size).rows * a_row
+            per_row += 4 * (describer.length + 3)
+        held += describer.footprint(size).rows * per_row
     return 2 * held  # Storing joins them into a copy.
 
 
@@ -78,14 +78,14 @@ def _peak(recipe: Recipe, name: str, size: Size) -> int:
         return describing
     vocabulary, length = recipe.vocabulary, recipe.word_length(name)
     if not isinstance(vocabulary, MixtureVocabulary):
-        assigning = _BYTES_A_CANDIDATE * min(recipe.encoding.words_a_row(), vocabulary.words)
+        assigning = _BYTES_PER_CANDIDATE * min(recipe.encoding.words_per_row(), vocabulary.words)
     elif vocabulary.covariance == "diag":
-        assigning = _BYTES_A_CANDIDATE * min(_CANDIDATES, vocabulary.words)
+        assigning = _BYTES_PER_CANDIDATE * min(_CANDIDATES, vocabulary.words)
     else:  # A table of every density, and each row's offset from one mean at a time.
-        assigning = _BYTES_A_CANDIDATE * vocabulary.words + 24 * length
+        assigning = _BYTES_PER_CANDIDATE * vocabulary.words + 24 * length
     # Each descriptor with its frame, its projection, and its cell in each grid.
-    a_row = 4 * (describer.length + 8 + length + len(recipe.encoding.layout)) + assigning
-    return max(describing, rows * a_row)
+    per_row = 4 * (describer.length + 8 + length + len(recipe.encoding.layout)) + assigning
+    return max(describing, rows * per_row)
 
 
 class _Room:

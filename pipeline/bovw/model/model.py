@@ -10,11 +10,11 @@ import numpy as np
 
 from bovw.encoding.weighting import Weighting
 from bovw.errors import InputError, check_range
-from bovw.imaging.pixels import MAX_CHANNELS
-from bovw.imaging.reading import Picture, Source, UnreadableImage
-from bovw.learning.calibration import probabilities
-from bovw.learning.matrices import Matrix
-from bovw.learning.scorer import Scorer
+from bovw.imaging.reading.decoding import Picture, Source, UnreadableImage
+from bovw.imaging.reading.pixels import MAX_CHANNELS
+from bovw.learning.classifiers.calibration import probabilities
+from bovw.learning.classifiers.scorer import Scorer
+from bovw.learning.linalg.matrices import Matrix
 from bovw.model.bands import Bands
 from bovw.model.chain import Chain
 from bovw.model.explain import Explanation, explain
@@ -109,7 +109,7 @@ class Model:
         return scores
 
     def calibrated(self, scores: np.ndarray) -> np.ndarray:
-        return probabilities(scores, self.scorer.sharpness)
+        return probabilities(scores, self.scorer.inverse_temperature)
 
     def _outcomes(self, sources: list[Source]) -> list[np.ndarray | UnreadableImage]:
         found: dict[int, np.ndarray | UnreadableImage] = {}

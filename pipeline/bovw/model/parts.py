@@ -9,12 +9,15 @@ from bovw.encoding.channel import Channel
 from bovw.encoding.encoder import Encoder
 from bovw.encoding.reduction import Projection
 from bovw.encoding.weighting import Weighting
-from bovw.learning.centres import Centres
-from bovw.learning.mixture import Mixture
-from bovw.learning.scorer import Scorer
+from bovw.learning.classifiers.scorer import Scorer
+from bovw.learning.clustering.centres import Centres
+from bovw.learning.clustering.mixture import Mixture
 from bovw.specs import values_of
 
 Arrays = dict[str, np.ndarray]
+
+# What model files call these fields of a scorer.
+_STORED_NAMES = {"feature_map": "lift", "inverse_temperature": "sharpness"}
 
 
 def within(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
@@ -55,7 +58,11 @@ def weighting_from(arrays: Arrays) -> Weighting:
 def scorer_arrays(scorer: Scorer) -> Arrays:
     values = values_of(scorer)
     support = values.pop("support")
-    arrays = {name: np.asarray(value) for name, value in values.items() if value is not None}
+    arrays = {
+        _STORED_NAMES.get(name, name): np.asarray(value)
+        for name, value in values.items()
+        if value is not None
+    }
     if isinstance(support, csr_array):
         # Half of the bytes would be columns. SciPy widens these again as it builds the matrix.
         indices = support.indices.astype(np.uint16) if support.shape[1] <= 2**16 else support.indices
@@ -70,6 +77,6 @@ def scorer_from(arrays: Arrays) -> Scorer:
         support = csr_array(
             (parts["data"], parts["indices"], parts["indptr"]), shape=tuple(parts["shape"].tolist())
         )
-    gamma, sharpness = float(arrays["gamma"]), float(arrays["sharpness"])
-    lift, knots = str(arrays["lift"]), arrays.get("knots")
-    return Scorer(lift, arrays["weights"], arrays["bias"], support, gamma, sharpness, knots)
+    gamma, inverse_temperature = float(arrays["gamma"]), float(arrays["sharpness"])
+    feature_map, knots = str(arrays["lift"]), arrays.get("knots")
+    return Scorer(feature_map, arrays["weights"], arrays["bias"], support, gamma, inverse_temperature, knots)

@@ -14,12 +14,12 @@ from bovw.encoding.vocabulary import VOCABULARIES, Vocabulary
 from bovw.errors import InputError
 from bovw.features.extractor import Extractor
 from bovw.features.kinds import EXTRACTORS
-from bovw.imaging.reading import Picture, Source, decode, name_of
+from bovw.imaging.reading.decoding import Picture, Source, decode, name_of
 from bovw.imaging.stages import STAGES
 from bovw.model.bands import Bands, OtherChannels
 from bovw.model.describer import Describer, Sizes
 from bovw.model.intensity import common_range
-from bovw.model.plugins import Plugin, Resolver, import_plugin, is_plugin
+from bovw.plugins.plugin import Plugin, Resolver, import_plugin, is_plugin
 from bovw.specs import Spec, build, named_settings, named_specs, section, spec_of
 
 Stage = TypeVar("Stage")
@@ -122,7 +122,7 @@ class Recipe:
         return self.reduce.length(self.describers[name].length) + self.encoding.appended
 
     def vector_length(self) -> int:
-        cells, values = self.encoding.cell_count, self.encoding.values_a_word
+        cells, values = self.encoding.cell_count, self.encoding.values_per_word
         return sum(
             describer.length
             if describer.extractor.whole_image

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bovw.data.audit import Audit
-from bovw.data.clusters import joined
-from bovw.data.copies import FINGERPRINT_BYTES, find_copies
+from bovw.data.components import joined
+from bovw.data.duplicates import FINGERPRINT_BYTES, find_copies
 from bovw.data.families import DUPLICATES
 from bovw.search.relatives import find_relatives
 from bovw.search.sketch import Sketches
@@ -66,7 +66,7 @@ class Seen:
             links = find_relatives(sketches, workers, known=count)
             found |= joined(count + len(found), links)[count:] < count
         found = np.isin(audit.families.family_ids, audit.families.family_ids[found])
-        return np.isin(audit.units, audit.units[found])
+        return np.isin(audit.groups, audit.groups[found])
 
     def file_digests(self) -> set[str]:
         return {digest.tobytes().hex() for digest in self.digests}

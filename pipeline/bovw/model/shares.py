@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from bovw.data.dealing import inner_folds
+from bovw.data.splitting.stratified import inner_folds
 from bovw.encoding.weighting import Weighting, block_groups
-from bovw.learning.alignment import aligned_weights
-from bovw.learning.blend import choose_shares
-from bovw.learning.gram import gram
-from bovw.learning.matrices import Matrix
+from bovw.learning.classifiers.kernel_weights import choose_shares
+from bovw.learning.kernels.alignment import aligned_weights
+from bovw.learning.kernels.gram import gram
+from bovw.learning.linalg.matrices import Matrix
 from bovw.model.chain import Chain
 
 # Enough rows to weigh a few blocks against each other.
@@ -27,9 +27,9 @@ class Sharing:
     chain: Chain
     #: Gives the vectors of the first so many training images, under a weighting.
     rows: Callable[[Weighting, int], Matrix]
-    #: Of the training images, which are in a random order: class numbers, and the units that no fold divides.
+    #: Of the training images, which are in a random order: classes, and groups that no fold divides.
     labels: np.ndarray
-    units: np.ndarray
+    groups: np.ndarray
     seed: int
     workers: int
 
@@ -45,7 +45,7 @@ class Sharing:
             own = np.flatnonzero(features == feature)
             kernels = np.array([self._kernel(rows[:, edges[at] : edges[at + 1]]) for at in own])
             kernels /= shares[own, None, None]
-            aligned = aligned_weights(kernels, self.labels[:count], self.units[:count])
+            aligned = aligned_weights(kernels, self.labels[:count], self.groups[:count])
             # Alignment undervalues a channel that tells hard classes apart. A lower power evens that out.
             weights[own] = self._chosen(kernels, aligned, _POWER_STEP * np.log(aligned)[None])
         return weighting.shares * (weights / shares)[owners] / len(chain.recipe.features)
@@ -63,8 +63,8 @@ class Sharing:
         return min(len(self.labels), _MOST_ROWS, math.isqrt(_KERNEL_VALUES // matrices))
 
     def _chosen(self, kernels: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        labels, units = self.labels[: kernels.shape[1]], self.units[: kernels.shape[1]]
-        folds = inner_folds(labels, units, 3, self.seed)
+        labels, groups = self.labels[: kernels.shape[1]], self.groups[: kernels.shape[1]]
+        folds = inner_folds(labels, groups, 3, self.seed)
         return choose_shares(kernels, shares, groups, labels, folds, self.workers)
 
     def _kernel(self, block: Matrix) -> np.ndarray:

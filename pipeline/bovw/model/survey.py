@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw.imaging.reading import DEFAULT_MAX_SIZE, Source, decode, name_of
+from bovw.imaging.reading.decoding import DEFAULT_MAX_SIZE, Source, decode, name_of
 from bovw.model.bands import Bands, OtherChannels, common_alpha
 from bovw.model.intensity import surveyed
 from bovw.model.recipe import Recipe

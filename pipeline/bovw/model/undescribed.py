@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bovw.imaging.reading import Source, UnreadableImage, name_of
-from bovw.learning.matrices import Matrix
+from bovw.imaging.reading.decoding import Source, UnreadableImage, name_of
+from bovw.learning.linalg.matrices import Matrix
 
 _CAUSE = "too small, too thin or too plain for the model's features"
 _NAMED = 10

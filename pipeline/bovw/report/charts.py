@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from bovw.report.leaderboard import SEEDS, Leaderboard, Row
-from bovw.report.tables import percent
+from bovw.results.leaderboard import SEEDS, Leaderboard, Row
+from bovw.results.tables import percent
 
 _SERIES = {"test": "mean_class_accuracy", "validation": "validation_accuracy"}
 _MARGIN = 0.06

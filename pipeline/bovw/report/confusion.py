@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from bovw.files import atomic
-from bovw.report.tables import printable
+from bovw.results.tables import printable
 
 #: With more classes than this, a picture has no names and a page shows only the most confused.
 MAX_NAMED_CLASSES = 150

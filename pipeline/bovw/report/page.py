@@ -10,7 +10,7 @@ from urllib.parse import quote
 from PIL import Image
 
 from bovw.files import write_text
-from bovw.report.tables import percent
+from bovw.results.tables import percent
 
 
 def write_page(path: Path, template: str, **context: Any) -> None:

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from bovw.imaging.pixels import PixelSettings
-from bovw.imaging.reading import UnreadableImage, decode
+from bovw.imaging.reading.decoding import UnreadableImage, decode
+from bovw.imaging.reading.pixels import PixelSettings
 from bovw.report.page import write_page
 from bovw.report.words import thumbnail
 from bovw.threads import core_count, in_threads
 
 _THUMBNAIL = 160
-_PAIRS_IN_A_REPORT, _PAIRS_IN_AN_AUDIT = 12, 300
+_PAIRS_PER_REPORT, _PAIRS_PER_AUDIT = 12, 300
 _DEFAULTS = PixelSettings()
 
 
@@ -38,7 +38,7 @@ def thumbnails(paths: list[Path], pixels: PixelSettings) -> list[Image.Image | N
 
 
 def shown_pairs(
-    root: Path, data: Mapping[str, Any], pixels: PixelSettings, most: int = _PAIRS_IN_A_REPORT
+    root: Path, data: Mapping[str, Any], pixels: PixelSettings, most: int = _PAIRS_PER_REPORT
 ) -> dict[str, list[Pair]]:
     """Return a pair from each of the first `most` findings of each kind, those that could leak first."""
     shown = {}
@@ -58,5 +58,5 @@ def write_audit_page(
     path: Path, title: str, root: Path, data: Mapping[str, Any], pixels: PixelSettings = _DEFAULTS
 ) -> None:
     """Write an audit's findings as one HTML file. `data` is its summary."""
-    pairs = shown_pairs(root, data, pixels, _PAIRS_IN_AN_AUDIT)
+    pairs = shown_pairs(root, data, pixels, _PAIRS_PER_AUDIT)
     write_page(path, "audit.html", title=title, data=data, pairs=pairs)

@@ -9,9 +9,9 @@ from bovw.model.model import Model
 from bovw.report.confusion import MAX_NAMED_CLASSES, shades, write_confusions
 from bovw.report.page import write_page
 from bovw.report.pairs import shown_pairs, thumbnails
-from bovw.report.stored import read_record
-from bovw.report.tables import percent
 from bovw.report.words import telling_words
+from bovw.results.stored import read_record
+from bovw.results.tables import percent
 
 _PAIRS = 10
 # The page's style sheet has this many shades.

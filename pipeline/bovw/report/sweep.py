@@ -9,9 +9,9 @@ from typing import Any
 from bovw.errors import InputError
 from bovw.files import write_csv, write_text
 from bovw.report.charts import charts
-from bovw.report.leaderboard import SEEDS, Leaderboard, Trial
 from bovw.report.page import write_page
-from bovw.report.stored import read_versioned
+from bovw.results.leaderboard import SEEDS, Leaderboard, Trial
+from bovw.results.stored import read_versioned
 
 SWEEP_FORMAT = 1
 _FIGURES = ("validation_accuracy", "accuracy", "mean_class_accuracy")

@@ -14,12 +14,12 @@ from PIL import Image
 from bovw.encoding.channel import AnyChannel, Channel, Described
 from bovw.encoding.histogram import Histogram
 from bovw.encoding.pooling import fractions
-from bovw.imaging.reading import Picture, UnreadableImage
+from bovw.imaging.reading.decoding import Picture, UnreadableImage
 from bovw.model.bands import Bands
 from bovw.model.describer import Describer
 from bovw.model.evidence import column_evidence, without_support
 from bovw.model.model import Model
-from bovw.report.stored import EXAMPLES
+from bovw.results.stored import EXAMPLES
 
 _CLASSES, _WORDS, _PATCHES = 15, 3, 6
 _CANDIDATES = 12

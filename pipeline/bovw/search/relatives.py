@@ -6,7 +6,7 @@ time is linear in the number of pictures, even if they are all frames of one cli
 
 import numpy as np
 
-from bovw.data.clusters import Clusters
+from bovw.data.components import Clusters
 from bovw.search.neighbours import likely_relatives
 from bovw.search.sketch import Sketches
 from bovw.search.verification import agreements
@@ -15,7 +15,7 @@ from bovw.threads import over_blocks
 # For each pass: the sortings of the codes, and how many candidates a picture tries. A picture's closest
 # relatives take all its votes, so the later passes look for links between the families that have just grown.
 _PASSES = ((range(16), 4), (range(16, 20), 2), (range(20, 24), 2), (range(24, 28), 2))
-_PAIRS_A_BLOCK = 256
+_PAIRS_PER_BLOCK = 256
 
 
 def find_relatives(sketches: Sketches, workers: int = 1, known: int = 0) -> np.ndarray:
@@ -59,5 +59,7 @@ def find_relatives(sketches: Sketches, workers: int = 1, known: int = 0) -> np.n
 
 
 def _related(sketches: Sketches, pairs: np.ndarray, workers: int) -> np.ndarray:
-    found = over_blocks(lambda some: agreements(*sketches, pairs[some]), len(pairs), _PAIRS_A_BLOCK, workers)
+    found = over_blocks(
+        lambda some: agreements(*sketches, pairs[some]), len(pairs), _PAIRS_PER_BLOCK, workers
+    )
     return pairs[np.concatenate([np.empty(0), *found]) > 0]

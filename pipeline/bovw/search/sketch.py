@@ -27,7 +27,7 @@ MOST_KEYPOINTS = 36
 
 _LEVELS = 7
 _PLACE_STEPS, _ANGLE_STEPS = 256, 2**16
-_SAMPLES_A_WORD = WORD_BITS // 4
+_SAMPLES_PER_WORD = WORD_BITS // 4
 
 
 class Sketches(NamedTuple):
@@ -54,7 +54,7 @@ class Sketches(NamedTuple):
             return False
         height, width, count = (words[starts[:-1]] >> shift & 0xFFFF for shift in (0, 16, 32))
         sides = np.array([height, width]) * 2
-        lengths = 1 + 3 * (TURNS + count) + -(-height * width // _SAMPLES_A_WORD)
+        lengths = 1 + 3 * (TURNS + count) + -(-height * width // _SAMPLES_PER_WORD)
         in_range = (sides >= SIDES[0]).all() and (sides <= SIDES[1]).all() and (count <= MOST_KEYPOINTS).all()
         return bool(in_range and (lengths == np.diff(starts)).all())
 
@@ -64,13 +64,13 @@ def packed(codes: np.ndarray, detail: np.ndarray) -> np.ndarray:
     """Return the sketch of which `codes_of` and `detail_of` give these back, the detail rounded."""
     (height, width), values = detail.shape, detail.reshape(-1)
     start = 1 + codes.size
-    sketch = np.zeros(start + -(-len(values) // _SAMPLES_A_WORD), np.int64)
+    sketch = np.zeros(start + -(-len(values) // _SAMPLES_PER_WORD), np.int64)
     sketch[0] = height | width << 16 | (len(codes) - TURNS) << 32
     for at, word in enumerate(codes.reshape(-1)):
         sketch[1 + at] = word
     for at in range(len(values)):
         level = int(min(max(values[at] * (_LEVELS / 2), -_LEVELS), _LEVELS) + (_LEVELS + 0.5))
-        sketch[start + at // _SAMPLES_A_WORD] |= level << 4 * (at % _SAMPLES_A_WORD)
+        sketch[start + at // _SAMPLES_PER_WORD] |= level << 4 * (at % _SAMPLES_PER_WORD)
     return sketch
 
 
@@ -107,9 +107,9 @@ def detail_of(sketch: np.ndarray) -> np.ndarray:
     """The detail map, from −2 to 2."""
     height, width = shape_of(sketch)
     words = sketch[1 + codes_of(sketch).size :]
-    samples = np.empty(len(words) * _SAMPLES_A_WORD, np.float32)
+    samples = np.empty(len(words) * _SAMPLES_PER_WORD, np.float32)
     for at in range(len(words)):
-        for place in range(_SAMPLES_A_WORD):
+        for place in range(_SAMPLES_PER_WORD):
             level = np.int32(words[at] >> 4 * place & 15) - np.int32(_LEVELS)
-            samples[at * _SAMPLES_A_WORD + place] = np.float32(level) * np.float32(2 / _LEVELS)
+            samples[at * _SAMPLES_PER_WORD + place] = np.float32(level) * np.float32(2 / _LEVELS)
     return samples[: height * width].reshape(height, width)

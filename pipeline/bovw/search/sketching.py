@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from bovw.features.extrema import refined_extrema
-from bovw.features.orientations import directions
-from bovw.features.scale_space import INTERVALS, blur_steps
-from bovw.features.sift_descriptor import describe
+from bovw.features.keypoints.extrema import refined_extrema
+from bovw.features.keypoints.orientations import directions
+from bovw.features.keypoints.scale_space import INTERVALS, blur_steps
+from bovw.features.keypoints.sift_descriptor import describe
 from bovw.imaging.borders import MIRROR
-from bovw.imaging.reading import Picture
+from bovw.imaging.reading.decoding import Picture
 from bovw.imaging.separable import LEAST_WIDTH, filter_in_fours
 from bovw.imaging.smoothing import gaussian_weights
 from bovw.jit import inlined, kernel

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from bovw.imaging.reading import Picture
+from bovw.imaging.reading.decoding import Picture
 from bovw.imaging.separable import LEAST_WIDTH
 from bovw.imaging.smoothing import gaussian
 from bovw.jit import inlined, kernel

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from bovw.errors import InputError
-from bovw.learning.panels import floats
+from bovw.learning.linalg.panels import floats
 
 _SAMPLE_ROWS = 1000
 # Sizes that need no scaling, and the largest whose squares can still be added up.

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 
 from bovw.errors import check_range
-from bovw.learning.em import COVARIANCES, fit_mixture
+from bovw.learning.clustering.em import COVARIANCES, fit_mixture
+from bovw.learning.clustering.mixture import EXACT_DEPTH, Mixture
 from bovw.learning.estimators.arguments import (
     Seed,
     generator,
@@ -17,7 +18,6 @@ from bovw.learning.estimators.arguments import (
     worker_count,
 )
 from bovw.learning.estimators.frame import Frame
-from bovw.learning.mixture import EXACT_DEPTH, Mixture
 from bovw.threads import over_blocks
 
 _BLOCK = 4096

@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
 from bovw.errors import check_range
-from bovw.learning.centres import Centres
+from bovw.learning.clustering.centres import Centres
+from bovw.learning.clustering.kmeans import ALGORITHMS, MAX_ITERATIONS, PASSES, STARTS, kmeans, squared_errors
 from bovw.learning.estimators.arguments import (
     Seed,
     generator,
@@ -17,7 +18,6 @@ from bovw.learning.estimators.arguments import (
     worker_count,
 )
 from bovw.learning.estimators.frame import Frame
-from bovw.learning.kmeans import ALGORITHMS, MAX_ITERATIONS, PASSES, STARTS, kmeans, squared_errors
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):

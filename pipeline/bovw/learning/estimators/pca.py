@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from bovw.learning.estimators.arguments import new_rows, training_rows
-from bovw.learning.pca import principal_components
+from bovw.learning.linalg.pca import principal_components
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -1,0 +1,16 @@
+from . import imaging as imaging
+from .config.compose import run as run
+from .errors import InputError as InputError
+from .features.dense.dense_sift import dense_sift as dense_sift
+from .features.extractor import Features as Features
+from .features.keypoints.matching import locate as locate
+from .features.keypoints.matching import match as match
+from .features.keypoints.sift import sift as sift
+from .features.keypoints.sift import sift_at as sift_at
+from .imaging.reading.decoding import read_image as read_image
+from .learning.estimators.gaussian_mixture import GaussianMixture as GaussianMixture
+from .learning.estimators.kmeans import KMeans as KMeans
+from .learning.estimators.pca import PCA as PCA
+from .learning.estimators.ridge import Ridge as Ridge
+from .model.bag_of_words import BagOfWords as BagOfWords
+from .model.file import load as load

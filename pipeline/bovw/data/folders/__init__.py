@@ -1,0 +1,1 @@
+"""Classes and parts from the names of folders and files."""

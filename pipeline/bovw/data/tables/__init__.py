@@ -1,0 +1,1 @@
+"""Label tables and tables of numbers, as people save them."""

@@ -1,0 +1,77 @@
+"""A folder's label tables, and any class folders beside them, to one listing with parts."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from bovw.data.layout import Ambiguous, Item, Layout, Listing, composed, setting, some
+from bovw.data.tables.places import Places
+from bovw.data.tables.table_rows import Rows, in_order, listing_of
+
+#: A table's rows, and the part that its name or its folder gives.
+PartRows = tuple[Rows, str | None]
+
+
+def join_parts(tables: list[PartRows], root: Path, places: Places, layout: Layout) -> Listing | None:
+    """Return None if the tables and the class folders beside them have no class in common."""
+    used = _without_unions(tables)
+    _check_agreement(used)
+    listing = listing_of(_with_parts(used, places), root, layout, whole=True)
+    listed = {str(item.path) for item in listing.items}
+    covered = {places.of[path][0] for path in listed & places.of.keys()}
+    added, left_out = [], []
+    for path, (part, label) in places.of.items():
+        if path not in listed:
+            name = Path(path).relative_to(listing.root).as_posix()
+            if label and part and part in places.classed - covered:
+                added.append(Item(Path(path), name, composed(label), part))
+            else:
+                left_out.append((name, f"no label in a table{f', in the {part} part' if part else ''}"))
+    reading = list(listing.reading)
+    if added:
+        if {item.label for item in added}.isdisjoint(item.label for item in listing.items):
+            return None
+        reading.insert(0, f"Class folders label the part {some(item.part or '' for item in added)}.")
+    if unused := {rows.table.path for rows, _ in tables} - {rows.table.path for rows, _ in used}:
+        reading.append(f"The parts' own tables are used, and not {some(path.name for path in unused)}.")
+    items = in_order([*listing.items, *added])
+    return replace(listing, items=items, reading=tuple(reading), left_out=tuple(left_out))
+
+
+def _without_unions(tables: list[PartRows]) -> list[PartRows]:
+    """Beside train.txt, pass over all.txt and trainval.txt."""
+    single: list[PartRows] = [
+        (rows, part)
+        for rows, part in tables
+        if part and not re.search(r"train.?val", rows.table.path.stem, re.IGNORECASE)
+    ]
+    return single if any(part == "train" for _, part in single) else tables
+
+
+def _check_agreement(tables: list[PartRows]) -> None:
+    seen: dict[tuple[str, str | None], tuple[Rows, str]] = {}
+    for rows, part in tables:
+        for path, label in zip(rows.paths, rows.labels.values, strict=True):
+            first, other = seen.setdefault((path, part), (rows, label))
+            if path and first is not rows and other != label:
+                raise Ambiguous(
+                    f"Two tables label {path}, one as {other!r} and one as {label!r}.",
+                    {setting("path", one.table.path): "this table alone" for one in (first, rows)},
+                )
+
+
+def _with_parts(tables: list[PartRows], places: Places) -> list[Rows]:
+    """Give each row the part of its split column, or else of a table, or else of its image's folder."""
+    # Among class folders, one called train is no part.
+    known = {} if None in places.classed else {path: part for path, (part, _) in places.of.items()}
+    known |= {path: part for rows, part in tables if part for path in rows.paths}
+    parts = [
+        [own or part or known.get(path) for path, own in zip(rows.paths, rows.parts, strict=True)]
+        for rows, part in tables
+    ]
+    found = {part for own in parts for part in own} | places.classed
+    is_split = not found.isdisjoint(("val", "test"))
+    return [
+        replace(rows, parts=[(part or "train") if is_split else None for part in own])
+        for (rows, _), own in zip(tables, parts, strict=True)
+    ]

@@ -1,0 +1,174 @@
+"""A label table's rows to labelled files, and one or more such tables to a listing."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bovw.data.layout import Item, Layout, Listing, composed, setting, some
+from bovw.data.tables.columns import (
+    LABEL_TITLES,
+    PATH_TITLES,
+    Labels,
+    image_columns,
+    parts_by_cell,
+    path_column,
+    read_labels,
+    split_column,
+    split_like,
+)
+from bovw.data.tables.groups import table_groups
+from bovw.data.tables.locating import Finder, NoLabels, locate
+from bovw.data.tables.table import Table, plain, read_image_table
+from bovw.errors import InputError
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`paths` and `parts` follow the table's rows. A row that lacks a path or a label has "" for its path."""
+
+    table: Table
+    labels: Labels
+    paths: list[str]
+    parts: list[str | None]
+    #: The columns that have a meaning, and so are no groups.
+    taken: list[int]
+    ignored: list[str]
+    reading: list[str]
+
+
+def open_table(path: Path, finder: Finder, layout: Layout) -> Table:
+    given = layout.columns
+    titles = [[given.path] if given.path else PATH_TITLES, [given.label] if given.label else LABEL_TITLES]
+    return read_image_table(path, titles, finder.finds)
+
+
+def read_rows(table: Table, finder: Finder, layout: Layout, part: str | None) -> Rows:
+    """Read each row's image, label and part. `part` is the one that the table's name or place suggests."""
+    given = layout.columns
+    images, split = path_column(table, finder, given.path), split_column(table, given.split)
+    spare = split_like(
+        table, layout, (images, split, table.find([given.label] if given.label else LABEL_TITLES))
+    )
+    labels = read_labels(table, given.label, (images, split, spare))
+    reading = list(table.notes)
+    if spare is not None and split is None and given.split is None:
+        # A table that uses the documented titles is taken at its word.
+        if table.find(PATH_TITLES) == images and [table.find(LABEL_TITLES)] == labels.columns:
+            title = table.header[spare]
+            reading.append(
+                f"The column {title!r} is not used. To split by it: {setting('columns.split', title)}"
+            )
+        else:
+            split = spare
+
+    cells = table.cells(images)
+    for row, (cell, label) in enumerate(zip(cells, labels.values, strict=True)):
+        if "\n" in cell or "\n" in label:
+            raise InputError(f"{table.where(row)}: a cell runs over several lines. Close its quote.")
+    used = [row for row, cell in enumerate(cells) if cell and labels.values[row]]
+    if not used:
+        raise NoLabels(f"{table.path} has no row with both a path and a label. Fill them in.")
+    parts = _parts(table, split, used, layout)
+    try:
+        found = locate(
+            table,
+            finder,
+            [cells[row] for row in used],
+            [labels.values[row] for row in used],
+            [parts[row] or part for row in used],
+        )
+    except NoLabels as error:
+        others = [table.header[column] for column in image_columns(table, finder) if column != images]
+        hints = [
+            f" The column {title!r} does name images: {setting('columns.path', title)}" for title in others
+        ]
+        raise NoLabels(str(error) + "".join(hints[:1])) from None
+    located = dict(zip(used, found, strict=True))
+    paths = [located.get(row, "") for row in range(len(cells))]
+    ignored = [cell or f"line {table.lines[row]}" for row, cell in enumerate(cells) if not paths[row]]
+    reading.insert(0, _sentence(table, images, labels, split, found))
+    taken = [images, *labels.columns, *({split, spare} - {None})]
+    return Rows(
+        table, labels, paths, parts, [column for column in taken if column is not None], ignored, reading
+    )
+
+
+def listing_of(tables: Sequence[Rows], folder: Path, layout: Layout, *, whole: bool = False) -> Listing:
+    """Join the tables' rows. If `folder` is the `whole` data set, names start there."""
+    labels = [label for rows in tables for label in rows.labels.values]
+    taken = {plain(rows.table.header[column]) for rows in tables for column in rows.taken}
+    joined = _joined([rows.table for rows in tables])
+    columns = [column for column, title in enumerate(joined.header) if plain(title) in taken]
+    groups, notes = table_groups(joined, labels, columns, layout.columns.group)
+    places = [place for rows in tables for place in zip(rows.paths, rows.parts, strict=True)]
+    entries = {
+        (path, composed(label), part, composed(group))
+        for (path, part), label, group in zip(places, labels, groups, strict=True)
+        if path
+    }
+    # High enough that every name keeps the image's own folder.
+    folders = [Path(inner) for inner in {os.path.split(entry[0])[0] for entry in entries}]
+    root = Path(os.path.commonpath([folder, *(inner if whole else inner.parent for inner in folders)]))
+    start = len(str(root).rstrip(os.sep)) + 1
+    items = [
+        Item(Path(path), path[start:].replace(os.sep, "/"), label, part, group or None)
+        for path, label, part, group in entries
+    ]
+    return Listing(
+        root,
+        in_order(items),
+        tuple(sorted(name for rows in tables for name in rows.ignored)),
+        notes=(*notes, *dict.fromkeys(note for rows in tables for note in rows.labels.notes)),
+        reading=tuple(sentence for rows in tables for sentence in rows.reading),
+    )
+
+
+def in_order(items: Sequence[Item]) -> tuple[Item, ...]:
+    return tuple(
+        sorted(items, key=lambda item: (item.name.split("/"), item.label, item.part or "", item.group or ""))
+    )
+
+
+def _parts(table: Table, split: int | None, used: list[int], layout: Layout) -> list[str | None]:
+    if split is None:
+        return [None] * len(table.rows)
+    cells = table.cells(split)
+    parts = parts_by_cell(table, split, layout)
+    for row in used:
+        if parts[cells[row]] is None:
+            raise InputError(
+                f"{table.where(row)}: the split cannot be {cells[row]!r}. Write train, val or test in every "
+                f"row, or pass over the column {table.header[split]!r} with dataset.columns.split=none."
+            )
+    return [parts[cell] for cell in cells]
+
+
+def _sentence(table: Table, images: int, labels: Labels, split: int | None, paths: list[str]) -> str:
+    def column(number: int) -> str:
+        return f"column {table.header[number]!r}" if table.has_header else f"column {number + 1}"
+
+    source = (
+        column(labels.columns[0]) if len(labels.columns) == 1 else f"{len(labels.columns)} one-hot columns"
+    )
+    folders = {os.path.relpath(inner, table.path.parent) for inner in {os.path.split(p)[0] for p in paths}}
+    tops = (Path(*Path(inner).parts[: Path(inner).parts.count("..") + 1]).as_posix() for inner in folders)
+    place = some("the table's folder" if top == "." else f"{top}/" for top in tops)
+    return (
+        f"{table.path.parent.name}/{table.path.name}{'' if table.has_header else ' has no header. It'} gives "
+        f"the labels in {source}, {'' if split is None else f'the split in {column(split)}, '}"
+        f"and the images in {column(images)}; they lie in {place}."
+    )
+
+
+def _joined(tables: Sequence[Table]) -> Table:
+    """Put the tables end to end, so that a patient is one group in all of them."""
+    if len(tables) == 1:
+        return tables[0]
+    titles = {plain(title): title for table in reversed(tables) for title in table.header}
+    rows = []
+    for table in tables:
+        own = {plain(title): column for column, title in enumerate(table.header)}
+        rows += [[row[own[key]] if key in own else "" for key in titles] for row in table.rows]
+    lines = [line for table in tables for line in table.lines]
+    return Table(tables[0].path, ",", list(titles.values()), rows, lines)

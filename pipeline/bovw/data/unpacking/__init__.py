@@ -1,0 +1,1 @@
+"""Downloads, archives and arrays to image files in the cache."""

@@ -1,0 +1,90 @@
+"""The stages that `compute=` names: where the per-image work runs, and within what budget."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from bovw.errors import check_range
+from bovw.threads import core_count
+
+MAX_WORKERS = 4096
+
+Task = Callable[[list[Any]], list[Any]]
+
+
+class Workers(NamedTuple):
+    #: Threads for what runs on this machine.
+    threads: int
+    #: How many batches of images to keep under way.
+    slots: int
+    #: Makes a task run where the workers are. Its state is sent once, however many batches follow.
+    share: Callable[[Task], Task]
+    #: Fails unless the workers can read this file.
+    check_access: Callable[[Path], None]
+
+
+@dataclass(frozen=True)
+class Compute:
+    """`compute=local`, and the base of the others."""
+
+    #: By default, one for each core.
+    workers: int | None = None
+    #: Decoded images are kept, and vectors go to disk, so as to stay under this.
+    memory_gb: float = 3.0
+    #: With more training images than this, the SVM and ridge leave the kernel matrix for a linear solver.
+    gram_rows: int = 6000
+
+    def __post_init__(self) -> None:
+        if self.workers is not None:
+            check_range("workers", self.workers, 1, MAX_WORKERS)
+        check_range("memory_gb", self.memory_gb, 0, above=True)
+        check_range("gram_rows", self.gram_rows, 2)
+
+    @property
+    def memory(self) -> int:
+        return int(self.memory_gb * 2**30)
+
+    @contextmanager
+    def start(self) -> Iterator[Workers]:
+        threads = self.workers or core_count()
+        with one_thread_each():
+            yield Workers(threads, threads, lambda task: task, lambda path: None)
+
+
+@dataclass(frozen=True)
+class DaskCompute(Compute):
+    #: A running scheduler. Without one, a cluster of `workers` processes starts on this machine.
+    address: str | None = None
+
+    @contextmanager
+    def start(self) -> Iterator[Workers]:
+        from bovw.execution.cluster import cluster_workers
+
+        with one_thread_each(), cluster_workers(self.address, self.workers or core_count()) as workers:
+            yield workers
+
+
+COMPUTES: dict[str, type[Compute]] = {"local": Compute, "dask": DaskCompute}
+
+
+@contextmanager
+def one_thread_each() -> Iterator[None]:
+    """Our workers are the only parallelism. That keeps one thread budget, and BLAS's sums in one order."""
+    before = cv2.getNumThreads()
+    try:
+        with keep_to_one_thread():
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+def keep_to_one_thread() -> threadpool_limits:
+    import_module("scipy.linalg")  # It brings a BLAS of its own, and only a loaded one can be limited.
+    cv2.setNumThreads(1)
+    return threadpool_limits(1)

@@ -1,0 +1,56 @@
+"""Local colour statistics: the mean and standard deviation of R, G and B in each of a patch's 4×4 cells."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from bovw.features.dense.grid import CELLS, Axis, GridExtractor
+from bovw.jit import kernel
+
+_VALUES_PER_CELL = 6
+
+
+@dataclass(frozen=True)
+class ColorStats(GridExtractor):
+    colour: ClassVar[bool] = True
+    # A cell's values, and the sixteen indices by which a patch gathers its cells.
+    cell_bytes: ClassVar[int] = 4 * _VALUES_PER_CELL + 8 * CELLS**2
+
+    @property
+    def length(self) -> int:
+        return CELLS * CELLS * _VALUES_PER_CELL
+
+    def fill(self, image: np.ndarray, down: Axis, across: Axis, descriptors: np.ndarray) -> None:
+        cells = _cell_statistics(
+            image.reshape(len(image), -1), down.starts, down.weights, across.starts, across.weights
+        )
+        indices = down.cells[:, None, :, None] * len(across.starts) + across.cells[None, :, None, :]
+        cells.reshape(-1, _VALUES_PER_CELL).take(
+            indices.ravel(), axis=0, out=descriptors.reshape(-1, _VALUES_PER_CELL), mode="clip"
+        )
+
+
+@kernel
+def _cell_statistics(
+    rows: np.ndarray, tops: np.ndarray, down: np.ndarray, lefts: np.ndarray, across: np.ndarray
+) -> np.ndarray:
+    cells = np.empty((len(tops), len(lefts), _VALUES_PER_CELL), np.float32)
+    # In float64, since the variance is a small difference of two means.
+    sums, squares = np.empty(rows.shape[1]), np.empty(rows.shape[1])
+    for i in range(len(tops)):
+        sums[:], squares[:] = 0, 0
+        for tap in range(down.shape[1]):
+            row, weight = rows[tops[i] + tap], np.float64(down[i, tap])
+            for x in range(len(row)):
+                sums[x] += weight * row[x]
+                squares[x] += weight * row[x] * row[x]
+        for j in range(len(lefts)):
+            for channel in range(3):
+                mean = square = 0.0
+                for tap in range(across.shape[1]):
+                    x = 3 * (lefts[j] + tap) + channel
+                    mean += across[j, tap] * sums[x]
+                    square += across[j, tap] * squares[x]
+                cells[i, j, channel], cells[i, j, 3 + channel] = mean, np.sqrt(max(square - mean * mean, 0))
+    return cells

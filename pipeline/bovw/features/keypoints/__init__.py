@@ -1,0 +1,1 @@
+"""Descriptors at detected points: SIFT and Harris corners, and matching them."""

@@ -1,0 +1,56 @@
+"""SIFT descriptors at Harris corners."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from bovw.errors import check_range
+from bovw.features.extractor import Extractor, Features, Footprint
+from bovw.features.keypoints.sift import OCTAVE_BYTES, sift_at
+from bovw.features.normalization import SIFT_LENGTH
+from bovw.imaging.arrays import check_count
+from bovw.imaging.corners import K, check_corner_settings, multiscale_harris
+from bovw.imaging.smoothing import SIGMA
+
+
+@dataclass(frozen=True)
+class HarrisSift(Extractor):
+    """The corners of each level of the Gaussian pyramid, described at that level's scale."""
+
+    #: The pyramid levels that are searched for corners.
+    levels: int = 4
+    #: The σ of Harris's window.
+    sigma: float = SIGMA
+    #: In det M − k · (trace M)².
+    k: float = K
+    #: Far below `harris`'s own: a histogram of words needs many points more than it needs strong ones.
+    threshold: float = 1e-5
+    #: A corner is the strongest point within this many pixels.
+    radius: int = 2
+    #: The most corners an image.
+    max_corners: int = 2000
+    #: A descriptor's σ, as a multiple of the window's.
+    magnify: float = 1.6
+    #: Describe each corner at angle 0.
+    upright: bool = True
+    #: RootSIFT: the square root of the L1-normalised descriptor.
+    root: bool = True
+
+    costly: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_count("levels", self.levels, 1)
+        check_corner_settings(self.sigma, self.k, self.threshold, self.radius)
+        check_count("max_corners", self.max_corners, 1)
+        check_range("magnify", self.magnify, 0.5, 10)
+
+    def __call__(self, image: np.ndarray) -> Features:
+        corners = multiscale_harris(image, self.levels, self.sigma, self.k, self.threshold, self.radius)
+        xy, scale = corners[: self.max_corners, :2], corners[: self.max_corners, 2] * self.magnify
+        return sift_at(image, xy, scale, 0 if self.upright else None, upsample=False, root=self.root)
+
+    def footprint(self, height: int, width: int) -> Footprint:
+        pixels = height * width
+        rows = min(self.max_corners, pixels // (2 * self.radius + 1) ** 2 * 2)
+        return Footprint(rows, pixels * (OCTAVE_BYTES + 4) + rows * 2 * 4 * SIFT_LENGTH)

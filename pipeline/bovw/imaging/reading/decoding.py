@@ -1,0 +1,223 @@
+"""Files, bytes and arrays to the picture that a viewer shows: upright, on white, and no larger than asked.
+
+Pillow decodes photographs, because it reports damage and gives the size before the pixels; tifffile and
+pydicom read what instruments write. Safe from many threads.
+"""
+
+import io
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from bovw.errors import InputError, check_range
+from bovw.imaging.reading.deep import deep_netpbm, deep_samples, jpeg_2000
+from bovw.imaging.reading.dicom import read_dicom
+from bovw.imaging.reading.formats import format_of, open_header, plain_jpeg
+from bovw.imaging.reading.opacity import eight_bit
+from bovw.imaging.reading.picture import Picture as Picture
+from bovw.imaging.reading.pixels import MAX_CHANNELS, PixelSettings
+from bovw.imaging.reading.profiles import from_cmyk, in_srgb
+from bovw.imaging.reading.raster import CUT_SHORT, Raster, Undecodable, lies_on_its_side, upright
+from bovw.imaging.reading.samples import picture_of
+from bovw.imaging.reading.shrinking import resized_image
+from bovw.imaging.reading.sizes import shrunk
+
+DEFAULT_MAX_SIZE = 480
+
+Source = str | os.PathLike | bytes | np.ndarray
+
+_DEFAULTS = PixelSettings()
+_METADATA = ("exif", "xmp", "Raw profile type exif")
+
+
+class UnreadableImage(InputError):
+    """`reason` is the cause alone, for lists that name the file themselves."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.args[0]}: {self.reason}."
+
+
+class _Limit(NamedTuple):
+    max_size: int | None
+    spare_strips: bool
+
+
+def read_image(
+    source: Source,
+    *,
+    colour: bool = False,
+    max_size: int | None = None,
+    channels: Sequence[int] | None = None,
+    projection: str | None = None,
+    range: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    alpha: str | None = None,
+) -> np.ndarray:
+    """Read a path, a file's bytes, an array or a Pillow image as float32 in [0, 1], upright and on white.
+
+    Args:
+        source: An array is (h, w) or (h, w, c).
+        colour: Whether to return (h, w, 3) RGB, or (h, w) grey. Of channels that are not RGB, these are a
+            composite and the mean.
+        max_size: The picture is shrunk until its longest side is at most this.
+        channels: The channels to use, in this order, numbered from 1.
+        projection: How a stack becomes one picture: "max", "mean", "min", "first", "middle" or "last".
+        range: The raw values of black and white in data deeper than 8 bits: one pair, or one for each
+            channel. Without it they are inferred from the image.
+        alpha: Whether a band that is tagged as alpha is "opacity" or a "channel". Without it the band's
+            content decides.
+
+    Example:
+        >>> bands = np.array([[[0, 1000, 0, 0, 0], [0, 4000, 0, 0, 0]]], np.uint16)
+        >>> read_image(bands, channels=[2], range=(0, 4000)).tolist()
+        [[0.25, 1.0]]
+    """
+    given: dict[str, Any] = {"channels": channels, "projection": projection, "range": range, "alpha": alpha}
+    return decode(source, max_size, pixels=PixelSettings(**given), spare_strips=False).array(colour)
+
+
+def decode(
+    source: Source,
+    max_size: int | None = None,
+    pixels: PixelSettings = _DEFAULTS,
+    *,
+    spare_strips: bool = True,
+) -> Picture:
+    """Decode a picture, shrunk until its longest side is at most `max_size`.
+
+    With `spare_strips`, a long thin picture stays longer than that, so as to keep a usable short side.
+    """
+    if max_size is not None:
+        check_range("max_size", max_size, 1)
+    limit = _Limit(max_size, spare_strips)
+    try:
+        if isinstance(source, str | os.PathLike):
+            with open(source, "rb") as file:  # noqa: PTH123  Making a Path takes longer than opening it.
+                return _decode_file(file, limit, pixels)
+        if isinstance(source, bytes | bytearray | memoryview):
+            return _decode_file(io.BytesIO(source), limit, pixels)
+        if isinstance(source, Image.Image):
+            return _decode_given_image(source, limit, pixels)
+        return _picture(_raster_of_array(source, pixels), limit, pixels)
+    except MemoryError:
+        raise
+    except Exception as error:  # A decoder can raise anything on a damaged file.
+        raise unreadable(source, error) from error
+
+
+def unreadable(source: Source, error: Exception) -> UnreadableImage:
+    """Put into a user's words why reading `source` failed."""
+    if isinstance(error, Undecodable):
+        reason = str(error)
+    elif isinstance(error, OSError) and error.strerror:
+        reason = error.strerror.lower()
+    elif "truncated" in str(error).lower():
+        reason = CUT_SHORT
+    else:
+        reason = f"the file is damaged or of an unsupported kind ({' '.join(str(error).split())})"
+    return UnreadableImage(name_of(source), reason)
+
+
+def name_of(source: Source) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else f"the given {type(source).__name__}"
+
+
+def _decode_file(file: BinaryIO, limit: _Limit, settings: PixelSettings) -> Picture:
+    if (plain := plain_jpeg(file, limit.max_size)) is not None:
+        pixels, profile = plain
+        return _photograph(pixels, pixels.shape[1], pixels.shape[0], profile, settings)
+    name = format_of(file)
+    if name == "TIFF":
+        from bovw.imaging.reading.tiff import (
+            read_tiff,  # Importing tifffile takes longer than reading most images.
+        )
+
+        return _picture(read_tiff(file, settings), limit, settings)
+    if name == "DICOM":
+        return _picture(read_dicom(file, settings), limit, settings)
+    if name == "PPM" and (raster := deep_netpbm(file)) is not None:
+        return _picture(raster, limit, settings)
+    image = open_header(file, name)
+    if name == "JPEG 2000":
+        return _picture(jpeg_2000(file), limit, settings)
+    picture = _decode_image(image, file, limit, settings)
+    # Most files have no metadata, and looking costs as much as opening.
+    return picture if image.info.keys().isdisjoint(_METADATA) else _upright(picture, image)
+
+
+def _decode_given_image(image: Any, limit: _Limit, settings: PixelSettings) -> Picture:
+    # One that is only opened is read from its file, which may hold more bits or bands than Pillow would keep.
+    opened = image.format in ("JPEG", "PNG", "TIFF", "PPM") and getattr(image, "tile", None) and image.fp
+    if opened and not image.decoderconfig and not getattr(image, "is_animated", False):
+        image.fp.seek(0)
+        return decode(image.fp.read(), limit.max_size, settings, spare_strips=limit.spare_strips)
+    image.load()  # This turns a TIFF.
+    return _upright(_decode_image(image, None, limit, settings), image)
+
+
+def _decode_image(
+    image: Image.Image, file: BinaryIO | None, limit: _Limit, settings: PixelSettings
+) -> Picture:
+    if (raster := deep_samples(image, file)) is not None:
+        return _picture(raster, limit, settings)
+    size, profile = image.size, image.info.get("icc_profile")
+    target = shrunk(size, *limit)
+    # The decoder drops high frequencies to halve the size up to three times, and says what area is left.
+    drafted = image.draft(None, target) if image.format == "JPEG" and target != size else None
+    if image.mode == "CMYK":
+        image = from_cmyk(image, profile if settings.profiles else None)
+    image = eight_bit(image)
+    if image.mode in ("LA", "RGBA"):
+        raster = Raster(np.asarray(image), image.mode == "RGBA", has_alpha=True, profile=profile)
+        return _picture(raster, limit, settings)
+    return _photograph(
+        resized_image(image, target, drafted[1] if drafted else None), *size, profile, settings
+    )
+
+
+def _photograph(
+    pixels: np.ndarray, width: int, height: int, profile: bytes | None, settings: PixelSettings
+) -> Picture:
+    """Finish 8-bit grey or RGB that has its final size."""
+    if settings.profiles:
+        pixels = in_srgb(pixels, profile)
+    if settings.channels is None:
+        return Picture(pixels, width, height)
+    picked = picture_of(Raster(np.atleast_3d(pixels), pixels.ndim == 3), pixels.shape[1::-1], settings)
+    return replace(picked, width=width, height=height)
+
+
+def _raster_of_array(array: np.ndarray, settings: PixelSettings) -> Raster:
+    if not isinstance(array, np.ndarray):
+        raise Undecodable("an image must be a path, the bytes of a file, a NumPy array or a Pillow image")
+    shaped = array.ndim == 2 or (array.ndim == 3 and (array.shape[2] <= MAX_CHANNELS or settings.channels))
+    if array.size == 0 or not shaped:
+        raise Undecodable(
+            f"its shape is {array.shape}; give (h, w), or (h, w, c) with at most {MAX_CHANNELS} channels last"
+        )
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise Undecodable("it holds NaN or infinity; replace those values first")
+    samples = np.atleast_3d(array)
+    return Raster(samples, samples.shape[2] in (3, 4), has_alpha=samples.shape[2] == 4)
+
+
+def _picture(raster: Raster, limit: _Limit, settings: PixelSettings) -> Picture:
+    height, width, _ = raster.samples.shape
+    return picture_of(raster, shrunk((width, height), *limit), settings)
+
+
+def _upright(picture: Picture, image: Image.Image) -> Picture:
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except Exception:  # A viewer shows a picture whose metadata is damaged.
+        return picture
+    if lies_on_its_side(orientation):
+        picture = replace(picture, width=picture.height, height=picture.width)
+    return replace(picture, pixels=np.ascontiguousarray(upright(picture.pixels, orientation)))

@@ -1,0 +1,1 @@
+"""Naive Bayes, the SVM and ridge, with their tuning and calibration."""

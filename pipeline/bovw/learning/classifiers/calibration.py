@@ -1,0 +1,35 @@
+"""Scores to probabilities by one temperature, so that the most probable class is always the top score."""
+
+import numpy as np
+
+_SEARCH_STEPS = 24
+
+
+def probabilities(scores: np.ndarray, inverse_temperature: float) -> np.ndarray:
+    weights = np.exp(inverse_temperature * (scores - scores.max(axis=1, keepdims=True)))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def fit_inverse_temperature(scores: np.ndarray, labels: np.ndarray) -> float:
+    """Return the factor that makes held-out labels most likely.
+
+    As in Platt's method, each label is trusted with probability (n + 1) / (n + 2) only, so that a few
+    images that are all right do not give certainty.
+    """
+    gaps = scores - scores.max(axis=1, keepdims=True)
+    spread = -gaps.mean()
+    if not spread > 0:
+        return 1.0
+    doubt = 1 / (len(labels) + 2)
+    own = gaps[np.arange(len(labels)), labels]
+    target = np.mean((1 - doubt) * own + doubt * (gaps.sum(axis=1) - own) / (gaps.shape[1] - 1))
+    # The loss is convex, with slope E[gap] − target.
+    low, high = 1e-3 / spread, 1e4 / spread
+    for _ in range(_SEARCH_STEPS):
+        middle = np.sqrt(low * high)
+        low, high = (
+            (middle, high)
+            if (probabilities(gaps, middle) * gaps).sum(axis=1).mean() < target
+            else (low, middle)
+        )
+    return float(np.sqrt(low * high))

@@ -1,0 +1,222 @@
+"""What the SVM and ridge share: one class against the rest, on a kernel matrix or with a linear solver.
+
+The kernel matrix is made once for all classes, folds and candidates. Above `Training.gram_rows` rows it
+would not fit, so the linear solver takes over, with the same kernel and the same candidates.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bovw.errors import InputError, check_choice, check_range
+from bovw.learning.classifiers.linear_solver import LinearSolver, crowding
+from bovw.learning.classifiers.scorer import FEATURE_MAPS, Scorer
+from bovw.learning.classifiers.tuning import Classifier, Problem, Training
+from bovw.learning.kernels.gram import ADDITIVE, KERNELS, gram, rbf
+from bovw.learning.kernels.knots import COARSE, FINE, choose_knots, locate_rows, table_of
+from bovw.learning.linalg.matrices import Matrix, square_root, squared_norms, weighted_sums
+from bovw.threads import blocks, in_threads
+
+# A landmark that is within this squared distance of the span of the others adds only rounding errors.
+_LEAST_NOVELTY = 1e-5
+_SOLVERS = {
+    "intersection": "linear, on a table",
+    "chi2": "linear, on an explicit kernel map",
+    "rbf": "linear, on a Nyström map",
+}
+
+
+class Dual(NamedTuple):
+    """scores = K · coefficients + bias, one column a class."""
+
+    coefficients: np.ndarray
+    bias: np.ndarray
+    converged: bool
+
+
+@dataclass(frozen=True)
+class OneVsRest(Classifier):
+    parameter: ClassVar[str]
+
+    #: By default intersection on counts, and linear on signed vectors.
+    kernel: str | None = None
+    #: For RBF: γ is this over the mean squared distance between training vectors.
+    gamma: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.kernel is not None:
+            check_choice("kernel", self.kernel, KERNELS)
+        check_range("gamma", self.gamma, 0, above=True)
+
+    def check(self, signed: bool) -> None:
+        if signed and self.kernel in ADDITIVE:
+            raise InputError(
+                f"The {self.kernel} kernel needs counts, and this encoding has negative values. "
+                "Use kernel=linear or rbf, or encoding=histogram."
+            )
+
+    def problem(self, training: Training) -> Problem:
+        small = len(training.labels) <= training.gram_rows
+        kind = self.kernel or ("linear" if training.signed else "intersection")
+        return (_OnGram if small else _OnRows)(self, kind, training)
+
+    def candidates(self, unit: float) -> Sequence[float]:
+        """The parameter's values, from the strongest regularisation on, for a penalty of about `unit`."""
+        raise NotImplementedError
+
+    def solve(
+        self,
+        kernel: np.ndarray,
+        signs: np.ndarray,
+        weights: np.ndarray,
+        values: Sequence[float],
+        workers: int,
+    ) -> list[Dual]:
+        """Solve for each value. `signs` has a column of ±1 for each class."""
+        raise NotImplementedError
+
+    def dual_limits(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For the linear solver: each dual variable's lower and upper bound, and what its diagonal gains."""
+        raise NotImplementedError
+
+
+def _signs(training: Training, rows: np.ndarray) -> np.ndarray:
+    return np.where(training.labels[rows, None] == np.arange(training.class_count), 1.0, -1.0)
+
+
+def _candidates(machine: OneVsRest, self_similarities: np.ndarray) -> Sequence[float]:
+    return machine.candidates(crowding(len(self_similarities)) * (float(self_similarities.mean()) or 1.0))
+
+
+def _relative_gamma(machine: OneVsRest, products: np.ndarray) -> float:
+    mean_distance = 2 * (products.diagonal().mean(dtype=np.float64) - products.mean(dtype=np.float64))
+    return float(machine.gamma / mean_distance) if mean_distance > 1e-20 else machine.gamma
+
+
+def _table_pays(support: Matrix, class_count: int) -> bool:
+    """A table changes about one answer in a hundred, so it must save three quarters of the bytes."""
+    table_bytes, support_bytes = 4 * support.shape[1] * (1 + len(FINE)) * (class_count + 1), 8 * support.size
+    return 4 * table_bytes <= support_bytes
+
+
+class _OnGram:
+    def __init__(self, machine: OneVsRest, kind: str, training: Training) -> None:
+        self.machine, self.kind, self.training, self.gamma = machine, kind, training, 0.0
+        base = "linear" if kind == "rbf" else kind
+        self.kernel = training.remember(
+            base, lambda: gram(self.rows, self.rows, base, workers=training.workers)
+        )
+        if kind == "rbf":
+            self.gamma = _relative_gamma(machine, self.kernel[np.ix_(training.final, training.final)])
+            norms = self.kernel.diagonal().copy()
+            self.kernel = rbf(self.kernel, norms, norms, self.gamma)
+        self.parameter = machine.parameter
+        self.candidates = _candidates(machine, self.kernel.diagonal()[training.final])
+        self.facts: dict[str, Any] = {"kernel": kind, "solver": "kernel matrix"}
+
+    @cached_property
+    def rows(self) -> Matrix:
+        return self.training.stack(self.training.blocks())
+
+    def held_out_scores(self, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
+        across = self.kernel[test][:, train].astype(np.float64)
+        return [across @ dual.coefficients + dual.bias for dual in self._solve(train, self.candidates)]
+
+    def fit(self, train: np.ndarray, value: float) -> Scorer:
+        (dual,) = self._solve(train, [value])
+        self.facts["converged"] = dual.converged
+        if self.kind in ("linear", "hellinger"):
+            coefficients = np.zeros((len(self.kernel), self.training.class_count))
+            coefficients[train] = dual.coefficients
+            weights = weighted_sums(
+                coefficients, square_root(self.rows) if self.kind == "hellinger" else self.rows
+            )
+            return Scorer(self.kind, np.ascontiguousarray(weights.T, np.float32), dual.bias)
+        support = self.rows[train]
+        if self.kind == "intersection" and _table_pays(support, self.training.class_count):
+            knots = choose_knots(self.rows, train, FINE)
+            return Scorer("table", table_of(support, dual.coefficients, knots), dual.bias, knots=knots)
+        # All the rows, even the few that no class needs, so that test kernel values serve any parameter.
+        return Scorer(self.kind, dual.coefficients, dual.bias, support, self.gamma)
+
+    def _solve(self, train: np.ndarray, values: Sequence[float]) -> list[Dual]:
+        kernel = self.kernel[train].take(train, axis=1)
+        training = self.training
+        return self.machine.solve(
+            kernel, _signs(training, train), training.balance(train), values, training.workers
+        )
+
+
+class _OnRows:
+    def __init__(self, machine: OneVsRest, kind: str, training: Training) -> None:
+        self.machine, self.kind, self.training = machine, kind, training
+        self.facts: dict[str, Any] = {"kernel": kind, "solver": _SOLVERS.get(kind, "linear")}
+        self.knots: np.ndarray | None = None
+        self.solver: LinearSolver | None = None
+        if kind == "intersection":
+            self.rows = training.stack(training.blocks())
+            self_similarities = self.rows @ np.ones(self.rows.shape[1], np.float32)
+            self.knots = choose_knots(self.rows, np.flatnonzero(training.final), COARSE)
+            self.norms = locate_rows(self.rows, self.knots, training.workers)
+        else:
+            mapped = self._nystroem_blocks() if kind == "rbf" else map(FEATURE_MAPS[kind], training.blocks())
+            self.rows = training.stack(mapped)
+            self.norms = self_similarities = squared_norms(self.rows)
+        self.parameter = machine.parameter
+        self.candidates = _candidates(machine, self_similarities[training.final])
+
+    def held_out_scores(self, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
+        solver = self.solver = self._solver(train)
+
+        def score(value: float) -> np.ndarray:
+            solver.solve(*self.machine.dual_limits(value, self.training.balance(train)))
+            return solver.scores(test)
+
+        return [score(value) for value in self.candidates]
+
+    def fit(self, train: np.ndarray, value: float) -> Scorer:
+        solver = self._solver(train)
+        if self.solver and np.isin(self.solver.train, train).all():
+            solver.take_over(self.solver)
+        self.solver = None
+        limits = self.machine.dual_limits(value, self.training.balance(train))
+        weights, bias, self.facts["converged"] = solver.solve(*limits)
+        if self.kind == "rbf":
+            return Scorer(
+                "rbf", (self.whitener @ weights).astype(np.float64), bias, self.landmarks, self.gamma
+            )
+        return Scorer(self.kind if self.knots is None else "table", weights, bias, knots=self.knots)
+
+    def _solver(self, train: np.ndarray) -> LinearSolver:
+        training = self.training
+        signs = _signs(training, train)
+        return LinearSolver(
+            self.rows, self.norms, train, signs, training.seed, training.workers, knots=self.knots
+        )
+
+    def _nystroem_blocks(self) -> Iterator[np.ndarray]:
+        """Describe each row by its kernel values with a sample of rows, whitened so that products match."""
+        from scipy.linalg.lapack import spstrf, strtri
+
+        training = self.training
+        rows, final = training.stack(training.blocks()), np.flatnonzero(training.final)
+        rng = np.random.default_rng(training.seed)
+        chosen = np.sort(rng.choice(final, min(training.gram_rows, len(final)), replace=False))
+        sample = rows[chosen]
+        products = gram(sample, sample, "linear", workers=training.workers)
+        self.gamma, norms = _relative_gamma(self.machine, products), products.diagonal().copy()
+        # Cholesky's UᵀU, with pivoting, so that it stops before the rows that add nothing.
+        factor, pivots, rank, _ = spstrf(
+            rbf(products, norms, norms, self.gamma).T, _LEAST_NOVELTY, overwrite_a=True
+        )
+        self.whitener = np.triu(strtri(factor[:rank, :rank], overwrite_c=True)[0])
+        del sample, products, factor
+        self.landmarks = rows[chosen[pivots[:rank] - 1]]
+        yield from in_threads(
+            lambda block: gram(rows[block], self.landmarks, "rbf", self.gamma) @ self.whitener,
+            blocks(rows.shape[0], 512),
+            training.workers,
+        )

@@ -1,0 +1,54 @@
+"""Ridge regression on ±1 for each class: minimise Σ sᵢ (yᵢ − w · xᵢ − b)² + λ ‖w‖², with b free."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from bovw.errors import check_range
+from bovw.learning.classifiers.one_vs_rest import Dual, OneVsRest
+from bovw.threads import in_threads
+
+# In units of k(x, x).
+_PENALTIES = (1.0, 0.3, 0.1, 0.03)
+
+
+@dataclass(frozen=True)
+class RidgeClassifier(OneVsRest):
+    parameter: ClassVar[str] = "penalty"
+
+    #: The values of λ to choose from. By default a few that suit the kernel's scale.
+    penalty: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for value in self.penalty or ():
+            check_range("penalty", value, 1e-12, 1e30)
+
+    def candidates(self, unit: float) -> Sequence[float]:
+        return sorted(self.penalty or [float(f"{value * unit:.2g}") for value in _PENALTIES], reverse=True)
+
+    def solve(
+        self,
+        kernel: np.ndarray,
+        signs: np.ndarray,
+        weights: np.ndarray,
+        values: Sequence[float],
+        workers: int,
+    ) -> list[Dual]:
+        precise = kernel.astype(np.float64)
+        return list(in_threads(lambda value: kernel_ridge(precise, signs, value / weights), values, workers))
+
+    def dual_limits(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return np.full(len(weights), -np.inf), np.full(len(weights), np.inf), value / weights
+
+
+def kernel_ridge(kernel: np.ndarray, targets: np.ndarray, diagonal: np.ndarray) -> Dual:
+    """Solve (K + diagonal) α + b = targets with Σ α = 0, which is what leaves b unpenalised."""
+    system = kernel.copy()
+    system[np.diag_indices(len(system))] += diagonal
+    solved = np.linalg.solve(system, np.column_stack([targets, np.ones(len(targets))]).astype(system.dtype))
+    plain, for_ones = solved[:, :-1], solved[:, -1:]
+    bias = plain.sum(axis=0) / for_ones.sum()
+    return Dual(plain - for_ones * bias, bias, True)

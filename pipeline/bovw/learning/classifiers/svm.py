@@ -1,0 +1,104 @@
+"""The soft-margin SVM, one class against the rest, by scikit-learn's LIBSVM or by coordinate descent.
+
+    minimise ½ ‖w‖² + C Σ sᵢ ξᵢ    with    yᵢ (w · xᵢ + b) ≥ 1 − ξᵢ  and  ξᵢ ≥ 0
+
+where the weights sᵢ make every class count alike.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from bovw.errors import check_choice, check_range
+from bovw.learning.classifiers.linear_solver import LinearSolver
+from bovw.learning.classifiers.one_vs_rest import Dual, OneVsRest
+from bovw.threads import in_threads
+
+# In units of 1 / k(x, x).
+_C_VALUES = (2.0, 8.0)
+# A bound on LIBSVM's steps keeps it from running for hours, deaf to Ctrl-C, on contradictory labels.
+_STEPS_PER_ROW = 50
+
+
+@dataclass(frozen=True)
+class Svm(OneVsRest):
+    parameter: ClassVar[str] = "C"
+
+    #: The values to choose from. By default a few that suit the kernel's scale.
+    C: tuple[float, ...] | None = None
+    #: For the kernel matrix: `libsvm`, or `descent`, which starts sooner, but is slower on many classes.
+    solver: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.solver is not None:
+            check_choice("solver", self.solver, ("libsvm", "descent"))
+        for value in self.C or ():
+            check_range("C", value, 0, 1e30, above=True)
+
+    @property
+    def imports(self) -> tuple[str, ...]:
+        return () if self.solver == "descent" else ("sklearn.svm",)
+
+    def candidates(self, unit: float) -> Sequence[float]:
+        return sorted(self.C or [float(f"{value / unit:.2g}") for value in _C_VALUES])
+
+    def solve(
+        self,
+        kernel: np.ndarray,
+        signs: np.ndarray,
+        weights: np.ndarray,
+        values: Sequence[float],
+        workers: int,
+    ) -> list[Dual]:
+        if self.solver != "descent":
+            return _by_libsvm(kernel.astype(np.float64), signs, weights, values, workers)
+        solver = LinearSolver(kernel, kernel.diagonal(), np.arange(len(kernel)), signs, 0, workers, True)
+        solutions = (solver.solve(*self.dual_limits(value, weights)) for value in values)
+        return [Dual(own.astype(np.float64), bias, converged) for own, bias, converged in solutions]
+
+    def dual_limits(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return np.zeros(len(weights)), value * weights, np.zeros(len(weights))
+
+
+def _by_libsvm(
+    kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, values: Sequence[float], workers: int
+) -> list[Dual]:
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # The result records it.
+        paths = list(in_threads(lambda own: _path(kernel, own, weights, values), signs.T, workers))
+    return [
+        Dual(
+            np.column_stack([dual.coefficients for dual in duals]),
+            np.concatenate([dual.bias for dual in duals]),
+            all(dual.converged for dual in duals),
+        )
+        for duals in zip(*paths, strict=True)
+    ]
+
+
+def _path(kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, values: Sequence[float]) -> list[Dual]:
+    """Solve one class for rising C. Once no multiplier is at its bound, a larger C changes nothing."""
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
+    if signs.min() == signs.max():
+        return [Dual(np.zeros(len(signs)), signs[:1], True)] * len(values)
+    path: list[Dual] = []
+    for value in values:
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            machine = SVC(
+                kernel="precomputed", C=value, max_iter=_STEPS_PER_ROW * len(signs) + 10_000, random_state=0
+            )
+            machine.fit(kernel, signs, sample_weight=weights)
+        coefficients = np.zeros(len(signs))
+        coefficients[machine.support_] = machine.dual_coef_[0]
+        path.append(Dual(coefficients, machine.intercept_, machine.fit_status_ == 0))
+        if (np.abs(coefficients) < 0.999 * value * weights).all():
+            break
+    return path + path[-1:] * (len(values) - len(path))

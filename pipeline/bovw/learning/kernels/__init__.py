@@ -1,0 +1,1 @@
+"""Kernel matrices, and explicit feature maps that stand in for them."""

@@ -1,0 +1,1 @@
+"""Matrices, their products and principal components."""
