@@ -1,6 +1,8 @@
+import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
@@ -120,3 +122,13 @@ def test_cache_shows_prunes_and_removes_only_its_own_files(lab, capsys):
     assert unpacked.exists()
     assert main(["cache", where, "--datasets"]) == 0
     assert {path for path in lab.cache.rglob("*") if path.is_file()} == set(foreign)
+
+
+def test_cache_counts_and_removes_the_images_of_a_npz_file(lab, capsys):
+    images = np.random.default_rng(0).integers(0, 255, (6, 16, 16), np.uint8)
+    np.savez("set.npz", x_train=images[:4], y_train=[0, 1] * 2, x_test=images[4:], y_test=[0, 1])
+    where = f"cache.dir={lab.cache}"
+    assert main(["audit", "set.npz", where]) == main(["cache", where]) == 0
+    assert re.search(r"data sets +6 ", capsys.readouterr().out)
+    assert main(["cache", where, "--datasets"]) == 0
+    assert not list((lab.cache / "datasets").iterdir())

@@ -35,7 +35,8 @@ Entry = tuple[Any, dict[str, np.ndarray]]
 
 _ABANDONED_AFTER_SECONDS = 3600
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}\.npz")
-_UNPACKED_NAME = re.compile(r"[0-9a-f]{24}")
+# The digest of an archive, or that of a .npz file with the numbers of its image arrays.
+_UNPACKED_NAME = re.compile(r"[0-9a-f]{24}(-\d+)*")
 # A zip names its first member after 30 bytes. That of a bundle is its header.
 _BUNDLE_START = re.compile(rb"PK\x03\x04.{26}header\.npy", re.DOTALL)
 
