@@ -19,6 +19,8 @@ from bovw.learning.linalg.panels import floats
 
 @dataclass(frozen=True)
 class Fisher(ResidualEncoder):
+    """Fisher vectors: first and second moments about each Gaussian."""
+
     vocabularies: ClassVar[tuple[str, ...]] = ("gmm",)
     default_words: ClassVar[int] = 128
     default_components: ClassVar[int] = 61

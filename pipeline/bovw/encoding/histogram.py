@@ -16,7 +16,10 @@ NORMS = ("l1", "l2", "sqrt")
 
 @dataclass(frozen=True)
 class Histogram(Encoder):
-    """Its code is the word map, (x, y, word) for each descriptor, which serves any grids."""
+    """Count each descriptor's nearest word, in each cell of a spatial pyramid.
+
+    Its code is the word map, (x, y, word) for each descriptor, which serves any grids.
+    """
 
     signed: ClassVar[bool] = False
     default_words: ClassVar[int] = 512

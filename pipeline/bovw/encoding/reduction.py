@@ -31,7 +31,10 @@ class Projection:
 
 @dataclass(frozen=True)
 class Reduction:
-    """`reduce=none`, and the base of the others."""
+    """Keep descriptors at their full length.
+
+    `reduce=none`, and the base of the others.
+    """
 
     def length(self, descriptor_length: int) -> int:
         return descriptor_length
@@ -43,6 +46,8 @@ class Reduction:
 
 @dataclass(frozen=True)
 class PcaReduction(Reduction):
+    """Project descriptors onto their leading principal components."""
+
     #: The number of components. By default 23 for histograms, 63 for VLAD and 61 for Fisher vectors.
     size: int | None = None
     #: Give all components the same variance. By default all encodings but Fisher vectors do.

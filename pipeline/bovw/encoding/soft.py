@@ -15,7 +15,10 @@ _ENTRY = np.dtype([("index", np.int32), ("weight", np.float32)])
 
 @dataclass(frozen=True)
 class SoftHistogram(Histogram):
-    """Its code is the vector's non-zero entries."""
+    """Share each descriptor among its nearest words.
+
+    Its code is the vector's non-zero entries.
+    """
 
     #: The nearest words that share a descriptor.
     neighbours: int = 5

@@ -11,6 +11,8 @@ from bovw.learning.clustering.mixture import Assignments
 
 @dataclass(frozen=True)
 class Vlad(ResidualEncoder):
+    """Sum each word's residuals."""
+
     power: float = 1.0
 
     def values_per_word(self, descriptor_length: int) -> int:

@@ -72,6 +72,8 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class KMeansVocabulary(Vocabulary):
+    """Words are k-means centres."""
+
     #: `k-means++` or `random`.
     start: str = STARTS[0]
     #: `minibatch`, `lloyd` or `auto`.
@@ -106,6 +108,8 @@ class KMeansVocabulary(Vocabulary):
 
 @dataclass(frozen=True)
 class MixtureVocabulary(Vocabulary):
+    """Words are the Gaussians of a mixture."""
+
     #: `diag` or `full`. Fisher vectors need `diag`.
     covariance: str = COVARIANCES[0]
     #: The most rounds of expectation and maximisation.

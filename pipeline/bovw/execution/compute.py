@@ -31,7 +31,10 @@ class Workers(NamedTuple):
 
 @dataclass(frozen=True)
 class Compute:
-    """`compute=local`, and the base of the others."""
+    """Threads on this machine.
+
+    `compute=local`, and the base of the others.
+    """
 
     #: By default, one for each core.
     workers: int | None = None
@@ -59,6 +62,8 @@ class Compute:
 
 @dataclass(frozen=True)
 class DaskCompute(Compute):
+    """Per-image work on Dask workers: a new local cluster, or the one at compute.address."""
+
     #: A running scheduler. Without one, a cluster of `workers` processes starts on this machine.
     address: str | None = None
 

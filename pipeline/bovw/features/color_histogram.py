@@ -13,7 +13,10 @@ from bovw.imaging.arrays import as_fractions, as_image, check_count, into_unit_r
 
 @dataclass(frozen=True)
 class ColorHistogram(Extractor):
-    """Pixels counted in bins × bins × bins boxes, with red the slowest index."""
+    """One colour histogram an image, as a baseline. It needs no vocabulary.
+
+    Pixels counted in bins × bins × bins boxes, with red the slowest index.
+    """
 
     #: Bins for each of red, green and blue.
     bins: int = 8

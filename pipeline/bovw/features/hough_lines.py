@@ -16,7 +16,9 @@ from bovw.imaging.smoothing import SIGMA
 
 @dataclass(frozen=True)
 class HoughLines(Extractor):
-    """The lines among Canny's edges, counted by direction × offset, then by direction × length.
+    """Statistics of an image's straight lines. It needs no vocabulary.
+
+    The lines among Canny's edges, counted by direction × offset, then by direction × length.
 
     The offset is the signed distance from the image's centre. The length is the line's votes.
     """

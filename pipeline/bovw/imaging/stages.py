@@ -34,6 +34,8 @@ class Stage:
 
 @dataclass(frozen=True)
 class Equalize(Stage):
+    """Histogram equalisation."""
+
     #: The number of grey levels.
     levels: int = intensity.LEVELS
 
@@ -43,6 +45,8 @@ class Equalize(Stage):
 
 @dataclass(frozen=True)
 class Blur(Stage):
+    """Gaussian blur."""
+
     #: The Gaussian's σ, in pixels.
     sigma: float = smoothing.SIGMA
     #: What lies beyond the image: `zero`, `nearest`, `reflect`, `mirror` or `wrap`.
@@ -57,6 +61,8 @@ class Blur(Stage):
 
 @dataclass(frozen=True)
 class Box(Stage):
+    """The mean over a square."""
+
     #: The square's side, an odd number of pixels.
     size: int = smoothing.BOX_SIZE
     #: What lies beyond the image: `zero`, `nearest`, `reflect`, `mirror` or `wrap`.
@@ -71,6 +77,8 @@ class Box(Stage):
 
 @dataclass(frozen=True)
 class Correlate(Stage):
+    """Correlation with a kernel of your own."""
+
     #: Spaces part the numbers and slashes the rows. The default sharpens.
     kernel: str = "0 -1 0/-1 5 -1/0 -1 0"
     #: What lies beyond the image: `zero`, `nearest`, `reflect`, `mirror` or `wrap`.
@@ -93,12 +101,16 @@ class Correlate(Stage):
 
 @dataclass(frozen=True)
 class Convolve(Correlate):
+    """Convolution with a kernel of your own."""
+
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return correlation.convolve(image, self.weights(), self.border)
 
 
 @dataclass(frozen=True)
 class Gradient(Stage):
+    """The gradient's magnitude, direction or one component."""
+
     #: `magnitude`, `direction`, `x` or `y`.
     part: str = "magnitude"
     #: `sobel`, `central` or `gaussian`.
@@ -124,6 +136,8 @@ class Gradient(Stage):
 
 @dataclass(frozen=True)
 class Laplacian(Stage):
+    """The sum of the second differences."""
+
     #: What lies beyond the image: `zero`, `nearest`, `reflect`, `mirror` or `wrap`.
     border: str = DEFAULT_BORDER
 
@@ -133,7 +147,10 @@ class Laplacian(Stage):
 
 @dataclass(frozen=True)
 class LaplacianOfGaussian(Stage):
-    """σ²∇²(G ∗ f). The factor keeps the contrast that later thresholds expect, whatever σ is."""
+    """Laplacian of Gaussian.
+
+    σ²∇²(G ∗ f). The factor keeps the contrast that later thresholds expect, whatever σ is.
+    """
 
     #: The Gaussian's σ, in pixels.
     sigma: float = gradients.LOG_SIGMA
@@ -144,6 +161,8 @@ class LaplacianOfGaussian(Stage):
 
 @dataclass(frozen=True)
 class ZeroCrossings(Stage):
+    """Edges where the Laplacian of Gaussian changes sign."""
+
     #: The Gaussian's σ, in pixels.
     sigma: float = gradients.LOG_SIGMA
     #: The least step across a change of sign.
@@ -155,6 +174,8 @@ class ZeroCrossings(Stage):
 
 @dataclass(frozen=True)
 class Canny(Stage):
+    """Canny's edge map."""
+
     #: The Gaussian's σ, in pixels.
     sigma: float = smoothing.SIGMA
     #: The gradient down to which an edge is followed.
@@ -168,7 +189,10 @@ class Canny(Stage):
 
 @dataclass(frozen=True)
 class Pyramid(Stage):
-    """One level of the Gaussian pyramid, or of the Laplacian one. Level 0 has the image's size."""
+    """One level of the Gaussian or Laplacian pyramid.
+
+    One level of the Gaussian pyramid, or of the Laplacian one. Level 0 has the image's size.
+    """
 
     #: Level 0 has the image's size, and each further one half of it.
     level: int = 1
@@ -191,6 +215,8 @@ class Pyramid(Stage):
 
 @dataclass(frozen=True)
 class LowPass(Stage):
+    """Keep the low frequencies."""
+
     #: In cycles a pixel.
     cutoff: float = fourier.CUTOFF
     #: Of the Butterworth filter. Higher is steeper.
@@ -205,6 +231,8 @@ class LowPass(Stage):
 
 @dataclass(frozen=True)
 class HighPass(LowPass):
+    """Keep the high frequencies."""
+
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return fourier.high_pass(image, self.cutoff, self.order)
 
@@ -214,12 +242,16 @@ class HighPass(LowPass):
 
 @dataclass(frozen=True)
 class Spectrum(Stage):
+    """The magnitude of the Fourier transform."""
+
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return fourier.spectrum(image)
 
 
 @dataclass(frozen=True)
 class HarrisResponse(Stage):
+    """Harris's corner strength at each pixel."""
+
     #: The Gaussian's σ, in pixels.
     sigma: float = smoothing.SIGMA
     #: In det M − k · (trace M)².

@@ -21,6 +21,8 @@ _NEIGHBOURS = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 
 @dataclass(frozen=True)
 class BinaryPatterns(GridExtractor):
+    """Histograms of local binary patterns on a grid, for fine texture."""
+
     cell_bytes: ClassVar[int] = 4 * _BINS
 
     step: int = 6

@@ -14,6 +14,8 @@ from bovw.features.normalization import SIFT_LENGTH
 
 @dataclass(frozen=True)
 class ColorSift(DenseSift):
+    """Dense SIFT on each colour channel."""
+
     colour: ClassVar[bool] = True
 
     #: The colour channels: `opponent` or `rgb`.

@@ -13,6 +13,8 @@ _VALUES_PER_CELL = 6
 
 @dataclass(frozen=True)
 class ColorStats(GridExtractor):
+    """Local colour statistics on a regular grid."""
+
     colour: ClassVar[bool] = True
     # A cell's values, and the sixteen indices by which a patch gathers its cells.
     cell_bytes: ClassVar[int] = 4 * _VALUES_PER_CELL + 8 * CELLS**2

@@ -26,6 +26,8 @@ from bovw.specs import fill
 
 @dataclass(frozen=True)
 class DenseSift(GridExtractor):
+    """SIFT descriptors on a regular grid."""
+
     #: Its cells pool ridges instead of edges.
     ridges: ClassVar[bool] = False
 

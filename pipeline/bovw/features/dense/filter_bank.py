@@ -19,7 +19,9 @@ _BLUR_WEIGHT = 0.03
 
 @dataclass(frozen=True)
 class FilterBank(Extractor):
-    """For each σ: the Gaussian, σ · ∂/∂x, σ · ∂/∂y and σ² · ∇² of it, at every `step`-th pixel.
+    """Filter responses, whose words are textons.
+
+    For each σ: the Gaussian, σ · ∂/∂x, σ · ∂/∂y and σ² · ∇² of it, at every `step`-th pixel.
 
     The image is first given mean 0 and deviation 1. A descriptor's length L then becomes log(1 + L / 0.03).
     """

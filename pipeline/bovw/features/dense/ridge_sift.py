@@ -8,6 +8,8 @@ from bovw.features.dense.dense_sift import DenseSift
 
 @dataclass(frozen=True)
 class RidgeSift(DenseSift):
+    """Dense SIFT of second derivatives, which sees lines and spots."""
+
     ridges: ClassVar[bool] = True
 
     blur: float = 1.2

@@ -16,7 +16,10 @@ from bovw.imaging.smoothing import SIGMA
 
 @dataclass(frozen=True)
 class HarrisSift(Extractor):
-    """The corners of each level of the Gaussian pyramid, described at that level's scale."""
+    """SIFT descriptors at Harris corners.
+
+    The corners of each level of the Gaussian pyramid, described at that level's scale.
+    """
 
     #: The pyramid levels that are searched for corners.
     levels: int = 4

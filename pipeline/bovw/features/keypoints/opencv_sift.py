@@ -16,7 +16,10 @@ _BYTES_PER_PIXEL = 68
 
 @dataclass(frozen=True)
 class OpenCvSift(Extractor):
-    """`cv2.SIFT` with its own defaults, on the image rounded to 8 bits. Descriptors have unit length."""
+    """OpenCV's SIFT, as a baseline.
+
+    `cv2.SIFT` with its own defaults, on the image rounded to 8 bits. Descriptors have unit length.
+    """
 
     #: `enable_precise_upscale`. Without it, keypoints lie a quarter of a pixel off.
     precise: bool = True

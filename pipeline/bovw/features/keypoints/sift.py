@@ -25,7 +25,10 @@ _PIXELS_PER_KEYPOINT = 72
 
 @dataclass(frozen=True)
 class Sift(Extractor):
-    """SIFT at the extrema of the difference of Gaussians."""
+    """SIFT keypoints with their descriptors.
+
+    SIFT at the extrema of the difference of Gaussians.
+    """
 
     #: The least |D| of a keypoint. Lowe's paper has 0.03; this is OpenCV's default.
     contrast: float = 0.04 / INTERVALS

@@ -21,6 +21,8 @@ _SMOOTHING = {"multinomial": (1.0, 0.3, 0.1), "bernoulli": (1.0, 0.1), "gaussian
 
 @dataclass(frozen=True)
 class NaiveBayes(Classifier):
+    """Naive Bayes, with its smoothing chosen on validation."""
+
     raw: ClassVar[bool] = True
 
     #: By default multinomial on counts, and Bernoulli on the signs of signed vectors.

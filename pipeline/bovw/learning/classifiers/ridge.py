@@ -16,6 +16,8 @@ _PENALTIES = (1.0, 0.3, 0.1, 0.03)
 
 @dataclass(frozen=True)
 class RidgeClassifier(OneVsRest):
+    """Ridge regression onto the classes, with its penalty chosen on validation."""
+
     parameter: ClassVar[str] = "penalty"
 
     #: The values of λ to choose from. By default a few that suit the kernel's scale.

@@ -25,6 +25,8 @@ _STEPS_PER_ROW = 50
 
 @dataclass(frozen=True)
 class Svm(OneVsRest):
+    """A one-against-rest SVM, with C chosen on validation."""
+
     parameter: ClassVar[str] = "C"
 
     #: The values to choose from. By default a few that suit the kernel's scale.
