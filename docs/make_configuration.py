@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
-from bovw.config.overrides import label
 from bovw.config.schema import FIXED, ONE_OF, stage_schemas
 from bovw.files import write_text
 from bovw.locations import shipped
+from bovw.specs import label
 
 PAGE = Path(__file__).with_name("configuration.md")
 
@@ -24,15 +24,15 @@ def with_tables(page: str) -> str:
 
 def _tables(section: str) -> str:
     schemas = {kind: schema for prefix, kind, schema in stage_schemas() if prefix.split(".")[0] == section}
-    return "\n\n".join(filter(None, [_choices(section), _keys(section, schemas)]))
+    return "\n\n".join(filter(None, [_choices(section, schemas), _keys(section, schemas)]))
 
 
-def _choices(section: str) -> str:
-    """The first line of a group's file says what the choice is."""
-    rows = [
-        [f"`{path.stem}`", path.read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")]
-        for path in sorted((shipped("conf") / section).glob("*.yaml"))
-    ]
+def _choices(section: str, schemas: dict[str | None, type]) -> str:
+    """The first line of an option's file, or of its dataclass's docstring, says what it is."""
+    said = {kind: str(schema.__doc__).splitlines()[0] for kind, schema in schemas.items() if kind}
+    for path in (shipped("conf") / section).glob("*.yaml"):
+        said[path.stem] = path.read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")
+    rows = [[f"`{name}`", said[name]] for name in sorted(said)]
     return _table([f"`{section}=`", "What it is"], rows) if rows else ""
 
 

@@ -50,7 +50,7 @@ def lab(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Lab:
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     # Drawing is tested with the report, and would take most of the time here.
-    monkeypatch.setattr("bovw.experiment.run.write_pictures", lambda folder, result: None)
+    monkeypatch.setattr("bovw.experiment.writing.write_pictures", lambda folder, result: None)
     return Lab(tmp_path)
 
 

@@ -1,6 +1,7 @@
 # @package _global_
 # One colour histogram an image, as a baseline.
-features: [color_histogram]
+defaults:
+  - override /features: [color_histogram]
 classifiers:
   svm:
     kernel: chi2

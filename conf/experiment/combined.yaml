@@ -1,5 +1,6 @@
 # @package _global_
 # Three feature kinds in one vector, in shares that cross-validation chooses.
-features: [dense_sift, filter_bank, hough_lines]
+defaults:
+  - override /features: [dense_sift, filter_bank, hough_lines]
 encoding:
   blend: true

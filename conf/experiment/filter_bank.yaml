@@ -1,6 +1,7 @@
 # @package _global_
 # Textons: words of Gaussian, derivative and LoG responses.
-features: [filter_bank]
+defaults:
+  - override /features: [filter_bank]
 vocabulary:
   size: 400
 encoding:

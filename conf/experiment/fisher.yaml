@@ -1,5 +1,7 @@
 # @package _global_
 # One Fisher vector of grey SIFT: most of what `accurate` gains, in a quarter of its time.
+defaults:
+  - override /encoding: fisher
 features:
   dense_sift:
     step: 9
@@ -8,5 +10,3 @@ features:
 vocabulary:
   size: 208
   samples: 100000
-encoding:
-  kind: fisher

@@ -1,6 +1,7 @@
 # @package _global_
 # SIFT descriptors at Harris corners.
-features: [harris_sift]
+defaults:
+  - override /features: [harris_sift]
 vocabulary:
   size: 400
 encoding:

@@ -1,6 +1,7 @@
 # @package _global_
 # Statistics of straight lines, with no vocabulary.
-features: [hough_lines]
+defaults:
+  - override /features: [hough_lines]
 classifiers:
   svm:
     kernel: rbf

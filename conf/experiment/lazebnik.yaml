@@ -1,14 +1,15 @@
 # @package _global_
 # The spatial pyramid of Lazebnik, Schmid and Ponce (CVPR 2006), with their protocol for Scene-15.
 # For Caltech-101, add evaluation.train_per_class=30 evaluation.max_test_per_class=50.
+defaults:
+  - override /reduce: none
+  - override /evaluation: per_class
 features:
   dense_sift:
     step: 8
     bin_size: 4
     scales: [1]
     root: false
-reduce:
-  kind: none
 vocabulary:
   size: 200
   algorithm: lloyd
@@ -20,7 +21,6 @@ classifiers:
   svm:
     kernel: intersection
 evaluation:
-  kind: per_class
   train_per_class: 100
   repeats: 10
   pool: true

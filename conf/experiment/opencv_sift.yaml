@@ -1,6 +1,7 @@
 # @package _global_
 # OpenCV's SIFT keypoints, as a baseline.
-features: [opencv_sift]
+defaults:
+  - override /features: [opencv_sift]
 vocabulary:
   size: 400
 encoding:

@@ -1,5 +1,7 @@
 # @package _global_
 # Image stages before the features: equalise, then blur slightly.
+defaults:
+  - override /preprocess: [equalize, blur]
 preprocess:
-  - equalize
-  - blur: {sigma: 0.6}
+  blur:
+    sigma: 0.6

@@ -1,3 +1,4 @@
 # @package _global_
 # Ridge regression as a third classifier.
-classifiers: [naive_bayes, svm, ridge]
+defaults:
+  - override /classifiers: [naive_bayes, svm, ridge]

@@ -1,6 +1,7 @@
 # @package _global_
 # SIFT keypoints in place of the dense grid.
-features: [sift]
+defaults:
+  - override /features: [sift]
 vocabulary:
   size: 400
 encoding:

@@ -1,6 +1,7 @@
 from . import imaging as imaging
-from .config.compose import run as run
 from .errors import InputError as InputError
+from .experiment.classifier import Classifier as Classifier
+from .experiment.run import run as run
 from .features.dense.dense_sift import dense_sift as dense_sift
 from .features.extractor import Features as Features
 from .features.keypoints.matching import locate as locate
@@ -13,4 +14,9 @@ from .learning.estimators.kmeans import KMeans as KMeans
 from .learning.estimators.pca import PCA as PCA
 from .learning.estimators.ridge import Ridge as Ridge
 from .model.bag_of_words import BagOfWords as BagOfWords
-from .model.file import load as load
+from .model.chain import Chain as Chain
+from .model.explain import Explanation as Explanation
+from .model.loading import load as load
+from .model.loading import load_chain as load_chain
+from .model.model import Model as Model
+from .results.result_file import Run as Run

@@ -1,7 +1,13 @@
 """Reading YAML from anyone. A few aliases can stand for a billion values, so they are counted first."""
 
+from pathlib import Path
+from typing import Any, ClassVar
+
 import yaml
 
+from bovw.errors import InputError
+
+_TAG = "tag:yaml.org,2002:"
 _MAX_DEPTH = 40
 # What aliases may add to a document, in characters. Each value counts for some more than its text.
 _MAX_GROWTH = 50_000
@@ -41,3 +47,54 @@ def load_mapping(text: str) -> dict:
     if not isinstance(document, dict):
         raise ValueError("it holds no keys")
     return document
+
+
+class _SettingsLoader(BoundedLoader):
+    """Leaves numbers and dates as text for the schema to convert: `2024_01` may well be a folder."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {
+        first: [entry for entry in entries if entry[0] in (f"{_TAG}null", f"{_TAG}merge")]
+        for first, entries in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+            if not isinstance(key, yaml.ScalarNode) or key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, "each key must be a word, and stand once", key.start_mark
+                )
+            seen.add(key.value)
+        return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
+
+
+_SettingsLoader.yaml_constructors = {
+    tag: construct
+    for tag, construct in yaml.SafeLoader.yaml_constructors.items()
+    if tag in (None, *(_TAG + name for name in ("null", "str", "seq", "map")))
+}
+
+
+def read_settings(path: Path) -> tuple[dict[str, Any], str]:
+    """Return the keys and values of a file that a person wrote, and its text."""
+    try:
+        content = path.read_bytes()
+        settings = yaml.load(content, _SettingsLoader) or {}
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the config file {path}: {error.strerror}. "
+            "Give a YAML file, or settings as key=value."
+        ) from None
+    except yaml.reader.ReaderError:
+        raise InputError(f"The config file {path} is not UTF-8 text. Save it as UTF-8.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(
+            f"Cannot read {path}{line}: {error.problem}. Write key: value, indent with spaces, "
+            "and put a value that has backslashes or other signs in single quotes."
+        ) from None
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"Cannot read {path} as YAML: {error}.") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{path} must hold lines of key: value, with a space after the colon.")
+    return settings, content.decode(yaml.reader.Reader(content).encoding).lstrip("\ufeff")

@@ -5,9 +5,11 @@ configs, cache keys and model files hold it: `{"kind": "blur", "sigma": 2.0}`.
 """
 
 import dataclasses
+import json
+import re
 import types
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from numbers import Real
 from typing import Any, TypeVar
@@ -35,18 +37,33 @@ def parse_stage(text: str) -> Spec:
     return spec
 
 
-def named_settings(stage: Any, where: str, example: str) -> tuple[str, Spec]:
-    """Take `blur:sigma=2`, `{kind: blur, sigma: 2}` or `{blur: {sigma: 2}}`."""
-    spec = parse_stage(stage) if isinstance(stage, str) else stage
-    if isinstance(spec, Mapping) and "kind" in spec:
-        return str(spec["kind"]), {key: value for key, value in spec.items() if key != "kind"}
-    if isinstance(spec, Mapping) and len(spec) == 1:
-        ((name, settings),) = spec.items()
+def named_specs(value: Any, section: str) -> dict[str, Spec]:
+    """Return the stages of a section that holds several, by name. Without a `kind`, the name is the kind.
+
+    It takes a mapping by name, or one or a list of `svm`, `svm:C=1`, `{kind: svm, C: 1}` and `{svm: {C: 1}}`.
+    """
+    if isinstance(value, Mapping) and "kind" not in value:
+        value = [{name: settings} for name, settings in value.items()]
+    specs: dict[str, Spec] = {}
+    for stage in value if isinstance(value, list | tuple) else [value]:
+        name, spec = _named_spec(parse_stage(stage) if isinstance(stage, str) else stage, section)
+        if name in specs and section != "preprocess":
+            raise InputError(
+                f"{section} has {name} twice. Give one another name, as in {{other: {{kind: ...}}}}."
+            )
+        if (section, name) != ("preprocess", "none"):
+            specs[f"{name}_{len(specs)}" if name in specs else name] = spec
+    return specs
+
+
+def _named_spec(stage: Any, section: str) -> tuple[str, Spec]:
+    if isinstance(stage, Mapping) and "kind" in stage:
+        return str(stage["kind"]), dict(stage)
+    if isinstance(stage, Mapping) and len(stage) == 1:
+        ((name, settings),) = stage.items()
         if isinstance(settings, Mapping | None):
-            return name, dict(settings or {})
-    raise InputError(
-        f"{where} cannot hold {stage!r}. List names, as in [{example}] or [{example}:key=value]."
-    )
+            return str(name), {"kind": name, **(settings or {})}
+    raise InputError(f"{section} cannot hold {stage!r}. List names, as in [name] or [name:key=value].")
 
 
 def build(table: Mapping[str, type[Stage]], spec: Mapping[str, Any], where: str) -> Stage:
@@ -149,17 +166,21 @@ def section(plain: Mapping[str, Any], name: str, default_kind: str | None = None
     return {**value, "kind": value.get("kind") or default_kind} if default_kind else dict(value)
 
 
-def named_specs(
-    plain: Mapping[str, Any], name: str, table: Mapping[str, type], *defaults: str
-) -> dict[str, Spec]:
-    """Return a section that holds several stages by name. Without a `kind`, the name is the kind."""
-    value = plain.get(name) or list(defaults)
-    if not isinstance(value, Mapping):
-        value = {str(kind): {} for kind in (value if isinstance(value, list | tuple) else [value])}
-    for key, settings in value.items():
-        if not isinstance(settings, Mapping | None):
-            places = [f"{name}.{kind}.{field}" for kind in table for field in _field_types(table[kind])]
-            present = [place for place in places if place.split(".")[1] in value] or places
-            exact = [place for place in present if place.endswith(f".{key}")]
-            raise InputError(f"There is no key {name}.{key}. {nearest(f'{name}.{key}', exact or present)}")
-    return {str(key): {"kind": key, **(settings or {})} for key, settings in value.items()}
+def label(value: Any, text: Callable[[str], str] = str) -> str:
+    """Write a value as it would be typed."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(label(item, text) for item in value)}]"
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{label(item, text)}" for key, item in value.items()) + "}"
+    if value is None or isinstance(value, bool):
+        return json.dumps(value)
+    return text(value) if isinstance(value, str) else str(value)
+
+
+def escaped(value: Any) -> Any:
+    """Return the data that a config file must hold so that no `${` in `value` is taken for a reference."""
+    if isinstance(value, dict):
+        return {key: escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(escaped, value))
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value

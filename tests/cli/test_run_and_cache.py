@@ -98,12 +98,6 @@ app()
         assert child.communicate()[0].split() == ["0", "app", "1", "app"]
 
 
-def test_a_plain_run_does_not_pay_for_hydra():
-    code = "import sys, bovw.config.compose as c; c.compose(None, ['seed=1']); print('hydra' in sys.modules)"
-    with process("-c", code) as child:
-        assert child.communicate()[0].strip() == "False"
-
-
 def test_cache_shows_prunes_and_removes_only_its_own_files(lab, capsys):
     lab.run(f"dataset.path={shutil.make_archive('photos', 'zip', lab.data)}")
     (unpacked,) = (lab.cache / "datasets").glob("[!.]*")

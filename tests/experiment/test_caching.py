@@ -13,8 +13,10 @@ from threadpoolctl import threadpool_info
 import bovw
 from bovw.config.compose import compose
 from bovw.errors import InputError
+from bovw.execution import pictures
 from bovw.execution.cache import Cache, key_of
-from bovw.experiment import fitting, tasks, training
+from bovw.experiment import training
+from bovw.model import fitting
 from bovw.model.describer import Describer
 from bovw.results.folder import claimed
 from lab import model_arrays, outcome, process, rows
@@ -30,9 +32,9 @@ def test_the_same_run_again_decodes_and_fits_nothing(lab, monkeypatch):
     first = lab.run()
     forbid(
         monkeypatch,
-        (tasks, "decode"),
+        (pictures, "decode"),
         (fitting, "fit_channel"),
-        (training, "fit_weighting"),
+        (fitting, "fit_weighting"),
         (training, "tune"),
     )
     again = lab.run()

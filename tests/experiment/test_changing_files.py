@@ -4,8 +4,8 @@ import pytest
 
 from bovw.data.audit import digest_file
 from bovw.errors import InputError
-from bovw.experiment import computing
-from bovw.experiment.tasks import ImageFile, Pictures
+from bovw.execution.pictures import ImageFile, Pictures
+from bovw.experiment import feasibility
 from bovw.imaging.reading.decoding import UnreadableImage
 from bovw.imaging.reading.pixels import PixelSettings
 from lab import model_arrays, outcome
@@ -24,7 +24,7 @@ from lab import model_arrays, outcome
 def test_files_that_change_after_their_audit_end_the_run_and_leave_the_cache_sound(lab, compute, part, how):
     lab.run("dataset.max_size=48")  # The audit is stored, so the next run decodes only after it.
     originals = {path: path.read_bytes() for path in (lab.data / part / "class0").iterdir()}
-    check_feasible = computing.check_feasible
+    check_feasible = feasibility.check_feasible
 
     def meddle(*given):
         for path in originals:
@@ -37,7 +37,7 @@ def test_files_that_change_after_their_audit_end_the_run_and_leave_the_cache_sou
         pytest.MonkeyPatch.context() as patch,
         pytest.raises(InputError, match=rf"class0.*png {how}") as caught,
     ):
-        patch.setattr(computing, "check_feasible", meddle)
+        patch.setattr(feasibility, "check_feasible", meddle)
         lab.run(f"compute={compute}")
     assert not isinstance(caught.value, UnreadableImage)
     for path, content in originals.items():

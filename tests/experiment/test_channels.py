@@ -11,7 +11,7 @@ from PIL import Image
 import bovw
 from bovw.cli.main import main
 from bovw.errors import InputError
-from bovw.experiment import tasks
+from bovw.execution import pictures
 from bovw.model.bands import Bands
 from lab import outcome, rows
 from synthetic import leaves, stripes
@@ -99,9 +99,11 @@ def test_other_stages_take_channels_as_far_as_the_report_and_the_heat_map(lab, s
 
 def test_an_image_is_decoded_once_a_pass_however_many_channels_it_has(lab, monkeypatch):
     data_set(lab, stained(8, telling=0))
-    calls, decode = [], tasks.decode
-    monkeypatch.setattr(tasks, "decode", lambda *given, **named: calls.append(1) or decode(*given, **named))
-    monkeypatch.setattr(tasks.Pictures, "_reserve", lambda self, pixels: None)
+    calls, decode = [], pictures.decode
+    monkeypatch.setattr(
+        pictures, "decode", lambda *given, **named: calls.append(1) or decode(*given, **named)
+    )
+    monkeypatch.setattr(pictures.Pictures, "_reserve", lambda self, pixels: None)
     lab.run()
     # The audit, the sample of the training images, and the codes.
     assert len(calls) == 36 + 24 + 36

@@ -13,7 +13,7 @@ from distributed import Client
 from bovw.data.audit import digest_file
 from bovw.errors import InputError
 from bovw.execution import cluster
-from bovw.experiment.tasks import ImageFile, Pictures
+from bovw.execution.pictures import ImageFile, Pictures
 from bovw.imaging.reading.pixels import PixelSettings
 from lab import model_arrays, outcome, process, wait_until
 

@@ -5,20 +5,16 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import hydra
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from omegaconf import OmegaConf
 
-from bovw.config import compose as composing
 from bovw.config.compose import Request, compose
 from bovw.config.schema import stage_schemas
 from bovw.config.settings import Config
 from bovw.errors import InputError
 from bovw.experiment.trials import plan_trials
-from bovw.locations import shipped
 from bovw.results.folder import config_text
 
 
@@ -43,22 +39,12 @@ def test_no_settings_give_the_defaults_of_the_dataclasses():
     assert plain() == Config.of({}).plain()
 
 
-@pytest.mark.parametrize(
-    "line", ["", "encoding=fisher features=[dense_sift,color_stats] preprocess=blur reduce=none"]
-)
-def test_hydra_itself_composes_conf_to_the_same_config(line):
-    with hydra.initialize_config_dir(str(shipped("conf")), version_base="1.3"):
-        theirs = OmegaConf.to_container(hydra.compose("bovw", line.split()))
-        assert Config.of(theirs).plain() == plain(line)
-
-
 def test_a_key_left_empty_keeps_its_default():
     assert plain(file="report:\nseed:\nevaluation:\nfeatures:") == plain()
 
 
-def test_the_file_outranks_the_recipe_and_the_line_outranks_both(monkeypatch):
-    recipe = {"seed": 1, "vocabulary": {"size": 11, "passes": 1}}
-    monkeypatch.setattr(composing, "_recipe", lambda name: recipe if name else {})
+def test_the_file_outranks_the_recipe_and_the_line_outranks_both():
+    written("# @package _global_\nseed: 1\nvocabulary: {size: 11, passes: 1}", "experiment/mine.yaml")
     file = "experiment: mine\nvocabulary:\n  size: 22\nseed: 2"
     config = plain("seed=3", file)
     assert (config["vocabulary"]["passes"], config["vocabulary"]["size"], config["seed"]) == (1, 22, 3)
@@ -148,7 +134,7 @@ def test_a_mistake_is_refused_with_its_remedy(line, offer):
 
 @pytest.mark.parametrize(
     "name",
-    ["Fotos (März), v=2", "2024_01", "1e3", "auto", "it's [a] #1 & ~b", "${seed}", r"a\${b}\\", "猫", "???"],
+    ["Fotos (März), v=2", "2024_01", "1e3", "auto", "it's [a] #1 & ~b", "猫", "a$b{c}\\"],
 )
 def test_a_path_is_taken_as_typed_and_replays(name):
     config = compose(None, [f"dataset.path={name}", "classifiers=[ridge]", "features=[sift,color_stats]"])

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import bovw
 from bovw.encoding.channel import Channel
 from bovw.execution.cache import Cache
-from bovw.experiment import computing, fitting
-from bovw.experiment import run as runner
+from bovw.experiment import run, writing
+from bovw.model import fitting
 from lab import model_arrays
 from synthetic import class_folders
 from trained import csv_rows, small_run
@@ -52,25 +52,26 @@ def prune(folder, *stages):
 
 
 def watched_run(folder, data, **settings):
-    """Return a run's folder, and its split's run, models and outcomes."""
-    finished, finish = [], computing.SplitRun.finish
+    """Return a run's folder, and its split's audit, models and outcomes."""
+    finished, score = [], run.score_models
 
-    def watch(run):
-        finished.append((run, *finish(run)))
-        return finished[-1][1:]
+    def watch(fitted, trained, audit, split):
+        models = {name: own.model for name, own in trained.items()}
+        finished.append((audit, models, score(fitted, trained, audit, split)))
+        return finished[-1][-1]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(computing.SplitRun, "finish", watch)
-        patch.setattr(runner, "write_pictures", lambda *_: None)
+        patch.setattr(run, "score_models", watch)
+        patch.setattr(writing, "write_pictures", lambda *_: None)
         return small_run(Path(tempfile.mkdtemp(dir=folder)), data, **settings), *finished[-1]
 
 
 def checked_run(folder, data, encoding, c=1):
     """Run, and require that every classifier's model gives the run's scores from the image files."""
-    output, run, models, outcomes = watched_run(
+    output, audit, models, outcomes = watched_run(
         folder, data, encoding=ENCODINGS[encoding], classifiers={"naive_bayes": {}, "svm": {"C": c}}
     )
-    paths = [run.audit.items[row].path for row in run.test]
+    paths = [audit.items[row].path for row in outcomes["svm"].test_rows]
     for name, model in models.items():
         assert model.decision_function(paths) == pytest.approx(outcomes[name].test_scores, rel=1e-3, abs=1e-4)
     saved, rows = bovw.load(output), csv_rows(output / "predictions.csv")
@@ -139,22 +140,22 @@ def test_kernel_values_are_not_mixed_with_codes_that_were_rounded_otherwise(
 
 
 def test_a_model_that_is_made_later_must_give_the_stored_answers(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "write_pictures", lambda *_: None)
-    finish = computing.SplitRun.finish
+    monkeypatch.setattr(writing, "write_pictures", lambda *_: None)
+    score = run.score_models
 
     def with_one_mistake(row):
-        def changed(run):
-            models, outcomes = finish(run)
-            scores = outcomes["svm"].test_scores
-            scores[:] = np.eye(3)[[run.classes.index(run.audit.items[own].label) for own in run.test]]
+        def changed(fitted, trained, audit, split):
+            outcomes = score(fitted, trained, audit, split)
+            svm, scores = outcomes["svm"], outcomes["svm"].test_scores
+            scores[:] = np.eye(3)[[svm.classes.index(audit.items[own].label) for own in svm.test_rows]]
             scores[row] = np.roll(scores[row], 1)
-            return models, outcomes
+            return outcomes
 
         return changed
 
-    monkeypatch.setattr(computing.SplitRun, "finish", with_one_mistake(0))
+    monkeypatch.setattr(run, "score_models", with_one_mistake(0))
     small_run(tmp_path / "run", data, publish=False)
-    monkeypatch.setattr(computing.SplitRun, "finish", with_one_mistake(1))
+    monkeypatch.setattr(run, "score_models", with_one_mistake(1))
     with pytest.raises(bovw.InputError, match="Run it anew"):
         small_run(tmp_path / "run", data)
     assert not (tmp_path / "run/model.npz").exists()

@@ -7,8 +7,8 @@ import pytest
 
 import bovw
 from bovw.config.compose import Request, compose
-from bovw.config.layers import options
 from bovw.config.settings import Config
+from bovw.config.shell import groups
 from bovw.errors import InputError
 from bovw.experiment.trials import plan_trials
 from bovw.results.folder import config_text
@@ -72,7 +72,7 @@ def file(tmp_path):
 
 
 def unchecked(line):
-    return Request.read(None, line.split())._composed.config
+    return Request.read(None, line.split()).composed().config
 
 
 @pytest.mark.parametrize(("setting", "against", "along"), CASES)
@@ -125,7 +125,7 @@ def test_grids_outrank_the_levels_of_an_earlier_layer(given, file):
     assert layout(stored, "encoding.grids=[1x1,3x1,2x2,4x4]") == [[1, 1], [3, 1], [2, 2], [4, 4]]
 
 
-@pytest.mark.parametrize("recipe", options("experiment"))
+@pytest.mark.parametrize("recipe", groups()["experiment"])
 def test_a_recipes_own_values_are_never_refused(recipe, file, capsys):
     stored = compose(None, [f"experiment={recipe}"]).plain()
     assert Config.of(stored) == compose(file(config_text(stored)))

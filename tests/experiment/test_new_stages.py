@@ -43,7 +43,7 @@ def test_its_settings_are_part_of_the_cache_key(data, tmp_path):
         encoding = {"kind": "capped", "most": most}
         model = bovw.load(small_run(tmp_path / f"run{most}", data, encoding=encoding, classifiers=["svm"]))
         image = sorted(data.glob("*/*"))[0]
-        own = model.weighted(model.chain.vectors([model.chain.codes(model.read(image))]))
+        own = model.chain.weighted(model.chain.vectors([model.chain.codes(model.chain.recipe.read(image))]))
         alone = small_run(tmp_path / f"alone{most}/run", data, encoding=encoding, classifiers=["svm"])
         np.testing.assert_array_equal(model.scorer(own), bovw.load(alone).decision_function(image))
 

@@ -10,8 +10,7 @@ import pytest
 
 from bovw.config.compose import Request, compose
 from bovw.errors import InputError
-from bovw.experiment import inspection
-from bovw.experiment import run as runner
+from bovw.experiment import auditing, writing
 from bovw.experiment.trials import plan_trials
 from bovw.results.summary import remarks
 from lab import outcome, rows, wait_until
@@ -107,8 +106,8 @@ def test_a_dry_run_tells_what_the_real_one_shares(lab, capsys, monkeypatch):
     assert "features 1, vocabulary 2, codes 2, vectors 4, classifiers 8" in capsys.readouterr().out
     assert not lab.cache.exists()
 
-    audits, inspect = [], inspection.inspect
-    monkeypatch.setattr(inspection, "inspect", lambda *arguments: audits.append(1) or inspect(*arguments))
+    audits, inspect = [], auditing.inspect
+    monkeypatch.setattr(auditing, "inspect", lambda *arguments: audits.append(1) or inspect(*arguments))
     assert lab.command("run", "-m", *axes) == 0
     assert [len(lab.cached(stage)) for stage in ("vocabulary", "weighting")] == [2, 4]
     assert len(audits) == 1
@@ -220,7 +219,7 @@ def test_trials_with_several_seeds_share_their_splits(lab):
 @pytest.mark.parametrize("axis", ["vocabulary.size=12,10,8", "seed=0,1,2", "dataset.max_size=200,300,400"])
 @pytest.mark.parametrize("launcher", ["basic", "joblib"])
 def test_trials_from_before_the_data_changed_are_not_ranked(lab, monkeypatch, capsys, axis, launcher):
-    write = runner.write_result
+    write = writing.write_result
 
     def write_and_relabel(folder, result):
         write(folder, result)
@@ -228,7 +227,7 @@ def test_trials_from_before_the_data_changed_are_not_ranked(lab, monkeypatch, ca
             (lab.data / "train/class0/00.png").rename(lab.data / "train/class1/moved.png")
 
     # With one worker, joblib runs its jobs in this process.
-    monkeypatch.setattr(runner, "write_result", write_and_relabel)
+    monkeypatch.setattr(writing, "write_result", write_and_relabel)
     words = axis, "output=out", f"hydra/launcher={launcher}"
     assert lab.command("sweep", *words) == 1
     assert "#2, #3 failed: The data set changed" in capsys.readouterr().out

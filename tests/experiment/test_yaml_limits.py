@@ -5,13 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from omegaconf import OmegaConf
 
 from bovw.cli.main import main
 from bovw.config.compose import compose
-from bovw.config.interpolation import resolved
+from bovw.config.resolving import resolved_record
 from bovw.errors import InputError
 
 
@@ -40,7 +37,7 @@ REFERENCES = {
     "computed": "a: oc.create\nb: ${${a}:x}",
     "circle": "a: ${b}\nb: ${a}",
 }
-REFUSED = "repeat too much|too deeply|recursion|not YAML|not supported|circle"
+REFUSED = "repeat too much|too deeply|recursion|not YAML|not supported|Recursive"
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +64,7 @@ def test_a_strangers_run_folder(text, capsys):
 
 @pytest.mark.parametrize(
     ("section", "cause"),
-    [("vocabulary", "repeat too much"), ("hydra.launcher.additional_parameters", "more than 20")],
+    [("vocabulary", "repeat too much"), ("hydra.launcher.additional_parameters", "repeat too much")],
 )
 def test_references_in_a_config_file(section, cause):
     Path("my.yaml").write_text(f"{section}:\n" + tower("  a0: x", "  aN: X", "${.aN}", ""))
@@ -75,9 +72,15 @@ def test_references_in_a_config_file(section, cause):
         compose("my.yaml")
 
 
-def test_references_that_stand_for_nothing_are_followed_once():
-    settings = {"a0": ""} | {f"a{n + 1}": f"${{a{n}}}" * 9 for n in reversed(range(20))}
-    assert set(resolved(settings, {}).values()) == {""}
+def test_references_that_stand_for_nothing_are_refused_too():
+    with pytest.raises(InputError, match="repeat too much"):
+        resolved_record({"a0": ""} | {f"a{n + 1}": f"${{a{n}}}" * 9 for n in reversed(range(20))})
+
+
+def test_many_references_that_do_not_multiply_pass():
+    names = {f"name{n}": f"${{root}}/${{seed}}/{n}" for n in range(50)}
+    settings = {"root": "${home}/${user}", "home": "/h", "user": "u", "seed": 3} | names
+    assert resolved_record(settings)["name7"] == "/h/u/3/7"
 
 
 def test_ordinary_aliases_merges_and_a_decoded_variable_work(monkeypatch):
@@ -89,21 +92,3 @@ def test_ordinary_aliases_merges_and_a_decoded_variable_work(monkeypatch):
     plain = compose("my.yaml").plain()
     assert plain["classifiers"]["two"]["C"] == plain["classifiers"]["one"]["C"]
     assert plain["vocabulary"]["size"] == 77
-
-
-@given(st.data())
-def test_references_mean_what_omegaconf_says(data):
-    settings = {"k0": 3, "name": "k0", "plain": r"\${k0}", "list": [1, "${k0}"]}
-    forms = [
-        "${X}",
-        "${.X}",
-        "${oc.select:X,0}",
-        "${oc.select:none,${X}}",
-        "${${name}}_${oc.select:k0}",
-        "${list.1}_${plain}",
-    ]
-    for number in range(1, 6):
-        form = data.draw(st.sampled_from(forms))
-        settings[f"k{number}"] = form.replace("X", data.draw(st.sampled_from(list(settings))))
-    shuffled = dict(data.draw(st.permutations(list(settings.items()))))
-    assert resolved(shuffled, {}) == OmegaConf.to_container(OmegaConf.create(shuffled), resolve=True)

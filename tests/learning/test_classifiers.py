@@ -13,7 +13,7 @@ from bovw.learning.classifiers.kernel_weights import choose_shares
 from bovw.learning.classifiers.naive_bayes import NaiveBayes
 from bovw.learning.classifiers.ridge import RidgeClassifier
 from bovw.learning.classifiers.svm import Svm
-from bovw.learning.classifiers.tuning import Training, balanced_accuracy, tune
+from bovw.learning.classifiers.tuning import Precomputed, Training, balanced_accuracy, tune
 from bovw.learning.kernels.gram import KERNELS, gram
 
 
@@ -24,9 +24,10 @@ def documents(sizes, seed=0, words=30, length=40):
     return np.random.default_rng(seed).multinomial(length, topics[labels]).astype(np.float32), labels
 
 
-def training(rows, labels, gram_rows=6000, workers=1):
+def training(classifier, rows, labels, gram_rows=6000, workers=1):
     signed = rows.min() < 0
     matrix = rows if signed else sparse.csr_array(rows)
+    kernel = classifier.precomputed_kernel(signed) if len(labels) <= gram_rows else None
     return Training(
         blocks=lambda: iter([matrix]),
         labels=labels,
@@ -37,15 +38,19 @@ def training(rows, labels, gram_rows=6000, workers=1):
         stack=lambda blocks: (
             np.vstack(parts) if isinstance((parts := list(blocks))[0], np.ndarray) else sparse.vstack(parts)
         ),
-        remember=lambda name, compute: compute(),
-        gram_rows=gram_rows,
+        precomputed=kernel and Precomputed(matrix, gram(matrix, matrix, kernel)),
+        landmarks=gram_rows,
         seed=0,
         workers=workers,
     )
 
 
+def tuned(classifier, rows, labels, **settings):
+    return tune(classifier, training(classifier, rows, labels, **settings))
+
+
 def scores(classifier, rows, labels, new, **settings):
-    scorer = tune(classifier, training(rows, labels, **settings)).scorer
+    scorer = tuned(classifier, rows, labels, **settings).scorer
     return scorer(new if new.min() < 0 else sparse.csr_array(new))
 
 
@@ -85,9 +90,10 @@ def test_descent_on_the_kernel_matrix_comes_close_to_libsvm(kind):
 def test_the_shortcut_along_c_equals_solving_each_value():
     x, y = documents([15] * 3, length=400)
     values, train, test = (0.1, 100, 1e4, 1e6), np.arange(0, 45, 2), np.arange(1, 45, 2)
-    together = Svm(C=values).problem(training(x / 400, y)).held_out_scores(train, test)
+    together = Svm(C=values).problem(training(Svm(), x / 400, y)).held_out_scores(train, test)
     alone = [
-        Svm(C=(value,)).problem(training(x / 400, y)).held_out_scores(train, test)[0] for value in values
+        Svm(C=(value,)).problem(training(Svm(), x / 400, y)).held_out_scores(train, test)[0]
+        for value in values
     ]
     np.testing.assert_allclose(together, alone, atol=5e-3)
 
@@ -106,7 +112,7 @@ def test_the_linear_solver_reaches_liblinears_optimum(shift):
     x = x - np.float32(shift)
     constant = np.sqrt((x**2).sum(axis=1).mean())
     oracle = LinearSVC(C=0.02, loss="hinge", intercept_scaling=constant, tol=1e-6, max_iter=10**6).fit(x, y)
-    scorer = tune(Svm("linear", C=(0.02,)), training(x, y, gram_rows=10, workers=2)).scorer
+    scorer = tuned(Svm("linear", C=(0.02,)), x, y, gram_rows=10, workers=2).scorer
 
     def objective(weights, bias):
         losses = np.maximum(1 - (2 * np.eye(10)[y] - 1) * (x @ weights + bias), 0).sum(axis=0)
@@ -139,16 +145,16 @@ def bands(count, seed):
 @pytest.mark.parametrize("machine", [Svm, RidgeClassifier])
 def test_one_row_past_the_limit_changes_neither_the_default_kernel_nor_its_answers(machine):
     (x, y), (new, truth) = bands(300, 0), bands(1000, 1)
-    below, above = (tune(machine(), training(x, y, gram_rows=limit)) for limit in (300, 299))
+    below, above = (tuned(machine(), x, y, gram_rows=limit) for limit in (300, 299))
     assert below.facts["kernel"] == above.facts["kernel"] == "intersection"
     assert [value for value, _ in below.facts["search"]] == [value for value, _ in above.facts["search"]]
-    for tuned in (below, above):
-        assert np.mean(tuned.scorer(sparse.csr_array(new)).argmax(axis=1) == truth) > 0.97
+    for found in (below, above):
+        assert np.mean(found.scorer(sparse.csr_array(new)).argmax(axis=1) == truth) > 0.97
 
 
 def test_a_table_that_replaces_many_support_vectors_keeps_their_scores():
     (x, y), (new, _) = bands(300, 0), bands(100, 1)
-    scorer = tune(Svm(C=(2,)), training(x, y)).scorer
+    scorer = tuned(Svm(C=(2,)), x, y).scorer
     oracle = SVC(kernel="precomputed", C=2).fit(np.minimum(x[:, None], x).sum(axis=2), y)
     expected = oracle.decision_function(np.minimum(new[:, None], x).sum(axis=2))
     assert scorer.support is None
@@ -182,10 +188,10 @@ def test_a_large_class_does_not_drown_a_small_one(classifier):
 
 def test_contradictory_labels_and_a_huge_c_end_and_say_so():
     x, _ = documents([60])
-    tuned = tune(
-        Svm("hellinger", C=(1e10,)), training(np.vstack([x, x[:20]]) / 40, np.repeat([0, 1, 1], [30, 30, 20]))
+    found = tuned(
+        Svm("hellinger", C=(1e10,)), np.vstack([x, x[:20]]) / 40, np.repeat([0, 1, 1], [30, 30, 20])
     )
-    assert tuned.facts["converged"] is False and np.isfinite(tuned.scorer.weights).all()
+    assert found.facts["converged"] is False and np.isfinite(found.scorer.weights).all()
 
 
 def test_calibration_recovers_the_true_temperature_and_stays_modest_on_few_images():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import bovw
 from bovw.bundles import load_bundle, save_bundle
-from bovw.model import file
+from bovw.model import loading, parts
 from bovw.model.undescribed import NoDescriptors
 from synthetic import class_folders
 from trained import small_run
@@ -66,13 +66,13 @@ def test_foreign_files_are_refused_and_no_pickle_is_opened(tmp_path):
 
 def test_a_later_format_asks_for_an_upgrade(saved, tmp_path):
     header, arrays = load_bundle(saved)
-    save_bundle(tmp_path / "model.npz", header | {"format": file.FORMAT + 1}, arrays)
-    with pytest.raises(bovw.InputError, match=f"format {file.FORMAT + 1}.*Upgrade"):
+    save_bundle(tmp_path / "model.npz", header | {"format": parts.FORMAT + 1}, arrays)
+    with pytest.raises(bovw.InputError, match=f"format {parts.FORMAT + 1}.*Upgrade"):
         bovw.load(tmp_path)
 
 
 def test_a_model_that_unpacks_past_the_limit_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(file, "MAX_MODEL_BYTES", 1000)
+    monkeypatch.setattr(loading, "MAX_MODEL_BYTES", 1000)
     with pytest.raises(bovw.InputError, match="unpacks to more than"):
         bovw.load(saved)
 

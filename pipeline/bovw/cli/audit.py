@@ -72,7 +72,7 @@ def main(arguments: argparse.Namespace) -> None:
 def _audit(config: "Config", arguments: argparse.Namespace) -> tuple[Path, "Audit"]:
     from bovw.execution.compute import Compute
     from bovw.execution.workspace import Workspace
-    from bovw.experiment.inspection import inspect, list_dataset
+    from bovw.experiment.auditing import inspect, list_dataset
 
     cache = replace(config.cache, dir=arguments.cache or config.cache.dir)
     duplicates = arguments.duplicates or ("related" if config.evaluation.duplicates == "related" else "exact")

@@ -7,7 +7,7 @@ bovw cache --clear --datasets cache.dir=scratch/cache
 
 import argparse
 
-from bovw.cli.settings import file_and_overrides
+from bovw.cli.settings import split_settings
 from bovw.overwriting import drop_spent_receipts
 
 
@@ -30,7 +30,7 @@ def main(arguments: argparse.Namespace) -> None:
     from bovw.execution.cache import Cache
     from bovw.results.tables import aligned
 
-    settings = Request.read(*file_and_overrides(arguments)).config().cache
+    settings = Request.read(*split_settings(arguments.settings)).composed().config.cache
     cache, freed = Cache(settings.folder), 0
     if arguments.prune or arguments.clear:
         freed += cache.prune(0 if arguments.clear else settings.max_bytes)

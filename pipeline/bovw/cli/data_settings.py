@@ -37,26 +37,22 @@ def read_config(command: str, settings: list[str], data: Path | None, *used: str
     """
     from bovw.cli.settings import split_settings
     from bovw.config.compose import Request
-    from bovw.config.interpolation import escaped
+    from bovw.config.idle import checked
+    from bovw.config.short_forms import Swept
+    from bovw.specs import escaped
 
     request = Request.read(*split_settings(settings))
-    for key in (*request.typed, *request.axes, *request.hydra):
-        if key in request.axes and key not in request.typed and not _is_typed(key, settings):
-            continue  # A sweep's file describes its data set too.
-        if key not in request.typed or not (key.partition(".")[0] in ("dataset", "cache") or key in used):
+    for given, value in request.typed.items():
+        key = given.strip("+~ ")
+        if isinstance(value, Swept) or not (key.partition(".")[0] in ("dataset", "cache") or key in used):
             raise InputError(
                 f"bovw {command} takes one value for each key of dataset and cache, but not {key}."
             )
         if data and key in _SOURCES:
             raise InputError(f"{key} and {data} both name the data set. Leave one out.")
     if data:
-        source = {"dataset.path": escaped(str(data.expanduser().absolute()))}
-        request = replace(request, typed=request.typed | source)
-    return request.config()
-
-
-def _is_typed(key: str, settings: list[str]) -> bool:
-    return any(word.lstrip("+").startswith(f"{key}=") for word in settings)
+        request = request.choosing({"dataset.path": escaped(str(data.expanduser().absolute()))})
+    return checked(request.composed())[0]
 
 
 def one_data_set(command: str, words: Sequence[str], *used: str) -> "Config":

@@ -36,7 +36,7 @@ def main(arguments: argparse.Namespace) -> None:
     from bovw.execution.compute import Compute
     from bovw.execution.workspace import Workspace
     from bovw.experiment.evaluate import evaluate
-    from bovw.model.file import model_file
+    from bovw.model.loading import model_file
     from bovw.results.summary import run_summary
 
     config = one_data_set("evaluate", arguments.data, "evaluation.duplicates", "compute.workers")

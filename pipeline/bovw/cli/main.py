@@ -59,16 +59,25 @@ def _dispatch(argv: list[str]) -> int:
         print("usage: bovw COMMAND [ARGUMENT ...]\n\nBag-of-visual-words image recognition on a CPU.\n")
         print(*(f"  {name:10}{summary}" for name, summary in COMMANDS.items()), sep="\n")
         print("\n`bovw COMMAND --help` says more.")
+        print('For tab completion, run: eval "$(bovw -sc install=bash)"')
         return 0
     if argv[0] == "--version":
         from importlib.metadata import version
 
         print("bovw", version("bovw"))
         return 0
+    if not {"-sc", "--shell-completion"}.isdisjoint(argv):
+        from bovw.cli.completion import complete
+
+        complete([word for word in argv if "=" in word], list(COMMANDS))
+        return 0
     check_choice("The command", argv[0], COMMANDS)
     command = import_module(f"bovw.cli.{argv[0]}")
     parser = argparse.ArgumentParser(
-        f"bovw {argv[0]}", description=command.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        f"bovw {argv[0]}",
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        conflict_handler="resolve",  # A command may have a --help of its own.
     )
     command.add_arguments(parser)
     parser.set_defaults(force=False)

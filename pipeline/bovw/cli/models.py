@@ -36,6 +36,6 @@ def allowed_plugins(arguments: argparse.Namespace) -> dict[str, Callable[..., An
 
 
 def load_model(arguments: argparse.Namespace) -> "Model":
-    from bovw.model.file import load
+    from bovw.model.loading import load
 
     return load(arguments.model, allowed_plugins(arguments))

@@ -97,7 +97,6 @@ def _inputs(paths: list[Path], config: "Config | None") -> list["Input"]:
 
 def _answers(model: "Model", files: list["Input"], arguments: argparse.Namespace) -> Iterator[Answer]:
     from bovw.imaging.reading.decoding import UnreadableImage
-    from bovw.model.model import UNKNOWN
 
     paths = [file.path for file in files if file.error is None]
     outcomes = model.outcomes(paths, arguments.workers)
@@ -114,7 +113,7 @@ def _answers(model: "Model", files: list["Input"], arguments: argparse.Namespace
         chances = model.calibrated(scores[None])[0].tolist()
         best = (-scores).argsort(kind="stable")[: arguments.top].tolist()
         top = [{"label": model.classes[column], "confidence": chances[column]} for column in best]
-        label = top[0]["label"] if chances[best[0]] >= arguments.threshold else UNKNOWN
+        label = model.labels_of(scores[None], arguments.threshold)[0]
         yield {"path": file.shown, "label": label, "confidence": chances[best[0]], "error": None, "top": top}
 
 

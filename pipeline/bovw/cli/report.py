@@ -47,7 +47,7 @@ def main(arguments: argparse.Namespace) -> None:
 
 
 def _complete(folder: Path, arguments: argparse.Namespace) -> None:
-    from bovw.model.file import load
+    from bovw.model.loading import load
     from bovw.report.run import write_pictures, write_report
     from bovw.results.stored import EVALUATION_RECORD, read_result
 
@@ -64,7 +64,7 @@ def _complete(folder: Path, arguments: argparse.Namespace) -> None:
 
 
 def _train_again(folder: Path, arguments: argparse.Namespace) -> None:
-    from bovw.config.interpolation import has_references, resolved
+    from bovw.config.resolving import resolved_record
     from bovw.config.settings import Config
     from bovw.experiment.run import run_config
     from bovw.model.describer import Sizes
@@ -77,14 +77,13 @@ def _train_again(folder: Path, arguments: argparse.Namespace) -> None:
         raise InputError(
             f"{folder} has no config.yaml, so its model cannot be made. Run the experiment again."
         )
-    settings = resolved(settings, {}) if has_references(settings) else settings
+    settings = resolved_record(settings)
     # The folder may be someone else's, so it gets to import no code that was not asked for.
     Recipe.of(Sizes(), settings, only(allowed_plugins(arguments), folder))
     run_config(replace(Config.of(settings), output=folder.absolute(), report=True))
 
 
 def _compare(folders: list[Path], output: Path | None) -> None:
-    from bovw.config.settings import decisive
     from bovw.report.sweep import read_sweep, write_comparison, write_leaderboard
     from bovw.results.comparison import labelled, unlike_tests
     from bovw.results.folder import claimed
@@ -95,7 +94,7 @@ def _compare(folders: list[Path], output: Path | None) -> None:
     ]
     trials = list({trial.folder.resolve(): trial for own in listed for trial in own}.values())
     one_sweep = len(folders) == 1 and (folders[0] / "sweep.json").exists()
-    board = rank(trials if one_sweep else labelled(trials, decisive))
+    board = rank(trials if one_sweep else labelled(trials))
     warnings = unlike_tests(board)
     in_place = one_sweep and not output
     with (

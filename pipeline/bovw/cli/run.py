@@ -10,25 +10,24 @@
 
 import argparse
 
-from bovw.cli.settings import add_settings, file_and_overrides, print_config
+from bovw.cli import sweep
+from bovw.cli.settings import add_settings, print_config, read_request, show_hydra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings(parser)
-    parser.add_argument("-m", "--multirun", action="store_true", help="run a sweep, as `bovw sweep` does")
 
 
 def main(arguments: argparse.Namespace) -> int:
-    if arguments.multirun:
-        from bovw.cli import sweep
-
-        return sweep.main(arguments)
-
-    from bovw.config.compose import compose
     from bovw.experiment.run import run_config
     from bovw.results.summary import run_summary
 
-    config = compose(*file_and_overrides(arguments))
+    request = read_request(arguments, sweeping=False)
+    if arguments.multirun or request.is_multirun:
+        return sweep.main(arguments)
+    if show_hydra(arguments, request):
+        return 0
+    config = request.single_config()
     if arguments.cfg or arguments.dry_run:
         print_config(config)
         return 0

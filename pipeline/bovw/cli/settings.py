@@ -3,30 +3,87 @@
 import argparse
 import sys
 from os.path import isfile
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bovw.errors import InputError
-from bovw.locations import shipped
 
 if TYPE_CHECKING:
+    from bovw.config.compose import Request
     from bovw.config.settings import Config
+
+
+_TOPICS = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [FILE.yaml] [key=value ...] [options]"
     parser.add_argument("settings", nargs="*", metavar="key=value", help="settings, which outrank the file's")
-    parser.add_argument("-c", "--cfg", choices=["job"], help="print the whole config, and run nothing")
-    parser.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)  # Hydra's; it always is.
     parser.add_argument("-n", "--dry-run", action="store_true", help="show what would run, and run nothing")
-    groups = sorted(path for path in shipped("conf").iterdir() if path.is_dir())
-    parser.epilog = "groups, chosen as group=name:\n" + "\n".join(
-        f"  {group.name:13}{', '.join(sorted(path.stem for path in group.glob('*.yaml')))}"
-        for group in groups
+    parser.add_argument("-h", "--help", action=_Help, nargs=0, help="show this, with the groups' options")
+    add = parser.add_argument_group("as in any Hydra app").add_argument
+    add("-m", "--multirun", action="store_true", help="run a sweep, as `bovw sweep` does")
+    add("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config, and run nothing")
+    add("-p", "--package", metavar="KEY", help="with --cfg, print only this part")
+    add(
+        "--resolve",
+        action="store_true",
+        help="with --cfg, resolve the references in Hydra's own settings too",
     )
+    add("-i", "--info", nargs="?", const="all", choices=_TOPICS, help="say how the config is composed")
+    add(
+        "-cd",
+        "--config-dir",
+        "-cp",
+        "--config-path",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="DIR",
+        help="also look for configs and groups here",
+    )
+    add("-cn", "--config-name", metavar="NAME", help="use NAME.yaml from there, or from the working folder")
 
 
-def file_and_overrides(arguments: argparse.Namespace) -> tuple[str | None, list[str]]:
-    return split_settings(arguments.settings)
+class _Help(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
+        from bovw.config.shell import groups
+
+        lines = [f"  {group:13}{', '.join(options)}" for group, options in groups().items()]
+        print(parser.format_help(), "groups, chosen as group=name:", *lines, sep="\n")
+        parser.exit()
+
+
+def read_request(arguments: argparse.Namespace, sweeping: bool) -> "Request":
+    from bovw.config.compose import Request
+
+    file, overrides = split_settings(arguments.settings)
+    folders = [folder.expanduser().absolute() for folder in arguments.config_dir]
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"The config folder {folder} does not exist.")
+    if name := arguments.config_name:
+        if file:
+            raise InputError(f"{file} and --config-name {name} both name the config file. Leave one out.")
+        name = name if name.endswith((".yaml", ".yml")) else f"{name}.yaml"
+        places = [folder / name for folder in (*folders, Path.cwd())]
+        file = str(next(filter(Path.is_file, places), places[0]))
+        if name == "bovw.yaml" and not isfile(file):  # noqa: PTH113
+            file = None
+    return Request.read(file, overrides, sweeping, folders)
+
+
+def show_hydra(arguments: argparse.Namespace, request: "Request") -> bool:
+    """Print what one of Hydra's own flags asks for, and say whether any did."""
+    from bovw.config.shell import show_composed, show_info
+
+    if arguments.info:
+        show_info(request, arguments.info)
+    elif arguments.cfg in ("hydra", "all") or arguments.package:
+        show_composed(request, arguments.cfg or "job", arguments.package, arguments.resolve)
+    else:
+        return False
+    return True
 
 
 def split_settings(words: list[str]) -> tuple[str | None, list[str]]:

@@ -9,7 +9,7 @@ A file may hold the swept keys under `sweep:`. The same command resumes an inter
 
 import argparse
 
-from bovw.cli.settings import add_settings, file_and_overrides, print_config
+from bovw.cli.settings import add_settings, print_config, read_request, show_hydra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,11 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from bovw.config.compose import Request
     from bovw.experiment.sweep import run_sweep
     from bovw.experiment.trials import plan_trials, sharing
 
-    request = Request.read(*file_and_overrides(arguments), sweeping=True)
+    request = read_request(arguments, sweeping=True)
+    if show_hydra(arguments, request):
+        return 0
     if arguments.dry_run:
         print(sharing(plan_trials(request)))
         return 0
@@ -32,12 +33,7 @@ def main(arguments: argparse.Namespace) -> int:
                 print_config(plan.config)
         return 0
     sweep = run_sweep(request)
-    first = sweep.opening
-    rest = [line for line in sweep.leaderboard.text().splitlines() if line not in first]
-    print(
-        "\n\n".join(filter(None, ["\n".join(first), "\n".join(rest).replace("\n\n\n", "\n\n").strip("\n")])),
-        end="\n\n",
-    )
+    print(sweep.leaderboard.text(opening=True), end="\n\n")
     if winner := sweep.leaderboard.winner:
         print(f"The winner, with its model, is in {winner.folder}")
     print(f"Results are in {sweep.folder}")

@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.util import find_spec
@@ -11,15 +11,14 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
-from hydra import compose, initialize
-from hydra.core.global_hydra import GlobalHydra
-from hydra.errors import HydraException
-from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
+from hydra.core.config_store import ConfigStore
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
 
-from bovw.config.interpolation import escaped
-from bovw.config.overrides import quoted
-from bovw.errors import InputError, check_choice
+from bovw.config.compose import Request
+from bovw.config.isolation import own_hydra
+from bovw.errors import InputError
+from bovw.specs import Spec, escaped
 
 #: Runs the trial of this number, with so many threads if that is given. Returns its error, if any.
 TrialRunner = Callable[[int, int | None], str | None]
@@ -35,34 +34,29 @@ _QUIET = (
 
 @dataclass(frozen=True)
 class Launcher:
-    overrides: list[str]
-    settings: DictConfig
+    #: The config without its swept keys. Of Hydra's own settings, it has those that bear on launching.
+    settings: Spec
 
     @classmethod
-    def of(cls, hydra_settings: Mapping[str, str]) -> "Launcher":
-        overrides = [*_QUIET, *(f"{key}={text}" for key, text in hydra_settings.items())]
-        name = hydra_settings.get("hydra/launcher", "basic").strip("'")
+    def of(cls, request: Request) -> "Launcher":
+        name = str(request.stated.chosen.get("hydra/launcher", request.typed.get("hydra/launcher")))
         if name.startswith("submitit") and not find_spec("submitit"):
             raise InputError(
                 f'hydra/launcher={name} needs the extra "slurm". '
                 'In bovw\'s folder, run: pip install ".[slurm]"'
             )
-        with _hydra() as hydra:
-            check_choice("hydra/launcher", name, hydra.config_loader.get_group_options("hydra/launcher"))
-            try:
-                return cls(overrides, compose(None, overrides, return_hydra_config=True).hydra.launcher)
-            except (HydraException, OmegaConfBaseException) as error:
-                cause = str(error).partition("\n")[0].rstrip(".")
-                keys = ", ".join(
-                    compose(None, [f"hydra/launcher={name}"], True).hydra.launcher.keys() - {"_target_"}
-                )
-                raise InputError(
-                    f"{cause}. The keys under hydra.launcher for hydra/launcher={name} are: {keys or 'none'}."
-                ) from None
+        with request.hydra() as (hydra, stated, words):
+            settings: Any = OmegaConf.to_container(hydra.compose_config(stated.name, words, RunMode.MULTIRUN))
+        own = settings["hydra"]
+        if not own["sweeper"]["_target_"].endswith(".BasicSweeper"):
+            raise InputError("bovw sweep tries every combination, and takes no other hydra/sweeper.")
+        return cls(
+            settings | {"hydra": {key: own[key] for key in ("launcher", "sweeper", "callbacks", "job")}}
+        )
 
     @property
     def in_process(self) -> bool:
-        return bool(self.settings._target_.endswith(".BasicLauncher"))
+        return bool(self.settings["hydra"]["launcher"]["_target_"].endswith(".BasicLauncher"))
 
     def launch(
         self, run: TrialRunner, numbers: Sequence[int], folder: Path, threads: int
@@ -70,17 +64,19 @@ class Launcher:
         """Return each trial's error, if any. Jobs on this machine divide `threads` among them."""
         # Hydra composes anew for each job, which trials that follow one another can do without.
         jobs = [list(numbers)] if self.in_process else [[number] for number in numbers]
-        overrides = [*self.overrides, f"hydra.sweep.dir={quoted(escaped(str(folder)))}"]
-        share = None
-        if self.settings._target_.endswith(".JoblibLauncher"):
-            asked = self.settings.n_jobs
-            at_once = max(1, min(asked if asked > 0 else threads + 1 + asked, threads, len(jobs)))
-            overrides.append(f"hydra.launcher.n_jobs={at_once}")
-            overrides.append(f"+hydra.launcher.initializer={{_target_:{__name__}.worker_initializer}}")
-            share = threads // at_once
-        with _hydra() as hydra:
+        settings, share = deepcopy(self.settings), None
+        settings["hydra"]["sweep"] = {"dir": escaped(str(folder))}
+        launcher = settings["hydra"]["launcher"]
+        if launcher["_target_"].endswith(".JoblibLauncher"):
+            asked = launcher["n_jobs"]
+            launcher["n_jobs"] = max(1, min(asked if asked > 0 else threads + 1 + asked, threads, len(jobs)))
+            launcher["initializer"] = {"_target_": f"{__name__}.worker_initializer"}
+            share = threads // launcher["n_jobs"]
+        with own_hydra() as hydra:
+            defaults = ["_self_", {"override hydra/launcher": None}]
+            ConfigStore.instance().store("launch", settings | {"defaults": defaults})
             batches = hydra.multirun(
-                None, partial(_job, run, jobs, share), [*overrides, f"+job=range({len(jobs)})"]
+                "launch", partial(_job, run, jobs, share), [*_QUIET, f"+job=range({len(jobs)})"]
             )
         return {number: error for batch in batches for job in batch for number, error in job.return_value}
 
@@ -114,9 +110,3 @@ def _job(
     run: TrialRunner, jobs: list[list[int]], threads: int | None, config: DictConfig
 ) -> list[tuple[int, str | None]]:
     return [(number, run(number, threads)) for number in jobs[config.job]]
-
-
-@contextmanager
-def _hydra() -> Iterator[Any]:
-    with initialize(None, "bovw", version_base="1.3"):
-        yield GlobalHydra.instance().hydra

@@ -1,13 +1,18 @@
-"""Every key that a config may hold, read from the dataclasses of the stages."""
+"""Every key that a config may hold, as structured configs made from the dataclasses of the stages."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import field, fields, is_dataclass, make_dataclass
+from functools import partial
+from typing import Any
 
-from bovw.config.settings import SECTIONS, Dataset
-from bovw.data.layout import Columns
+from hydra.core.config_store import ConfigStore
+from omegaconf import DictConfig, OmegaConf
+
+from bovw.config.settings import SECTIONS, Config, Dataset
 from bovw.data.splitting.protocol import Protocol
 from bovw.encoding.kinds import ENCODERS
 from bovw.encoding.reduction import REDUCTIONS
-from bovw.encoding.vocabulary import VOCABULARIES
+from bovw.encoding.vocabulary import VOCABULARIES, Vocabulary
 from bovw.errors import InputError, nearest
 from bovw.execution.cache import CacheSettings
 from bovw.execution.compute import COMPUTES
@@ -31,11 +36,30 @@ ONE_OF: dict[str, Mapping[str, type]] = {
 }
 #: Sections whose keys are always the same.
 FIXED: dict[str, type] = {"dataset": Dataset, "evaluation": Protocol, "cache": CacheSettings}
+GROUPS = (*SEVERAL, *ONE_OF, "dataset", "evaluation", "experiment", "sweep")
+#: The key that says which option of a group was chosen.
+KIND_KEYS = {group: f"{group}.kind" for group in (*ONE_OF, "evaluation")} | {"dataset": "dataset.name"}
 
-INPUT_PATHS = ("dataset.path", "dataset.archive", "evaluation.splits")
-PATHS = (*INPUT_PATHS, "cache.dir", "output")
-#: These hold the user's own text, in which no sign is Hydra's.
-TEXTS = ("dataset.pattern", "dataset.images", *(f"dataset.columns.{name}" for name in keys_of(Columns)))
+
+def store_schemas(config_store: ConfigStore) -> None:
+    """Put the structured configs into a store. With those, Hydra itself composes conf/."""
+    store = partial(config_store.store, provider="bovw")
+    root = {name: _structured(schema) for name, schema in FIXED.items()}
+    store("bovw_schema", root | {"seed": Config.seed, "report": Config.report, "output": Config.output})
+    store("auto", _structured(Vocabulary, kind=None), "vocabulary")
+    for prefix, kind, schema in stage_schemas():
+        if kind:
+            store(kind, _structured(schema, kind=kind), prefix.partition(".")[0], package=prefix)
+
+
+def _structured(schema: Any, **extra: str | None) -> DictConfig:
+    """It leaves types and unknown keys to `specs.fill`, which checks those of model files too."""
+    values: dict[str, Any] = extra | {own.name: own.default for own in fields(schema)}
+    values |= {key: _structured(own.__class__) for key, own in values.items() if is_dataclass(own)}
+    keys = [(key, Any, field(default_factory=partial(values.get, key))) for key in values]
+    node = OmegaConf.structured(make_dataclass(schema.__name__, keys))
+    OmegaConf.set_struct(node, False)
+    return node
 
 
 def stage_schemas() -> Iterator[tuple[str, str | None, type]]:
@@ -47,8 +71,10 @@ def stage_schemas() -> Iterator[tuple[str, str | None, type]]:
             yield f"{section}.{kind}" if section in SEVERAL else section, kind, schema
 
 
+def known_keys() -> list[str]:
+    return [f"{prefix}.{name}" for prefix, _, schema in stage_schemas() for name in keys_of(schema)]
+
+
 def unknown_key(key: str) -> InputError:
-    keys = [f"{prefix}.{name}" for prefix, _, schema in stage_schemas() for name in keys_of(schema)]
-    ending_alike = [known for known in keys if known.lower().endswith(f".{key.lower()}")]
-    offer = nearest(key, ending_alike or [*SECTIONS, "experiment", "sweep", *keys])
-    return InputError(f"There is no key {key}. {offer}")
+    alike = [own for own in known_keys() if own.lower().endswith(f".{key.rpartition('.')[2].lower()}")]
+    return InputError(f"There is no key {key}. {nearest(key, alike or [*SECTIONS, *GROUPS, *known_keys()])}")

@@ -22,8 +22,6 @@ SECTIONS = (
     *("dataset", "preprocess", "features", "reduce", "vocabulary", "encoding", "classifiers", "evaluation"),
     *("compute", "cache", "seed", "report", "output"),
 )
-# The sections that say how and where an experiment runs.
-_INCIDENTAL = ("compute", "cache", "report", "output")
 # The other columns of predictions.csv.
 _RESERVED_NAMES = ("path", "label", "split")
 
@@ -67,9 +65,9 @@ class Config:
     evaluation: Protocol
     compute: Compute
     cache: CacheSettings
-    seed: int
-    report: bool
-    output: Path | None
+    seed: int = 0
+    report: bool = True
+    output: Path | None = None
     #: The dotted keys that the user asked for. If the images leave one without effect, the run is refused.
     asked: frozenset[str] = field(default=frozenset(), compare=False)
 
@@ -81,7 +79,7 @@ class Config:
                 raise InputError(f"There is no key {key}. {nearest(str(key), SECTIONS)}")
         dataset = _with_absolute(fill(Dataset, section(plain, "dataset"), "dataset"), "path", "archive")
         recipe = Recipe.of(dataset.sizes, plain)
-        seed = convert(plain.get("seed", 0), int, "seed")
+        seed = convert(plain.get("seed", cls.seed), int, "seed")
         check_range("seed", seed, 0, 2**32 - 1)
         output = convert(plain.get("output"), str | None, "output")
         return cls(
@@ -92,7 +90,7 @@ class Config:
             build(COMPUTES, section(plain, "compute", "local"), "compute"),
             _with_absolute(fill(CacheSettings, section(plain, "cache"), "cache"), "dir"),
             seed,
-            convert(plain.get("report", True), bool, "report"),
+            convert(plain.get("report", cls.report), bool, "report"),
             Path(_absolute(output)) if output else None,
         )
 
@@ -115,17 +113,9 @@ class Config:
         }
 
 
-def decisive(plain: Mapping[str, Any]) -> Spec:
-    """Return the settings that can change a figure. Of `compute`, only the choice of the solver does."""
-    settings = {key: value for key, value in plain.items() if key not in _INCIDENTAL}
-    if isinstance(compute := plain.get("compute"), Mapping):
-        settings["compute"] = {"gram_rows": compute.get("gram_rows")}
-    return settings
-
-
 def _classifiers(plain: Mapping[str, Any], recipe: Recipe) -> dict[str, Classifier]:
     classifiers = {}
-    for name, spec in named_specs(plain, "classifiers", CLASSIFIERS, "naive_bayes", "svm").items():
+    for name, spec in named_specs(plain.get("classifiers") or ["naive_bayes", "svm"], "classifiers").items():
         if name in _RESERVED_NAMES or not name.replace("-", "_").isidentifier():
             raise InputError(f"A classifier cannot be called {name!r}. Use a word such as svm_rbf.")
         classifiers[name] = build(CLASSIFIERS, spec, f"classifiers.{name}")

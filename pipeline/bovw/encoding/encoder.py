@@ -1,18 +1,17 @@
 """What every encoding takes and gives."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, fields
+from typing import ClassVar
 
 import numpy as np
 
 from bovw.encoding.pooling import parse_grids
 from bovw.encoding.vocabulary import Codebook, Vocabulary
 from bovw.errors import check_range
-from bovw.specs import values_of
 
 MAX_LEVELS = 6
 # Settings that act on vectors, after the codes.
-_WEIGHTING = ("blend", "tfidf", "norm")
+WEIGHTING_KEYS = ("blend", "tfidf", "norm")
 
 
 @dataclass(frozen=True)
@@ -86,9 +85,10 @@ class Encoder:
         """Among how many k-means words a descriptor is shared."""
         return 1
 
-    def code_settings(self) -> dict[str, Any]:
+    @classmethod
+    def code_keys(cls) -> list[str]:
         """The settings that `code` depends on, which go into its cache key."""
-        return {key: value for key, value in values_of(self).items() if key not in _WEIGHTING}
+        return [field.name for field in fields(cls) if field.name not in WEIGHTING_KEYS]
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         """Return an array whose type and width are the same for every image. There may be no rows."""

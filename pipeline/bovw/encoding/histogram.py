@@ -1,7 +1,7 @@
 """The bag of words: how often each word is the nearest, in each cell."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -51,8 +51,9 @@ class Histogram(Encoder):
     def assignments(self, rows: np.ndarray, codebook: Codebook) -> Assignments:
         return Assignments.hard(codebook.nearest(rows))
 
-    def code_settings(self) -> dict[str, Any]:
-        return {} if type(self).code is Histogram.code else super().code_settings()
+    @classmethod
+    def code_keys(cls) -> list[str]:
+        return [] if cls.code is Histogram.code else super().code_keys()
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         return word_map_of(places, codebook.nearest(rows))

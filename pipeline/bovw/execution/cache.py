@@ -60,10 +60,11 @@ class CacheSettings:
         return Path(self.dir) if self.dir else default_cache_dir()
 
     @contextmanager
-    def open(self) -> Iterator["Cache"]:
-        with suppress(OSError):
-            self.folder.mkdir(parents=True, exist_ok=True)
-        if self.dir is None and not os.access(self.folder, os.W_OK):
+    def open(self, temporary: bool = False) -> Iterator["Cache"]:
+        if not temporary:
+            with suppress(OSError):
+                self.folder.mkdir(parents=True, exist_ok=True)
+        if self.dir is None and (temporary or not os.access(self.folder, os.W_OK)):
             with tempfile.TemporaryDirectory(prefix="bovw-") as folder:
                 yield Cache(Path(folder))
             return
@@ -97,9 +98,6 @@ class Cache:
             entry = compute()
             self.put(stage, key, entry)
         return entry
-
-    def remember_array(self, stage: str, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        return self.remember(stage, key, lambda: (None, {"array": compute()}))[1]["array"]
 
     def per_image(self, stage: str, key: str) -> "ImageStore":
         return ImageStore(self.stages / stage / key)

@@ -16,8 +16,8 @@ from typing import Any
 from bovw.data.audit import digest_file
 from bovw.errors import InputError
 from bovw.execution.compute import Task, Workers, keep_to_one_thread
-from bovw.execution.keys import code_version, library_versions
-from bovw.experiment.tasks import ImageFile
+from bovw.execution.pictures import ImageFile
+from bovw.execution.versions import code_version, library_versions
 from bovw.plugins.plugin import Plugin
 from bovw.plugins.snapshot import Parts
 from bovw.specs import Spec

@@ -2,22 +2,26 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 from tqdm import tqdm
 
 from bovw.execution.cache import Cache, CacheSettings, ImageStore
-from bovw.execution.compute import Compute, Task, Workers
-from bovw.experiment.tasks import ImageFile, Pictures, Together
+from bovw.execution.compute import Compute, Workers
+from bovw.execution.pictures import ImageFile, Pictures
+from bovw.learning.linalg.matrices import Matrix
+from bovw.learning.linalg.stacking import stack
 from bovw.plugins.versions import plugins_held
 from bovw.threads import blocks, in_threads
 
 Result = TypeVar("Result")
+#: Gives a result for each image of a batch.
+ImageTask = Callable[[list[ImageFile]], Iterable[Any]]
 
 #: The share of the memory budget that each of decoded pictures, raw vectors and one matrix may take.
 MEMORY_SHARE = 1 / 8
@@ -29,16 +33,29 @@ class Workspace:
     cache: Cache
     workers: Workers
     pictures: Pictures
-    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    #: The bytes that raw vectors or one matrix may take in memory.
+    budget: int = 0
     #: The most images in a batch.
     batch: int = BATCH
+    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    _start: float = field(default_factory=time.perf_counter)
     _inner_seconds: float = 0.0
 
     @classmethod
     @contextmanager
-    def open(cls, cache: CacheSettings, compute: Compute) -> Iterator["Workspace"]:
-        with plugins_held(), cache.open() as opened, compute.start() as workers:
-            yield cls(opened, workers, Pictures(int(compute.memory * MEMORY_SHARE)))
+    def open(cls, cache: CacheSettings, compute: Compute, temporary: bool = False) -> Iterator["Workspace"]:
+        """With `temporary`, the default cache gives way to one that is removed afterwards."""
+        budget = int(compute.memory * MEMORY_SHARE)
+        with plugins_held(), cache.open(temporary) as opened, compute.start() as workers:
+            yield cls(opened, workers, Pictures(budget), budget)
+
+    def restart_clock(self) -> None:
+        self.seconds.clear()
+        self._start = time.perf_counter()
+
+    def elapsed(self) -> dict[str, float]:
+        """The seconds of each timer, and their `total` with all that lay between."""
+        return dict(self.seconds) | {"total": time.perf_counter() - self._start}
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
@@ -62,46 +79,45 @@ class Workspace:
                 bar.update(batch.stop - batch.start)
                 yield result
 
-    def cached(self, stage: str, key: str, task: Task) -> "CachedTask":
-        return CachedTask(self.cache.per_image(stage, key), task, self.workers)
+    def stack(self, blocks: Iterable[Matrix]) -> Matrix:
+        """Join blocks of rows into one matrix, which is mapped from disk if it exceeds the budget."""
+        return stack(blocks, self.budget, self.cache.folder)
+
+    def cached(self, stage: str, *tasks: tuple[str, ImageTask]) -> "CachedTasks":
+        """Wrap tasks, each given with its key, in the cache."""
+        stores = [self.cache.per_image(stage, key) for key, _ in tasks]
+        return CachedTasks(stores, [task for _, task in tasks], self.workers)
 
 
-@dataclass(frozen=True)
-class CachedTask:
-    """Runs a task only for the images of a batch whose result is not stored yet."""
+class CachedTasks:
+    """Gives several tasks' results for each image of a batch, and runs only for what is not stored yet."""
 
-    store: ImageStore
-    task: Task
-    workers: Workers
+    def __init__(self, stores: list[ImageStore], tasks: list[ImageTask], workers: Workers) -> None:
+        self.stores = stores
+        self._shared = cache(lambda some: workers.share(partial(_together, [tasks[at] for at in some])))
 
-    @cached_property
-    def _shared(self) -> Task:
-        return self.workers.share(self.task)
+    def __call__(self, files: list[ImageFile]) -> list[tuple[Any, ...]]:
+        by_digest = {file.digest: file for file in files}
+        known = [store.get(list(by_digest)) for store in self.stores]
+        if lacking := tuple(at for at, found in enumerate(known) if len(found) < len(by_digest)):
+            missing = [digest for digest in by_digest if any(digest not in found for found in known)]
+            results = self._shared(lacking)([by_digest[digest] for digest in missing])
+            for at, column in zip(lacking, zip(*results, strict=True), strict=True):
+                fresh = {
+                    own: result for own, result in zip(missing, column, strict=True) if own not in known[at]
+                }
+                # Anything else is the reason for a failure, which may pass.
+                self.stores[at].put(
+                    {own: rows for own, rows in fresh.items() if isinstance(rows, np.ndarray)}
+                )
+                known[at] |= fresh
+        return [tuple(found[file.digest] for found in known) for file in files]
 
-    def __call__(self, files: list[ImageFile]) -> list[Any]:
-        known = self.store.get([file.digest for file in files])
-        if missing := {file.digest: file for file in files if file.digest not in known}:
-            fresh = dict(zip(missing, self._shared(list(missing.values())), strict=True))
-            self.store.put(
-                {digest: result for digest, result in fresh.items() if isinstance(result, np.ndarray)}
-            )
-            known |= fresh
-        return [known[file.digest] for file in files]
+    def fill(self, files: list[ImageFile]) -> None:
+        """Store what is missing, and read nothing else."""
+        self([file for file in files if any(file.digest not in store for store in self.stores)])
 
 
-@dataclass(frozen=True)
-class JointTasks:
-    """Fills the stores of one task for each channel, and decodes each image once for them all."""
-
-    members: Sequence[CachedTask]
-
-    @cached_property
-    def _shared(self) -> Task:
-        return self.members[0].workers.share(Together(tuple(member.task for member in self.members)))
-
-    def __call__(self, files: list[ImageFile]) -> None:
-        missing = [file for file in files if any(file.digest not in own.store for own in self.members)]
-        if missing:
-            for member, results in zip(self.members, zip(*self._shared(missing), strict=True), strict=True):
-                fresh = zip((file.digest for file in missing), results, strict=True)
-                member.store.put({digest: result for digest, result in fresh if digest not in member.store})
+def _together(tasks: list[ImageTask], files: list[ImageFile]) -> list[tuple[Any, ...]]:
+    """Each image goes through all the tasks before the next is decoded."""
+    return list(zip(*(task(files) for task in tasks), strict=True))

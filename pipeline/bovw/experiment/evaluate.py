@@ -1,6 +1,5 @@
 """A saved model's figures on a labelled data set, in the files of a run."""
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +14,7 @@ from bovw.data.layout import INFERRED, Item, Listing, setting, some
 from bovw.data.splitting.split_file import NO_ROWS, Split, save_splits
 from bovw.errors import InputError
 from bovw.execution.workspace import Workspace
-from bovw.experiment.inspection import inspect, list_dataset
+from bovw.experiment.auditing import inspect, list_dataset
 from bovw.model.model import Model
 from bovw.model.seen import Seen
 from bovw.report.run import write_pictures, write_report
@@ -43,7 +42,7 @@ def evaluate(
 
     The part is by default the test part, if there is one. `duplicates` is by default that of the model's run.
     """
-    start, seen = time.perf_counter(), model.seen or _seen_by_run(model_file)
+    seen = model.seen or _seen_by_run(model_file)
     duplicates = duplicates or seen.duplicates
     data = Path(dataset.path or str(dataset.name))
     with space.timed("audit"):
@@ -83,11 +82,11 @@ def evaluate(
             "baseline": results.baseline([[item.label for item in items]]),
             "vectors": {"length": model.chain.recipe.vector_length(), "vocabularies": {}, "shares": None},
             "preface": preface,
-            "notes": [*audit.notes, *notes, *_unseen_classes(model, items), *result["notes"]],
+            "notes": [*audit.notes, *notes, *_unseen_classes(model, items), *results.notes()],
             "data": described,
             "seed": None,
             "versions": versions(),
-            "seconds": dict(space.seconds) | {"total": time.perf_counter() - start},
+            "seconds": space.elapsed(),
         }
         save_splits(folder / "splits.json", audit, [split])
         results.test.write(folder / "predictions.csv")

@@ -11,13 +11,15 @@ from itertools import accumulate
 import numpy as np
 
 from bovw.config.settings import Config
+from bovw.data.audit import Audit
+from bovw.data.splitting.split_file import Split
 from bovw.encoding.vocabulary import MixtureVocabulary
 from bovw.errors import InputError
 from bovw.execution.compute import DaskCompute
 from bovw.execution.workspace import MEMORY_SHARE, Workspace
+from bovw.experiment.training import adapted_recipe
 from bovw.imaging.reading.sizes import Size
 from bovw.learning.classifiers.one_vs_rest import OneVsRest
-from bovw.learning.classifiers.svm import Svm
 from bovw.model.memory import held_bytes, image_need
 
 _GB = 2**30
@@ -36,6 +38,14 @@ _BYTES_PER_DECODED_PIXEL = 12
 _SHORTER = "Lower vocabulary.size or reduce.size, or use fewer encoding.grids"
 
 
+def fit_to_budget(config: Config, audit: Audit, split: Split, space: Workspace) -> Workspace:
+    """Return `check_feasible` for one split."""
+    config = replace(config, recipe=adapted_recipe(config.recipe, audit, split))
+    classes = len({audit.items[row].label for row in split.train.tolist()})
+    train = len(split.train) + len(split.validation)
+    return check_feasible(config, classes, train, len(split.test), audit.sizes, space)
+
+
 def check_feasible(
     config: Config, classes: int, train: int, test: int, sizes: np.ndarray, space: Workspace
 ) -> Workspace:
@@ -43,7 +53,6 @@ def check_feasible(
 
     `sizes` has each image's width and height.
     """
-    _check_solvers(config, train)
     length = config.recipe.vector_length()
     if length > MAX_VECTOR_LENGTH:
         raise InputError(f"Each vector would have {length:,} values, over {MAX_VECTOR_LENGTH:,}. {_SHORTER}.")
@@ -62,17 +71,6 @@ def check_feasible(
             f"{_SHORTER}, or point cache.dir at a larger disk."
         )
     return _paced(config, _costliest(config, sizes, space.workers.threads), space)
-
-
-def _check_solvers(config: Config, train: int) -> None:
-    for name, classifier in config.classifiers.items():
-        key = f"classifiers.{name}.solver"
-        libsvm = isinstance(classifier, Svm) and classifier.solver == "libsvm"
-        if libsvm and key in config.asked and train > config.compute.gram_rows:
-            raise InputError(
-                f"{key}=libsvm has no effect: it needs the kernel matrix, which is not made for {train:,} "
-                f"images. Set compute.gram_rows={train}, or leave it out."
-            )
 
 
 def _paced(config: Config, sizes: list[Size], space: Workspace) -> Workspace:

@@ -12,10 +12,10 @@ from bovw.data.audit import ImageFacts
 from bovw.data.components import joined, links_within
 from bovw.data.duplicates import FINGERPRINT_BYTES, close_up, find_copies, fingerprint, has_spot
 from bovw.data.families import Likeness
-from bovw.execution.cache import Entry, key_of
-from bovw.execution.keys import code_version
+from bovw.execution.cache import Entry
+from bovw.execution.graph import Keys
+from bovw.execution.pictures import ImageFile, Pictures
 from bovw.execution.workspace import Workspace
-from bovw.experiment.tasks import ImageFile, Pictures
 from bovw.imaging.reading.decoding import DEFAULT_MAX_SIZE, Picture, UnreadableImage
 from bovw.imaging.reading.pixels import PixelSettings
 from bovw.model.bands import Bands
@@ -95,6 +95,7 @@ def compare(
     facts: Sequence[ImageFacts],
     settings: PixelSettings,
     sketching: bool,
+    keys: Keys,
     space: Workspace,
 ) -> Likeness:
     """Find the copies among distinct files and, with `sketching`, the related pictures."""
@@ -109,8 +110,8 @@ def compare(
             related = find_relatives(Sketches.of([own.sketch for own in facts]), space.workers.threads)
         return None, values_of(Likeness(pixel_ids, version_ids, mistakable, related))
 
-    key = key_of(code_version(), values_of(settings), sketching, [file.digest for file in files])
-    return Likeness(**space.cache.remember("copies", key, search)[1])
+    key = keys.key("duplicates", [file.digest for file in files])
+    return Likeness(**space.cache.remember("duplicates", key, search)[1])
 
 
 def _versions(

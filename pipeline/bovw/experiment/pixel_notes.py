@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bovw.config.settings import Config
 from bovw.data.audit import ImageFacts
 from bovw.errors import InputError
 from bovw.model.describer import Sizes
@@ -28,20 +27,6 @@ def training_notes(given: Sizes, recipe: Recipe, facts: Sequence[ImageFacts]) ->
         yield f"The images have {recipe.bands}, which are all described. dataset.channels picks some."
     if given.range is None:
         yield from _range_notes(facts, recipe.sizes, ", as found in training. dataset.range sets others")
-
-
-def idle_pixel_notes(config: Config, facts: Sequence[ImageFacts]) -> Iterator[str]:
-    """Name the settings that no image has a use for, and refuse one that was asked for."""
-    for name, used, reason in (
-        ("range", any(own.extent is not None for own in facts), "8-bit images are never rescaled"),
-        ("projection", any("projection" in own.note for own in facts), "no image is a stack"),
-        ("alpha", any(own.alpha for own in facts), "no image has a band that is tagged as alpha"),
-    ):
-        if getattr(config.dataset, name) is not None and not used:
-            message = f"dataset.{name} has no effect: {reason}."
-            if f"dataset.{name}" in config.asked:
-                raise InputError(f"{message} Leave it out.")
-            yield message
 
 
 def _range_notes(facts: Sequence[ImageFacts], sizes: Sizes, origin: str) -> Iterator[str]:

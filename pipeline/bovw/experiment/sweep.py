@@ -7,22 +7,22 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from bovw.config.compose import Request, allow_plugins_in
+from bovw.config.compose import Request
 from bovw.config.launchers import Launcher
-from bovw.config.settings import Config, decisive
+from bovw.config.resolving import allow_plugins_in
+from bovw.config.settings import Config
 from bovw.data.listing import list_images
 from bovw.errors import InputError, message_of
 from bovw.execution.cache import key_of
 from bovw.execution.workspace import Workspace
-from bovw.experiment.inspection import Audits, stamp_of
+from bovw.experiment.auditing import Audits, stamp_of
 from bovw.experiment.run import run_config
 from bovw.experiment.trials import Plan, plan_trials
 from bovw.report.sweep import write_sweep
 from bovw.results.folder import OUTPUTS, claimed, config_text, require_own
 from bovw.results.leaderboard import Leaderboard, Trial, rank
 from bovw.results.result_file import Run
-from bovw.results.stored import read_record, read_result
-from bovw.results.summary import opening
+from bovw.results.stored import decisive, read_record
 from bovw.specs import Spec
 from bovw.threads import core_count
 
@@ -38,16 +38,10 @@ class Sweep:
     folder: Path
     leaderboard: Leaderboard
 
-    @property
-    def opening(self) -> list[str]:
-        """How the leading trial read its data. Where others differ, the leaderboard's remarks say so."""
-        leader = self.leaderboard.rows[0]
-        return [] if leader.error else opening(read_result(leader.trials[0].folder))
-
 
 def run_sweep(request: Request) -> Sweep:
     """Run the trials that the sweep's folder does not hold yet. Progress and failures go to stderr."""
-    plans, launcher = plan_trials(request), Launcher.of(request.hydra)
+    plans, launcher = plan_trials(request), Launcher.of(request)
     valid = {number: plan.config for number, plan in enumerate(plans) if plan.config}
     first = next(iter(valid.values()))
     record = {"trials": {plan.name: plan.values for plan in plans}}
@@ -65,7 +59,8 @@ def run_sweep(request: Request) -> Sweep:
         if launcher.in_process and len({config.compute for config in valid.values()}) == 1:
             bench.workspace(first)  # A cluster that is out of reach fails once, not for each trial.
         finished = [number for number in jobs if (folder / plans[number].name / "result.json").exists()]
-        _say(f"{len(plans)} trials in {folder}" + f", of which {len(finished)} are finished" * bool(finished))
+        resumed = f", of which {len(finished)} are finished" if finished else ""
+        _say(f"{len(plans)} trials in {folder}{resumed}")
         if earlier:
             _say(
                 f"{earlier} swept the same values, but is not resumed: its other settings, its images "
@@ -81,7 +76,7 @@ def run_sweep(request: Request) -> Sweep:
             run = (
                 partial(_run_here, jobs, bench)
                 if launcher.in_process
-                else partial(_run_apart, jobs, request.folder)
+                else partial(_run_apart, jobs, request.file.parent if request.file else Path.cwd())
             )
             try:
                 errors |= launcher.launch(run, pending, folder, first.compute.workers or core_count())

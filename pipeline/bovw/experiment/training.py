@@ -1,10 +1,10 @@
-"""One split from images to scores: fit the chain, tune each classifier, score the test images."""
+"""One split's training images to its models: fit the chain, then tune each classifier on its vectors."""
 
 import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cached_property, partial
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 
@@ -12,213 +12,196 @@ from bovw.config.settings import Config
 from bovw.data.audit import Audit
 from bovw.data.splitting.checks import tuning_groups
 from bovw.data.splitting.split_file import Split
-from bovw.data.splitting.stratified import inner_folds, numbered
-from bovw.encoding.weighting import Weighting, fit_weighting
+from bovw.data.splitting.stratified import ALWAYS_TRAIN, inner_folds, numbered
 from bovw.execution.cache import Entry, key_of
-from bovw.execution.keys import Keys, array_digests
-from bovw.execution.workspace import MEMORY_SHARE, Workspace
-from bovw.experiment.fitting import Codes, fit_chain
-from bovw.experiment.scoring import ScoreKeys, score_images
-from bovw.experiment.tasks import ImageFile
-from bovw.learning.classifiers.tuning import Classifier, Training, Tuned, tune
+from bovw.execution.graph import Keys, array_digests
+from bovw.execution.pictures import ImageFile
+from bovw.execution.workspace import Workspace
+from bovw.experiment.likeness import bands_of
+from bovw.learning.classifiers.kinds import CLASSIFIERS
+from bovw.learning.classifiers.tuning import Classifier, Precomputed, Training, tune
+from bovw.learning.kernels.gram import gram
 from bovw.learning.linalg.matrices import Matrix
-from bovw.learning.linalg.stacking import size_of, stack
+from bovw.learning.linalg.stacking import size_of
 from bovw.model import parts
+from bovw.model.bands import Bands
+from bovw.model.fitting import FittedChain, Labels, fit_chain
 from bovw.model.model import Model
-from bovw.model.shares import Sharing
-from bovw.results.metrics import Outcome
-
-# The arrays of a scorer that play no part in its kernel values.
-_AFTER_THE_KERNEL = ("weights", "bias", "sharpness")
+from bovw.model.recipe import Recipe
+from bovw.specs import spec_of
 
 
-class SplitRun:
-    def __init__(self, config: Config, audit: Audit, split: Split, space: Workspace) -> None:
-        self.config, self.audit, self.space = config, audit, space
-        self.keys = Keys(config.recipe, config.seed)
-        train, validation, self.test = (
-            self._by_content(rows) for rows in (split.train, split.validation, split.test)
-        )
-        self.classes = tuple(sorted({audit.items[row].label for row in train}))
-        numbers = {name: number for number, name in enumerate(self.classes)}
-        validation = np.array([row for row in validation if audit.items[row].label in numbers], np.intp)
-        self.rows = np.concatenate([train, validation])
-        self.labels = np.array([numbers[audit.items[row].label] for row in self.rows])
-        self.final = np.arange(len(self.rows)) < len(train)
-        self.groups = tuning_groups(audit, split.train)[self.rows]
-        self.folds = self._folds()
-        self.fitted = fit_chain(self.keys, self._files(train), space)
-        self._rows_key = key_of([audit.digests[row] for row in self.rows], len(train))
-        self._labels_key = key_of(self._rows_key, self.labels, self.folds, numbered(self.groups), config.seed)
-        self._held: list[Matrix] | None = None
-        #: The checksum of the training codes as they were last read, and those of the kernel matrices in use.
-        self._codes: str | None = None
-        self._kernel_codes: set[str | None] = set()
+@dataclass(frozen=True)
+class Trained:
+    """A classifier's model, with what its tuning found."""
 
-    def finish(self) -> tuple[dict[str, Model], dict[str, Outcome]]:
-        entries = {
-            name: self._tuned(name, classifier) for name, classifier in self.config.classifiers.items()
-        }
-        self._held = None
-        models = {name: self._model(name, arrays) for name, (_, arrays) in entries.items()}
-        with self.space.timed("test"):
-            keys = {name: self._test_keys(name, facts["digests"]) for name, (facts, _) in entries.items()}
-            scored = score_images(self.fitted, models, keys, self._files(self.test), self._budget)
-        return models, {
-            name: Outcome(
-                self.classes,
-                models[name].scorer.inverse_temperature,
-                facts["fit"],
-                self.rows[arrays["held_rows"]],
-                arrays["held_predictions"],
-                self.test,
-                scored[name][1]["scores"],
-                facts["seconds"] + scored[name][0],
-            )
-            for name, (facts, arrays) in entries.items()
-        }
+    model: Model
+    keys: Keys
+    #: The chosen parameter, the values that were tried, and the solver.
+    facts: dict[str, Any]
+    #: The audit's rows that were held out, and the class numbers that they got.
+    validation_rows: np.ndarray
+    validation_predictions: np.ndarray
+    #: To tune and train, when that was first done.
+    seconds: float
 
-    def _by_content(self, rows: np.ndarray) -> np.ndarray:
-        audit = self.audit
-        return np.array(
-            sorted(rows.tolist(), key=lambda row: (audit.digests[row], audit.items[row].label)), np.intp
-        )
 
-    def _files(self, rows: np.ndarray) -> list[ImageFile]:
-        return [ImageFile(self.audit.items[row].path, self.audit.digests[row]) for row in rows.tolist()]
+@dataclass(frozen=True)
+class _Examples:
+    """The training images, and after them any validation images."""
 
-    def _folds(self) -> np.ndarray:
-        if not self.final.all():
-            return np.where(self.final, -1, 0)
-        config = self.config
-        folds = inner_folds(self.labels, self.groups, config.evaluation.inner_folds, config.split_seed)
-        # One fold of very many rows is enough to choose by.
-        return np.where(folds == 0, 0, -1) if len(folds) > config.compute.gram_rows else folds
+    rows: np.ndarray
+    files: list[ImageFile]
+    classes: tuple[str, ...]
+    labels: np.ndarray
+    groups: np.ndarray
+    folds: np.ndarray
+    #: How many of them train.
+    train: int
 
-    def _vectors_key(self, raw: bool) -> str:
-        """Stands for the whole way from a picture to its vector, as it has been fitted."""
-        weighting = None if raw else array_digests(parts.weighting_arrays(self.weighting))
-        return key_of(self.keys.vectors(raw), [*self.fitted.code_keys.values()], weighting)
 
-    def _classifier_key(self, classifier: Classifier) -> str:
-        return key_of(
-            self.keys.classifier(classifier),
-            self._vectors_key(classifier.raw),
-            self._labels_key,
-            min(self.config.compute.gram_rows, len(self.rows)),
-        )
+def fit_models(
+    config: Config, audit: Audit, split: Split, space: Workspace
+) -> tuple[FittedChain, dict[str, Trained]]:
+    """Return the split's chain, and a model for each of the config's classifiers."""
+    examples = _examples(config, audit, split)
+    train = slice(examples.train)
+    fitted = fit_chain(
+        adapted_recipe(config.recipe, audit, split),
+        examples.files[train],
+        Labels(examples.labels[train], examples.groups[train]),
+        config.seed,
+        space,
+        weighted=not all(classifier.raw for classifier in config.classifiers.values()),
+    )
+    vectors = _Vectors(fitted, examples.files)
+    return fitted, {name: _trained(config, name, examples, vectors) for name in config.classifiers}
 
-    def _tuned(self, name: str, classifier: Classifier) -> Entry:
-        def fit() -> Entry:
-            training = self._training(classifier.raw)
-            with self.space.timed("imports"):
-                for module in classifier.imports:
-                    import_module(module)
-            before = self.space.seconds[name]
-            with self.space.timed(name):
-                tuned = self._tune(classifier, training)
-            arrays = parts.scorer_arrays(tuned.scorer)
-            held = {"held_rows": tuned.held_rows, "held_predictions": tuned.held_predictions}
-            # The digests are stored, so that a repeated run need not go over the support rows for them.
-            digests = array_digests(arrays)
-            facts = {"fit": tuned.facts, "digests": digests, "seconds": self.space.seconds[name] - before}
-            return facts, parts.within("scorer", arrays) | held
 
-        return self.space.cache.remember("classifier", self._classifier_key(classifier), fit)
+def adapted_recipe(recipe: Recipe, audit: Audit, split: Split) -> Recipe:
+    """Add what the images tell: their channels, and the range of the training images' values."""
+    alpha = next((own.alpha for own in audit.facts if own.alpha), None)  # The audit holds them all to one.
+    extents = (audit.facts[row].extent for row in split.train.tolist())
+    return recipe.adapted(Bands.commonest(map(bands_of, audit.facts)), alpha, extents)
 
-    def _tune(self, classifier: Classifier, training: Training) -> Tuned:
-        """A stored kernel matrix is checked afterwards: the final fit reads the codes in any case."""
-        self._kernel_codes.clear()
-        tuned = tune(classifier, training)
-        if self._codes and self._kernel_codes - {self._codes}:
-            return tune(classifier, training)
-        return tuned
 
-    def _kernel_matrix(self, key: str, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """Lost codes may come back with other rounding, so a matrix is stored with their checksum."""
-        entry = self.space.cache.get("gram", key_of(key, name))
-        if entry is None or self._codes not in (None, entry[0]):
-            matrix = compute()
-            entry = self._codes, {"array": matrix}
-            self.space.cache.put("gram", key_of(key, name), entry)
-        self._kernel_codes.add(entry[0])
-        return entry[1]["array"]
+def by_content(audit: Audit, rows: np.ndarray) -> tuple[list[int], list[ImageFile]]:
+    """Return the rows and their files, in an order that names play no part in."""
+    ordered = sorted(rows.tolist(), key=lambda row: (audit.digests[row], audit.items[row].label))
+    return ordered, [ImageFile(audit.items[row].path, audit.digests[row]) for row in ordered]
 
-    def _training(self, raw: bool) -> Training:
-        weighting = None if raw else self.weighting
-        return Training(
-            blocks=lambda: map(weighting, self._raw_blocks()) if weighting else self._raw_blocks(),
-            labels=self.labels,
-            class_count=len(self.classes),
-            folds=self.folds,
-            final=self.final,
-            signed=self.config.recipe.encoding.signed,
-            stack=partial(stack, budget=self._budget, folder=self.space.cache.folder),
-            remember=partial(self._kernel_matrix, key_of(self._vectors_key(raw), self._rows_key)),
-            gram_rows=self.config.compute.gram_rows,
-            seed=self.config.seed,
-            workers=self.space.workers.threads,
-        )
 
-    @property
-    def _budget(self) -> int:
-        return int(self.config.compute.memory * MEMORY_SHARE)
+def _examples(config: Config, audit: Audit, split: Split) -> _Examples:
+    train, train_files = by_content(audit, split.train)
+    classes = sorted({audit.items[row].label for row in train})
+    numbers = {name: number for number, name in enumerate(classes)}
+    known = [audit.items[row].label in numbers for row in split.validation.tolist()]
+    validation, validation_files = by_content(audit, split.validation[known])
+    rows = np.array(train + validation)
+    labels = np.array([numbers[audit.items[row].label] for row in rows])
+    groups = tuning_groups(audit, split.train)[rows]
+    if validation:
+        folds = np.repeat([ALWAYS_TRAIN, 0], [len(train), len(validation)])
+    else:
+        folds = inner_folds(labels, groups, config.evaluation.inner_folds, config.split_seed)
+        if len(rows) > config.compute.gram_rows:  # One fold of very many rows is enough to choose by.
+            folds = np.where(folds == 0, 0, ALWAYS_TRAIN)
+    return _Examples(rows, train_files + validation_files, tuple(classes), labels, groups, folds, len(train))
 
-    def _raw_blocks(self) -> Iterator[Matrix]:
-        """Yield the training vectors, from memory if they all fitted there the last time."""
-        if self._held is not None:
+
+class _Vectors:
+    """The examples' raw vectors, a batch at a time. If they fit in memory, they are made only once."""
+
+    def __init__(self, fitted: FittedChain, files: list[ImageFile]) -> None:
+        self.fitted, self._files = fitted, files
+        self._held: list[Matrix] = []
+        #: Of the codes as they were last read. Lost ones may come back with other rounding.
+        self.checksum = ""
+
+    def __iter__(self) -> Iterator[Matrix]:
+        if self._held:
             yield from self._held
             return
-        held: list[Matrix] = []
-        size, checksums = 0, []
-
-        def work(codes: Codes) -> tuple[Matrix, list[int]]:
-            own = [zlib.crc32(np.ascontiguousarray(code).data) for image in codes for code in image]
-            return self.fitted.chain.vectors(codes), own
-
-        with self.space.timed("encode"):
-            for block, own in self.fitted.map_codes("Encoding", work, self._files(self.rows)):
+        space, held, size, checksums = self.fitted.space, [], 0, []
+        with space.timed("encode"):
+            for block, own in self.fitted.over_batches("Encoding", self._encode, self._files):
                 checksums += own
                 size += size_of(block)
-                held = [*held, block] if size <= self._budget // 2 else []
+                held.append(block)
+                if size > space.budget // 2:
+                    held.clear()
                 yield block
-        self._held, self._codes = held or None, key_of(checksums)
+        self._held, self.checksum = held, key_of(checksums)
 
-    @cached_property
-    def weighting(self) -> Weighting:
-        encoder, separate = self.config.recipe.encoding, self.config.recipe.bands.separate
+    def _encode(self, batch: list[ImageFile]) -> tuple[Matrix, list[int]]:
+        codes = self.fitted.codes(batch)
+        checksums = [zlib.crc32(np.ascontiguousarray(code).data) for image in codes for code in image]
+        return self.fitted.chain.vectors(codes), checksums
 
-        def fit() -> Entry:
-            train = self._files(self.rows[self.final])
-            vectors = self.fitted.map_vectors("Counting words", lambda rows: rows, train)
-            weighting = fit_weighting(encoder, list(self.fitted.chain.channels.values()), vectors)
-            sharing = self._sharing(train)
-            if separate:
-                weighting = replace(weighting, shares=sharing.by_channel(weighting))
-            if encoder.blend:
-                weighting = replace(weighting, shares=sharing.blended(weighting))
-            return None, parts.weighting_arrays(weighting)
 
-        rows = self._labels_key if encoder.blend or separate else self._rows_key
-        key = key_of(self.keys.vectors(raw=False), [*self.fitted.code_keys.values()], rows)
-        with self.space.timed("weighting"):
-            return parts.weighting_from(self.space.cache.remember("weighting", key, fit)[1])
+def _trained(config: Config, name: str, examples: _Examples, vectors: _Vectors) -> Trained:
+    classifier, fitted, space = config.classifiers[name], vectors.fitted, vectors.fitted.space
+    keys = fitted.keys.for_classifier(spec_of(CLASSIFIERS, classifier), classifier.raw)
 
-    def _sharing(self, train: list[ImageFile]) -> Sharing:
-        def rows(weighting: Weighting, count: int) -> Matrix:
-            blocks = self.fitted.map_vectors("Choosing shares", weighting, train[:count])
-            return stack(blocks, self._budget, self.space.cache.folder)
+    def fit() -> Entry:
+        with space.timed("imports"):
+            for module in classifier.imports:
+                import_module(module)
+        before = space.seconds[name]
+        with space.timed(name):
+            tuned = tune(classifier, _training(config, classifier, keys, examples, vectors))
+        arrays = parts.scorer_arrays(tuned.scorer)
+        # The digests are stored, so that a repeated run need not go over the support vectors for them.
+        facts = {
+            "fit": tuned.facts,
+            "digests": array_digests(arrays),
+            "seconds": space.seconds[name] - before,
+        }
+        held = {"held_rows": tuned.held_rows, "held_predictions": tuned.held_predictions}
+        return facts, parts.within("scorer", arrays) | held
 
-        labels, groups = self.labels[self.final], self.groups[self.final]
-        return Sharing(self.fitted.chain, rows, labels, groups, self.config.seed, self.space.workers.threads)
+    images = [file.digest for file in examples.files], examples.train
+    labels = examples.labels, examples.folds, numbered(examples.groups)
+    key = keys.key("classifier", images, labels, min(config.compute.gram_rows, len(examples.rows)))
+    facts, arrays = space.cache.remember("classifier", key, fit)
+    chain = replace(fitted.chain, weighting=None) if classifier.raw else fitted.chain
+    return Trained(
+        Model(chain, parts.scorer_from(parts.under("scorer", arrays)), examples.classes, name),
+        keys.after_fitting("classifier", facts["digests"]),
+        facts["fit"],
+        examples.rows[arrays["held_rows"]],
+        arrays["held_predictions"],
+        facts["seconds"],
+    )
 
-    def _model(self, name: str, arrays: parts.Arrays) -> Model:
-        weighting = None if self.config.classifiers[name].raw else self.weighting
-        return Model(
-            self.fitted.chain, weighting, parts.scorer_from(parts.under("scorer", arrays)), self.classes, name
+
+def _training(
+    config: Config, classifier: Classifier, keys: Keys, examples: _Examples, vectors: _Vectors
+) -> Training:
+    chain, space, signed = vectors.fitted.chain, vectors.fitted.space, config.recipe.encoding.signed
+
+    def blocks() -> Iterator[Matrix]:
+        return iter(vectors) if classifier.raw else map(chain.weighted, vectors)
+
+    precomputed, kernel = None, classifier.precomputed_kernel(signed)
+    if kernel and len(examples.rows) <= config.compute.gram_rows:
+        rows = space.stack(blocks())
+        _, arrays = space.cache.remember(
+            "gram",
+            keys.key("gram", kernel, [file.digest for file in examples.files], vectors.checksum),
+            lambda: (None, {"matrix": gram(rows, rows, kernel, workers=space.workers.threads)}),
         )
-
-    def _test_keys(self, name: str, digests: dict[str, str]) -> ScoreKeys:
-        vectors = self._vectors_key(self.config.classifiers[name].raw)
-        kernel = {part: digest for part, digest in digests.items() if part not in _AFTER_THE_KERNEL}
-        return ScoreKeys(key_of(vectors, digests), key_of(vectors, kernel))
+        precomputed = Precomputed(rows, arrays["matrix"])
+    return Training(
+        blocks=blocks,
+        precomputed=precomputed,
+        labels=examples.labels,
+        class_count=len(examples.classes),
+        folds=examples.folds,
+        final=np.arange(len(examples.rows)) < examples.train,
+        signed=signed,
+        stack=space.stack,
+        landmarks=config.compute.gram_rows,
+        seed=config.seed,
+        workers=space.workers.threads,
+    )

@@ -6,12 +6,18 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from bovw.config.compose import Request
-from bovw.config.overrides import MAX_TRIALS, label
+from bovw.config.idle import Composed, checked, used_settings
+from bovw.config.schema import SEVERAL
 from bovw.config.settings import Config
+from bovw.config.short_forms import MAX_TRIALS
 from bovw.errors import InputError
 from bovw.execution.cache import key_of
-from bovw.execution.keys import Keys
+from bovw.model.fitting import stage_keys
 from bovw.results.tables import aligned
+from bovw.specs import Spec, label
+
+# The stage that each column of a dry run shows.
+_COLUMNS = {"features": "descriptors", "vocabulary": "vocabulary", "codes": "codes", "vectors": "weighting"}
 
 
 @dataclass(frozen=True)
@@ -33,24 +39,38 @@ def plan_trials(request: Request) -> list[Plan]:
     if not axes:
         raise InputError("Nothing is swept. Give a key several values, as in vocabulary.size=100,400.")
     for key, values in axes.items():
-        if key in ("output", "sweep"):
+        if key in ("output", "sweep") or key.lstrip("+").startswith("hydra"):
             raise InputError(f"{key} cannot be swept. Give it one value.")
         if not values:
             raise InputError(f"The sweep has no values for {key}. Give it at least one.")
     count = math.prod(map(len, axes.values()))
     if count > MAX_TRIALS:
         raise InputError(f"The sweep has more than {MAX_TRIALS:,} trials. Sweep fewer keys or values.")
+    chosen = [dict(zip(axes, labels, strict=True)) for labels in product(*axes.values())]
+    composed = [_composed(request, {key: axes[key][text] for key, text in own.items()}) for own in chosen]
+    used = set[tuple[str, str]]().union(*(used_settings(own) for own in composed if not isinstance(own, str)))
     plans = []
-    for number, labels in enumerate(product(*axes.values()), 1):
-        name, shown = f"trial_{number:0{len(str(count))}}", dict(zip(axes, labels, strict=True))
+    for number, (labels, own) in enumerate(zip(chosen, composed, strict=True), 1):
+        shown = {key if key[1:] in SEVERAL else key.lstrip("+"): text for key, text in labels.items()}
+        plan = Plan(f"trial_{number:0{len(str(count))}}", shown)
         try:
-            chosen = request.choosing({key: axes[key][text] for key, text in shown.items()})
-            plans.append(Plan(name, shown, chosen.config()))
+            plans.append(
+                replace(plan, error=own)
+                if isinstance(own, str)
+                else replace(plan, config=checked(own, used)[0])
+            )
         except InputError as error:
-            plans.append(Plan(name, shown, error=str(error)))
+            plans.append(replace(plan, error=str(error)))
     if not any(plan.config for plan in plans):
         raise InputError(plans[0].error)
     return _sharing_splits(plans)
+
+
+def _composed(request: Request, values: Spec) -> Composed | str:
+    try:
+        return request.composed(values)
+    except InputError as error:
+        return str(error)
 
 
 def _sharing_splits(plans: list[Plan]) -> list[Plan]:
@@ -92,16 +112,10 @@ def sharing(plans: Sequence[Plan]) -> str:
 
 
 def _stage_keys(config: Config) -> dict[str, str]:
-    keys, features, plain = Keys(config.recipe, config.seed), config.recipe.features, config.plain()
-    own = {
-        "features": list(map(keys.descriptors, features)),
-        "vocabulary": list(map(keys.vocabulary, features)),
-        "codes": list(map(keys.codes, features)),
-        "vectors": [keys.vectors(raw=False)],
-        "classifiers": list(map(keys.classifier, config.classifiers.values())),
-    }
-    # Whatever is learned depends on the split too.
-    return {
-        stage: key_of(parts, plain["dataset"], stage == "features" or plain["evaluation"])
-        for stage, parts in own.items()
-    }
+    keys, plain = stage_keys(config.recipe, config.seed), config.plain()
+    planned = {title: keys.planned(stage, plain) for title, stage in _COLUMNS.items()}
+    classifiers = [
+        keys.for_classifier(plain["classifiers"][name], own.raw).planned("classifier", plain)
+        for name, own in config.classifiers.items()
+    ]
+    return planned | {"classifiers": key_of(classifiers)}

@@ -2,51 +2,97 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
-from functools import cache, partial
+from numbers import Integral
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_channel
+from bovw.data.splitting.stratified import numbered
 from bovw.encoding.histogram import Histogram
-from bovw.encoding.weighting import Weighting, fit_weighting
+from bovw.encoding.weighting import Weighting
 from bovw.errors import InputError
-from bovw.imaging.reading.decoding import Source
+from bovw.execution.cache import CacheSettings
+from bovw.execution.compute import Compute
+from bovw.execution.pictures import ImageFile
+from bovw.execution.workspace import Workspace
 from bovw.learning.estimators.arguments import Seed, generator, worker_count
 from bovw.learning.linalg.matrices import Matrix
-from bovw.model.bands import Bands
-from bovw.model.chain import Chain
 from bovw.model.describer import Sizes
+from bovw.model.fitting import Labels, fit_chain
 from bovw.model.idle import why_idle
-from bovw.model.memory import room_for
-from bovw.model.model import Images, as_sources
 from bovw.model.recipe import Recipe
-from bovw.model.shares import Sharing
+from bovw.model.sources import Images, training_sources
 from bovw.model.survey import adapted_to
 from bovw.specs import section
-from bovw.threads import blocks, in_threads
+from bovw.threads import in_threads
 
 Section = str | Mapping[str, Any] | None
-_BATCH = 16
 _NORM = "sqrt"
 
 
-class BagOfWords(TransformerMixin, BaseEstimator):
-    """Learn a vocabulary from images (paths, file bytes or arrays), and encode images with it.
+class ImageEstimator(BaseEstimator):
+    """An estimator whose samples are images, and not rows of numbers."""
 
-    `preprocess`, `features`, `reduce`, `vocabulary` and `encoding` take what the config sections of those
-    names hold, such as `encoding="vlad"` or `encoding={"levels": 1}`. `n_words` is `vocabulary.size`.
-    `norm` is for histograms: "sqrt" suits a linear classifier, and None leaves the counts for naive Bayes.
-    Histograms come as a SciPy CSR array if `sparse_output` is set. An image with no descriptor gives a row
-    of zeros. `fit` refuses an argument that has no effect beside the others.
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.string, tags.input_tags.three_d_array = False, True, True
+        return tags
 
-    `channels`, `projection`, `range` and `alpha` are those of `dataset`. Images that are not grey or RGB get
-    a vocabulary for each channel, and class labels given to `fit` set the channels' shares. Deep images are
-    scaled by one range, which `fit` finds unless it is given.
+
+def seed_of(random_state: Seed) -> int:
+    """A whole number is a run's `seed` as it is."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(generator(random_state).integers(2**32))
+
+
+class BagOfWords(TransformerMixin, ImageEstimator):
+    """Learn a vocabulary from images, and encode images with it.
+
+    With the same images, settings and seed, it fits the vocabulary that a run would. `fit` refuses an
+    argument that has no effect beside the others.
+
+    Parameters
+    ----------
+    n_words : int, optional
+        ``vocabulary.size``. By default 512 for histograms, 256 for VLAD and 128 for Fisher vectors.
+    preprocess, features : str, sequence or dict, optional
+        What the config's sections of these names hold, such as ``["dense_sift", "color_stats"]``.
+    reduce, vocabulary, encoding : str or dict, optional
+        The same, such as ``encoding="vlad"`` or ``encoding={"levels": 1}``.
+    norm : {"sqrt", "l1", "l2", None}, optional
+        For histograms. "sqrt" suits a linear classifier, and None leaves the counts for naive Bayes.
+    max_size, min_size : int, optional
+        The bounds of an image's longest side, in pixels.
+    channels, projection, range, alpha : optional
+        The keys of ``dataset`` for deep images and those with many channels. Images that are not grey or RGB
+        get a vocabulary per channel.
+    sparse_output : bool, optional
+        Give histograms as a SciPy CSR array.
+    random_state : int, RandomState or None, optional
+        A run's ``seed``.
+    n_jobs : int, optional
+        Threads; by default one per core. They change no result.
+
+    Attributes
+    ----------
+    chain_ : Chain
+        All that was fitted.
+
+    References
+    ----------
+    Csurka, Dance, Fan, Willamowski and Bray, "Visual categorization with bags of keypoints", 2004.
+
+    Examples
+    --------
+    >>> import bovw, numpy as np
+    >>> images = np.random.default_rng(0).random((6, 64, 64))
+    >>> bovw.BagOfWords(16, encoding={"levels": 1}).fit_transform(images).shape  # 16 words in 1 + 4 cells
+    (6, 80)
     """
 
     def __init__(
@@ -87,30 +133,65 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Images, y: Any = None) -> Self:
-        recipe, sources, rng = self._recipe(), _sources(X, Bands()), generator(self.random_state)
-        recipe = adapted_to(recipe, sources, worker_count(self.n_jobs))
-        channels: dict[str, AnyChannel] = {}
-        for feature in recipe.features:
-            channels |= self._channels(recipe, feature, sources, rng)
-        self.chain_ = Chain(recipe, channels)
-        self.weighting_ = fit_weighting(recipe.encoding, list(channels.values()), self._raw(sources))
-        if recipe.bands.separate and y is not None and type_of_target(y) in ("binary", "multiclass"):
-            self.weighting_ = self._weighing_channels(sources, y, rng)
+        """Fit the projection, the vocabulary and the weighting.
+
+        Parameters
+        ----------
+        X : sequence of path, bytes, ndarray or Pillow image
+            The images, of any sizes, or one (n_images, h, w) or (n_images, h, w, c) array.
+        y : (n_images,) array-like, optional
+            Class labels. They only weigh separate channels, and with ``encoding.blend`` the vector's parts.
+
+        Returns
+        -------
+        self : BagOfWords
+        """
+        recipe, sources, workers = self._recipe(), training_sources(X), worker_count(self.n_jobs)
+        has_classes = y is not None and type_of_target(y) in ("binary", "multiclass")
+        if recipe.encoding.blend and not has_classes:
+            raise InputError("encoding.blend needs class labels. Give them to fit, or leave it out.")
+        with Workspace.open(CacheSettings(), Compute(workers), temporary=True) as space:
+            recipe, paths = adapted_to(recipe, sources, workers), space.pictures.paths_of(sources)
+            digests = np.array(list(in_threads(space.pictures.digest, paths, workers)))
+            order, labels = np.argsort(digests, kind="stable"), None
+            if has_classes:
+                check_consistent_length(sources, y)
+                labels = Labels(np.unique(y, return_inverse=True)[1].ravel()[order], numbered(digests[order]))
+            files = [ImageFile(paths[row], str(digests[row])) for row in order]
+            weighted = bool(self.norm or recipe.encoding.signed)
+            self.chain_ = fit_chain(recipe, files, labels, seed_of(self.random_state), space, weighted).chain
         return self
 
     def transform(self, X: Images) -> Matrix:
-        check_is_fitted(self)
-        signed, sources = self.chain_.recipe.encoding.signed, _sources(X, self.chain_.recipe.bands)
-        parts = [self.weighting_(raw) if self.norm or signed else raw for raw in self._raw(sources)]
-        if signed:
-            return np.concatenate(parts)
-        joined = sparse.vstack(parts, format="csr")
-        return joined if self.sparse_output else joined.toarray()
+        """Encode images.
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.input_tags.string, tags.input_tags.three_d_array = False, True, True
-        return tags
+        Parameters
+        ----------
+        X : sequence of path, bytes, ndarray or Pillow image
+
+        Returns
+        -------
+        vectors : (n_images, n_features) ndarray or csr_array of float32
+            An image that gives no descriptor gets zeros.
+        """
+        check_is_fitted(self)
+        return self.chain_.transform(X, sparse=self.sparse_output, workers=worker_count(self.n_jobs))
+
+    def save(self, path: str | PathLike) -> None:
+        """Write the chain, for `load_chain`. Unlike a pickle, the file runs no code and outlasts upgrades.
+
+        Parameters
+        ----------
+        path : path-like
+            The file, such as ``words.npz``.
+        """
+        check_is_fitted(self)
+        self.chain_.save(path)
+
+    @property
+    def weighting_(self) -> Weighting | None:
+        """The chain's weighting, whose `shares` say how much each grid and channel counts."""
+        return self.chain_.weighting
 
     def _recipe(self) -> Recipe:
         plain = self.get_params()
@@ -121,10 +202,6 @@ class BagOfWords(TransformerMixin, BaseEstimator):
             plain["vocabulary"] = {**named, "size": self.n_words}
         reading = {own.name: plain[own.name] for own in fields(Sizes) if own.name in plain}
         recipe = Recipe.of(Sizes(**reading), plain)
-        if recipe.encoding.blend:
-            raise InputError(
-                "encoding.blend needs labels and folds, so it works in runs only. Leave it out here."
-            )
         given = {
             f"{name}.{key}": value
             for name in ("reduce", "vocabulary", "encoding")
@@ -143,7 +220,7 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         for key, value in given.items():
             name = "n_words" if key == "vocabulary.size" and self.n_words else key.removesuffix(".kind")
             yield f"{name}={value}", why_idle(recipe, key)
-            if key in ("encoding.tfidf", "encoding.norm") and not self.norm:
+            if key in ("encoding.tfidf", "encoding.norm", "encoding.blend") and not self.norm:
                 yield f"{name}={value}", "norm=None leaves the counts as they are. Set a norm"
         if self.min_size != Sizes.min_size:
             yield f"min_size={self.min_size}", why_idle(recipe, "dataset.min_size")
@@ -155,58 +232,3 @@ class BagOfWords(TransformerMixin, BaseEstimator):
                 yield f"norm={self.norm}", reason
             if self.sparse_output:
                 yield "sparse_output", reason
-
-    def _channels(
-        self, recipe: Recipe, feature: str, sources: list[Source], rng: np.random.Generator
-    ) -> dict[str, AnyChannel]:
-        describers = {name: own for name, own in recipe.describers.items() if own.feature == feature}
-        if recipe.features[feature].whole_image:
-            return {name: WholeImageChannel(own.length) for name, own in describers.items()}
-        seed, order = int(rng.integers(2**32)), rng.permutation(len(sources)).tolist()
-        workers = worker_count(self.n_jobs)
-
-        @cache  # An image is decoded once for all its channels.
-        def drawn(quota: int, index: int) -> dict[str, np.ndarray]:
-            picture = recipe.read(sources[index])
-            with room_for(recipe, picture):
-                return {name: own(picture).sample(quota, [seed, index]) for name, own in describers.items()}
-
-        def fitted(name: str) -> AnyChannel:
-            def sample(some: slice, quota: int) -> Iterator[np.ndarray]:
-                return (own.pop(name) for own in in_threads(partial(drawn, quota), order[some], workers))
-
-            vocabulary = recipe.vocabulary_of(name)
-            rows = Described.unpack(vocabulary.draw(len(sources), sample))
-            return fit_channel(rows, recipe.reduce, vocabulary, recipe.encoding, seed, workers)[0]
-
-        return {name: fitted(name) for name in describers}
-
-    def _weighing_channels(self, sources: list[Source], y: Any, rng: np.random.Generator) -> Weighting:
-        check_consistent_length(sources, y)
-        order = rng.permutation(len(sources))
-
-        def rows(weighting: Weighting, count: int) -> Matrix:
-            parts = list(map(weighting, self._raw([sources[index] for index in order[:count]])))
-            return (
-                np.concatenate(parts) if self.chain_.recipe.encoding.signed else sparse.vstack(parts, "csr")
-            )
-
-        labels = np.unique(y, return_inverse=True)[1].ravel()[order]
-        sharing = Sharing(
-            self.chain_, rows, labels, order, int(rng.integers(2**32)), worker_count(self.n_jobs)
-        )
-        return replace(self.weighting_, shares=sharing.by_channel(self.weighting_))
-
-    def _raw(self, sources: list[Source]) -> Iterator[Matrix]:
-        chain = self.chain_
-
-        def encode(batch: slice) -> Matrix:
-            return chain.vectors(chain.codes(chain.recipe.read(source)) for source in sources[batch])
-
-        return in_threads(encode, blocks(len(sources), _BATCH), worker_count(self.n_jobs))
-
-
-def _sources(images: Images, bands: Bands) -> list[Source]:
-    if sources := as_sources(images, bands):
-        return sources
-    raise InputError("There are no images. Give a list of paths, file bytes or arrays.")

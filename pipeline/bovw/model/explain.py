@@ -5,7 +5,6 @@ so each descriptor has its own part of the score. Other models are scored again 
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -15,12 +14,12 @@ from bovw.encoding.histogram import Histogram
 from bovw.encoding.pooling import cells_of, fractions
 from bovw.errors import check_choice
 from bovw.imaging.reading.decoding import Picture, Source
+from bovw.learning.classifiers.calibration import probabilities
+from bovw.learning.classifiers.scorer import Scorer
 from bovw.learning.linalg.matrices import Matrix
+from bovw.model.chain import Chain
 from bovw.model.describer import Describer
 from bovw.model.evidence import column_evidence
-
-if TYPE_CHECKING:
-    from bovw.model.model import Model
 
 _REGIONS_PER_SIDE = 8
 # A descriptor reaches 6σ from its centre. A Gaussian of this many σ lies mostly within that.
@@ -31,56 +30,85 @@ _FOR, _AGAINST = np.array([230, 40, 20]), np.array([20, 90, 230])
 
 @dataclass(frozen=True)
 class Explanation:
+    """The evidence for one class in one image, as `Model.explain` gives it.
+
+    Attributes
+    ----------
+    label : str
+        The class.
+    score, confidence : float
+        Its score, and its calibrated probability.
+    image : (h, w, 3) ndarray
+        The image as the model read it, as RGB in [0, 1].
+    heat : (h, w) ndarray
+        Each pixel's evidence for the class, in the units of the score.
+    bias : float
+        The part of the score that every image gets.
+    exact : bool
+        Whether ``heat.sum() + bias`` is the score.
+
+    Examples
+    --------
+    >>> import bovw, numpy as np
+    >>> images = np.random.default_rng(0).random((12, 64, 64))
+    >>> found = bovw.Classifier("fast").fit(images, ["a", "b"] * 6).model_.explain(images[0], "b")
+    >>> found.label, found.exact, found.overlay().shape
+    ('b', True, (192, 192, 3))
+    """
+
     label: str
     score: float
     confidence: float
-    #: The image as the model read it, as RGB in [0, 1].
     image: np.ndarray
-    #: Each pixel's evidence for the class, in the units of the score.
     heat: np.ndarray
-    #: The part of the score that every image gets.
     bias: float
-    #: If so, heat.sum() + bias is the score.
     exact: bool
 
     def overlay(self) -> np.ndarray:
-        """Return the heat over the grey image, as 8-bit RGB. The strongest evidence has the full colour."""
+        """Draw the heat over the grey image: red for the class, and blue against it.
+
+        Returns
+        -------
+        picture : (h, w, 3) ndarray of uint8
+        """
         strength = 0.75 * np.abs(self.heat[..., None]) / (np.abs(self.heat).max() or 1)
         grey = 50 + 190 * self.image.mean(axis=2, keepdims=True)
         colour = np.where(self.heat[..., None] > 0, _FOR, _AGAINST)
         return (grey + strength * (colour - grey)).round().astype(np.uint8)
 
 
-def explain(model: "Model", source: Source, label: str | None = None) -> Explanation:
+def explain(
+    chain: Chain, scorer: Scorer, classes: tuple[str, ...], source: Source, label: str | None
+) -> Explanation:
     if label is not None:
-        check_choice("The class", label, model.classes)
-    chain, picture = model.chain, model.read(source)
+        check_choice("The class", label, classes)
+    picture = chain.recipe.read(source)
     described = [describer(picture) for describer in chain.recipe.describers.values()]
     channels = list(chain.channels.values())
     raw = chain.vectors([[channel.code(own) for channel, own in zip(channels, described, strict=True)]])
-    scores = model.score_vectors(raw)
-    column = int(scores.argmax()) if label is None else model.classes.index(label)
+    scores = scorer(chain.weighted(raw))
+    column = int(scores.argmax()) if label is None else classes.index(label)
     image = picture.array(colour=True, min_size=chain.recipe.sizes.least)
-    score, bias = float(scores[0, column]), float(model.scorer.bias[column])
-    heat = _summed_evidence(model, raw, described, column, image.shape[:2])
+    score, bias = float(scores[0, column]), float(scorer.bias[column])
+    heat = _summed_evidence(chain, scorer, raw, described, column, image.shape[:2])
     # An encoder's bins need not be sums over descriptors. Then the parts do not add up.
     exact = heat is not None and abs(heat.sum() + bias - score) <= 1e-3 * (np.abs(heat).sum() + abs(bias))
     if heat is None or not exact:
-        losses = score - _scores_without_regions(model, picture, described)[:, column]
+        losses = score - scorer(chain.weighted(_without_regions(chain, picture, described)))[:, column]
         heat = _smooth(losses.reshape(_REGIONS_PER_SIDE, -1), image.shape[:2])
-    confidence = float(model.calibrated(scores)[0, column])
-    return Explanation(model.classes[column], score, confidence, image, heat, bias, bool(exact))
+    confidence = float(probabilities(scores, scorer.inverse_temperature)[0, column])
+    return Explanation(classes[column], score, confidence, image, heat, bias, bool(exact))
 
 
 def _summed_evidence(
-    model: "Model", raw: Matrix, described: list[Described], column: int, shape: tuple[int, ...]
+    chain: Chain, scorer: Scorer, raw: Matrix, described: list[Described], column: int, shape: tuple[int, ...]
 ) -> np.ndarray | None:
     """Spread each descriptor's part of the score over its patch, if the model is one of histograms."""
-    channels = model.chain.channels.values()
+    channels = chain.channels.values()
     counting = [own for own in channels if isinstance(own, Channel) and isinstance(own.encoder, Histogram)]
-    if len(counting) < len(channels) or model.scorer.feature_map == "rbf":
+    if len(counting) < len(channels) or scorer.feature_map == "rbf":
         return None
-    evidence = column_evidence(model.scorer, model.weighted(raw), column)
+    evidence = column_evidence(scorer, chain.weighted(raw), column)
     per_count = evidence / np.maximum(raw.sum(axis=0, dtype=np.float64), np.finfo(np.float64).tiny)
     ends = np.cumsum([sum(channel.block_lengths()) for channel in counting])
     heat = np.zeros(shape)
@@ -110,12 +138,11 @@ def _spread(evidence: np.ndarray, described: Described, shape: tuple[int, ...]) 
     return heat
 
 
-def _scores_without_regions(model: "Model", picture: Picture, described: list[Described]) -> np.ndarray:
-    chain = model.chain
+def _without_regions(chain: Chain, picture: Picture, described: list[Described]) -> Matrix:
     kinds = list(zip(chain.channels.values(), chain.recipe.describers.values(), described, strict=True))
     regions = np.ndindex(_REGIONS_PER_SIDE, _REGIONS_PER_SIDE)
     codes = ([_code_without(region, picture, *kind) for kind in kinds] for region in regions)
-    return model.score_vectors(chain.vectors(codes))
+    return chain.vectors(codes)
 
 
 def _code_without(

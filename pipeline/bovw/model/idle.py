@@ -1,5 +1,6 @@
 """Which keys of a recipe have no effect beside its other settings, and why."""
 
+from bovw.encoding.encoder import WEIGHTING_KEYS
 from bovw.encoding.histogram import Histogram
 from bovw.encoding.reduction import PcaReduction
 from bovw.encoding.vocabulary import KMeansVocabulary, MixtureVocabulary
@@ -8,7 +9,7 @@ from bovw.features.dense.grid import GridExtractor
 from bovw.model.recipe import Recipe
 
 # These act on the vector, and so on whole-image features too.
-_WEIGHTING = ("encoding.tfidf", "encoding.norm", "encoding.blend")
+_WEIGHTING = [f"encoding.{key}" for key in WEIGHTING_KEYS]
 
 
 def why_idle(recipe: Recipe, key: str) -> str | None:

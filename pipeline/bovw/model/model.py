@@ -1,62 +1,110 @@
-"""A trained recogniser. It changes nothing as it predicts, so any number of threads may share it."""
+"""A chain with its classifier, and the one route by which images are scored."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from bovw.encoding.weighting import Weighting
+from bovw.bundles import save_bundle
 from bovw.errors import InputError, check_range
-from bovw.imaging.reading.decoding import Picture, Source, UnreadableImage
-from bovw.imaging.reading.pixels import MAX_CHANNELS
+from bovw.imaging.reading.decoding import Source, UnreadableImage
 from bovw.learning.classifiers.calibration import probabilities
 from bovw.learning.classifiers.scorer import Scorer
 from bovw.learning.linalg.matrices import Matrix
-from bovw.model.bands import Bands
-from bovw.model.chain import Chain
+from bovw.model import parts
+from bovw.model.chain import Chain, Errors
 from bovw.model.explain import Explanation, explain
 from bovw.model.seen import Seen
+from bovw.model.sources import Images, as_sources
 from bovw.model.undescribed import NoDescriptors, undescribed
-from bovw.threads import core_count, in_threads
 
 UNKNOWN = "unknown"
-_BATCH = 32
-
-Images = Source | Iterable[Source]
 
 
 @dataclass(frozen=True)
 class Model:
+    """A trained recogniser, as `load` gives it. Any number of threads may share one.
+
+    Its methods take paths, file bytes, arrays or Pillow images. One image counts as a list of one, and one
+    that cannot be read raises `InputError`.
+
+    Attributes
+    ----------
+    chain : Chain
+        From an image to its vector.
+    scorer : Scorer
+        From vectors to scores.
+    classes : tuple of str
+        The names, in the order of the scores.
+    name : str
+        The classifier's name in its run.
+    seen : Seen or None
+        What it keeps of its training images, for ``bovw evaluate``. None in a file of format 1.
+
+    Examples
+    --------
+    >>> import bovw, numpy as np
+    >>> images = np.random.default_rng(0).random((12, 64, 64)) / 4
+    >>> images[:6, ::8] = images[6:, :, ::8] = 1
+    >>> model = bovw.Classifier("fast").fit(images, ["rows"] * 6 + ["columns"] * 6).model_
+    >>> model.predict(images[5:7]).tolist()
+    ['rows', 'columns']
+    >>> model.predict_proba(images[0]).shape
+    (1, 2)
+    """
+
     chain: Chain
-    #: None if the classifier takes raw vectors.
-    weighting: Weighting | None
     scorer: Scorer
     classes: tuple[str, ...]
-    #: The classifier's name in the run.
     name: str
-    #: What it keeps of its training images. None in a file of bovw 0.2 or earlier.
     seen: Seen | None = None
 
     def predict(self, images: Images, threshold: float = 0.0) -> np.ndarray:
-        """Return one label an image, or "unknown" where the confidence is below `threshold`.
+        """Label images.
 
-        An image that gives no descriptor is "unknown" at any threshold.
-        `images` is a list of paths, file bytes or arrays, or one of these, which counts as a list of one.
+        Parameters
+        ----------
+        images : sequence of images
+        threshold : float, optional
+            Below this confidence the label is ``"unknown"``, as it always is with no descriptor.
+
+        Returns
+        -------
+        labels : (n_images,) ndarray of str objects
         """
         check_range("threshold", threshold, 0, 1)
-        scores = self.decision_function(images)
-        sure = self.calibrated(scores).max(axis=1) >= threshold
-        return np.where(sure, np.array(self.classes, object)[scores.argmax(axis=1)], UNKNOWN)
+        return self.labels_of(self.decision_function(images), threshold)
 
     def predict_proba(self, images: Images) -> np.ndarray:
-        """Return calibrated probabilities, one column for each of `classes`, or NaN with no descriptor."""
+        """Return calibrated probabilities.
+
+        Parameters
+        ----------
+        images : sequence of images
+
+        Returns
+        -------
+        probabilities : (n_images, n_classes) ndarray
+            In the order of `classes`. An image that gives no descriptor gets NaN.
+        """
         return self.calibrated(self.decision_function(images))
 
     def decision_function(self, images: Images, workers: int | None = None) -> np.ndarray:
-        """Return the classifier's own scores, one column for each of `classes`, or NaN with no descriptor."""
+        """Return the classifier's own scores.
+
+        Parameters
+        ----------
+        images : sequence of images
+        workers : int, optional
+            Threads; by default one per core.
+
+        Returns
+        -------
+        scores : (n_images, n_classes) ndarray
+            In the order of `classes`. An image that gives no descriptor gets NaN.
+        """
         rows = []
         for outcome in self.outcomes(images, workers):
             if isinstance(outcome, NoDescriptors):
@@ -67,82 +115,100 @@ class Model:
                 rows.append(outcome)
         return np.array(rows).reshape(len(rows), len(self.classes))
 
+    def transform(self, images: Images, *, sparse: bool = False, workers: int | None = None) -> Matrix:
+        """Return the vectors that the classifier sees, for a classifier, a search or a plot of your own.
+
+        Parameters
+        ----------
+        images : sequence of images
+        sparse : bool, optional
+            Return a SciPy CSR array, which suits histograms.
+        workers : int, optional
+            Threads; by default one per core.
+
+        Returns
+        -------
+        vectors : (n_images, n_features) ndarray or csr_array of float32
+            Weighted and normalised, but raw for naive Bayes. An image that gives no descriptor gets zeros.
+        """
+        return self.chain.transform(images, sparse=sparse, workers=workers)
+
     def outcomes(self, images: Images, workers: int | None = None) -> Iterator[np.ndarray | UnreadableImage]:
-        """Yield each image's scores, or the error that says why it has none."""
+        """Score images, and go on past those that cannot be read.
+
+        Parameters
+        ----------
+        images : sequence of images
+        workers : int, optional
+            Threads; by default one per core.
+
+        Yields
+        ------
+        outcome : (n_classes,) ndarray or InputError
+            Each image's scores, or the error whose `reason` says why it has none.
+        """
         sources = as_sources(images, self.chain.recipe.bands)
-        workers = 1 if len(sources) <= 1 else workers or core_count()
-        rest, size = iter(sources), min(_BATCH, -(-len(sources) // workers))
-        batches = iter(lambda: list(itertools.islice(rest, size)), [])
-        for batch in in_threads(self._outcomes, batches, workers):
-            yield from batch
+
+        def score(raw: Matrix, errors: Errors) -> list[np.ndarray | UnreadableImage]:
+            return [errors.get(index, scores) for index, scores in enumerate(self.score_vectors(raw))]
+
+        outcomes = (own for batch in self.chain.over_batches(score, sources, workers) for own in batch)
+        for source, outcome in zip(sources, outcomes, strict=True):
+            has_no_descriptor = isinstance(outcome, np.ndarray) and np.isnan(outcome[0])
+            yield NoDescriptors.of(source) if has_no_descriptor else outcome
 
     def explain(self, image: Source, label: str | None = None) -> Explanation:
-        """Return a heat map of the evidence for a class, by default the predicted one.
+        """Return a heat map of the evidence for a class.
 
-        An image that gives no descriptor has no evidence, and raises `NoDescriptors`.
+        Parameters
+        ----------
+        image : path, bytes, ndarray or Pillow image
+            One that gives no descriptor has no evidence, and raises `InputError`.
+        label : str, optional
+            By default the predicted class.
+
+        Returns
+        -------
+        Explanation
         """
         if isinstance(outcome := next(self.outcomes([image])), UnreadableImage):
             raise outcome
-        return explain(self, image, label)
+        return explain(self.chain, self.scorer, self.classes, image, label)
 
     def save(self, path: str | PathLike) -> None:
-        """Write the file that `bovw.load` reads."""
-        from bovw.model.file import save
+        """Write the file that `load` and the commands read.
 
-        save(self, Path(path))
-
-    def read(self, source: Source) -> Picture:
-        return self.chain.recipe.read(source)
-
-    def weighted(self, raw: Matrix) -> Matrix:
-        return self.weighting(raw) if self.weighting else raw
+        Parameters
+        ----------
+        path : path-like
+            The file, such as ``model.npz``.
+        """
+        header, arrays = self.chain.stored(parts.MODEL)
+        arrays |= parts.within("scorer", parts.scorer_arrays(self.scorer))
+        if self.seen:
+            arrays |= parts.within("seen", self.seen.arrays())
+        header |= {"classifier": self.name, "classes": self.classes}
+        save_bundle(Path(path).expanduser(), header, arrays)
 
     def score_vectors(self, raw: Matrix) -> np.ndarray:
-        return self.checked(self.scorer(self.weighted(raw)))
+        """Raw vectors to scores, in two steps, between which a run keeps kernel values for another C."""
+        return self.score_mapped(self.mapped(raw), undescribed(raw))
 
-    def checked(self, scores: np.ndarray) -> np.ndarray:
+    def mapped(self, raw: Matrix) -> Matrix:
+        return self.scorer.mapped(self.chain.weighted(raw))
+
+    def score_mapped(self, mapped: Matrix, no_descriptor: np.ndarray) -> np.ndarray:
+        scores = self.scorer.weigh(mapped)
         if not np.isfinite(scores).all():
             raise InputError(
                 f"The scores of {self.name} overflow: its model is damaged, or a plug-in's values are huge. "
                 "Train it again, on descriptors of a size near 1."
             )
-        return scores
+        return np.where(no_descriptor[:, None], np.nan, scores)
 
     def calibrated(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(scores, self.scorer.inverse_temperature)
 
-    def _outcomes(self, sources: list[Source]) -> list[np.ndarray | UnreadableImage]:
-        found: dict[int, np.ndarray | UnreadableImage] = {}
-
-        def coded() -> Iterator[list[np.ndarray]]:
-            """One at a time, since an image's codes can be far larger than its vector."""
-            for index, source in enumerate(sources):
-                try:
-                    yield self.chain.codes(self.read(source))
-                except UnreadableImage as error:
-                    found[index] = error
-
-        codes = coded()
-        if first := next(codes, None):
-            raw = self.chain.vectors(itertools.chain([first], codes))
-            readable = [index for index in range(len(sources)) if index not in found]
-            for index, scores, empty in zip(readable, self.score_vectors(raw), undescribed(raw), strict=True):
-                found[index] = NoDescriptors.of(sources[index]) if empty else scores
-        return [found[index] for index in range(len(sources))]
-
-
-def as_sources(images: Images, bands: Bands) -> list[Source]:
-    """A 2-D array is one image. A 3-D one is a stack of grey images, unless its last axis holds channels."""
-    if isinstance(images, np.ndarray):
-        planes = images.ndim == 3 and (bands.separate or _has_channels_last(*images.shape[1:]))
-        one = images.dtype.kind in "buif" and (images.ndim < 3 or planes)
-        return [images] if one else list(images)
-    if isinstance(images, str | PathLike | bytes | bytearray) or hasattr(images, "getexif"):
-        return [images]  # type: ignore[list-item]
-    if not isinstance(images, Iterable):
-        raise InputError(f"Expected paths, file bytes or arrays, not {type(images).__name__}.")
-    return list(images)
-
-
-def _has_channels_last(width: int, count: int) -> bool:
-    return count <= 4 or (count <= MAX_CHANNELS and 4 * count <= width)
+    def labels_of(self, scores: np.ndarray, threshold: float) -> np.ndarray:
+        sure = self.calibrated(scores).max(axis=1) >= threshold
+        return np.where(sure, np.array(self.classes, object)[scores.argmax(axis=1)], UNKNOWN)

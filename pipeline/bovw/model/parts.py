@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.sparse import csr_array
 
-from bovw.encoding.channel import Channel
+from bovw.encoding.channel import AnyChannel, Channel, WholeImageChannel
 from bovw.encoding.encoder import Encoder
 from bovw.encoding.reduction import Projection
-from bovw.encoding.weighting import Weighting
 from bovw.learning.classifiers.scorer import Scorer
 from bovw.learning.clustering.centres import Centres
 from bovw.learning.clustering.mixture import Mixture
@@ -16,6 +15,10 @@ from bovw.specs import values_of
 
 Arrays = dict[str, np.ndarray]
 
+#: Format 2 adds `bands`, more `sizes`, `scorer.knots`, `seen`, and 16-bit columns of support vectors.
+FORMAT = 2
+#: What a file's header calls it: a chain alone, or one with its classifier.
+CHAIN, MODEL = "bovw chain", "bovw model"
 # What model files call these fields of a scorer.
 _STORED_NAMES = {"feature_map": "lift", "inverse_temperature": "sharpness"}
 
@@ -33,7 +36,9 @@ def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
     }
 
 
-def channel_arrays(channel: Channel) -> Arrays:
+def channel_arrays(channel: AnyChannel) -> Arrays:
+    if isinstance(channel, WholeImageChannel):
+        return {"length": np.array(channel.length)}
     projection = values_of(channel.projection) if channel.projection else {}
     return within("codebook", values_of(channel.codebook)) | within("projection", projection)
 
@@ -45,14 +50,6 @@ def channel_from(arrays: Arrays, encoder: Encoder) -> Channel:
         Projection(**projection) if projection else None,
         Mixture(**codebook) if "covariances" in codebook else Centres(**codebook),
     )
-
-
-def weighting_arrays(weighting: Weighting) -> Arrays:
-    return values_of(weighting)
-
-
-def weighting_from(arrays: Arrays) -> Weighting:
-    return Weighting(**arrays)
 
 
 def scorer_arrays(scorer: Scorer) -> Arrays:

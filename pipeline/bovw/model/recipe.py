@@ -20,7 +20,7 @@ from bovw.model.bands import Bands, OtherChannels
 from bovw.model.describer import Describer, Sizes
 from bovw.model.intensity import common_range
 from bovw.plugins.plugin import Plugin, Resolver, import_plugin, is_plugin
-from bovw.specs import Spec, build, named_settings, named_specs, section, spec_of
+from bovw.specs import Spec, build, named_specs, section, spec_of
 
 Stage = TypeVar("Stage")
 
@@ -39,15 +39,13 @@ class Recipe:
     @classmethod
     def of(cls, sizes: Sizes, plain: Mapping[str, Any], resolve: Resolver = import_plugin) -> "Recipe":
         """Check the five sections of `plain`, and fill in what they leave to the defaults."""
-        stages = plain.get("preprocess") or []
         preprocess = tuple(
-            _stage(STAGES, _preprocess_spec(stage), f"preprocess.{index}", resolve)
-            for index, stage in enumerate(stages if isinstance(stages, list | tuple) else [stages])
-            if stage != "none"
+            _stage(STAGES, spec, f"preprocess.{index}", resolve)
+            for index, spec in enumerate(named_specs(plain.get("preprocess") or [], "preprocess").values())
         )
         features = {
             name: _stage(EXTRACTORS, spec, f"features.{name}", resolve)
-            for name, spec in named_specs(plain, "features", EXTRACTORS, "dense_sift").items()
+            for name, spec in named_specs(plain.get("features") or "dense_sift", "features").items()
         }
         encoding = build(ENCODERS, section(plain, "encoding", "histogram"), "encoding")
         reduce = build(REDUCTIONS, section(plain, "reduce", "pca"), "reduce")
@@ -129,11 +127,6 @@ class Recipe:
             else cells * self.vocabulary_of(name).words * values(self.word_length(name))
             for name, describer in self.describers.items()
         )
-
-
-def _preprocess_spec(stage: Any) -> Spec:
-    name, settings = named_settings(stage, "preprocess", "blur")
-    return {"kind": name, **settings}
 
 
 def _stage(table: Mapping[str, type[Stage]], spec: Spec, where: str, resolve: Resolver) -> Stage | Plugin:

@@ -61,7 +61,7 @@ def telling_words(model: Model, paths: Sequence[Path]) -> dict[str, list[Word]]:
     examples = list(_examples(model, paths[:EXAMPLES]))
     if not examples:
         return {}
-    rows = model.weighted(model.chain.vectors(example.codes for example in examples))
+    rows = model.chain.weighted(model.chain.vectors(example.codes for example in examples))
     answers = model.scorer(rows).argmax(axis=1)
     labels = sorted(label for label, _ in Counter(answers.tolist()).most_common(_CLASSES))
     scorer, found = without_support(model.scorer, labels), {}
@@ -85,7 +85,7 @@ def _examples(model: Model, paths: Iterable[Path]) -> Iterator[_Example]:
         if count >= _FEWEST_IMAGES and time.perf_counter() > deadline:
             return
         try:
-            example = _Example(model.read(path), [], {})
+            example = _Example(model.chain.recipe.read(path), [], {})
         except UnreadableImage:
             continue
         for name, channel in model.chain.channels.items():

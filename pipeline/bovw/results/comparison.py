@@ -1,21 +1,20 @@
 """Any finished runs as trials, labelled by the settings in which they differ."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from bovw.results.leaderboard import Leaderboard, Trial
-from bovw.results.stored import read_record, read_result, read_sides
+from bovw.results.stored import decisive, read_record, read_result, read_sides
 
 # Stages stand in these sections by name, and the names are a setting too.
 _NAMED_STAGES = ("features", "classifiers")
 _DIGEST_SHOWN = 8
 
 
-def labelled(trials: Sequence[Trial], decisive: Callable[[Mapping[str, Any]], dict[str, Any]]) -> list[Trial]:
-    """`decisive` picks the settings that can change a figure."""
-    settings = [_settings(trial, decisive) for trial in trials]
+def labelled(trials: Sequence[Trial]) -> list[Trial]:
+    settings = [_settings(trial) for trial in trials]
     finished = [own for trial, own in zip(trials, settings, strict=True) if trial.error is None]
     # A key that only some kind of stage has is no difference in itself: the kind already says so.
     keys = [
@@ -52,7 +51,7 @@ def unlike_tests(leaderboard: Leaderboard) -> list[str]:
     return []
 
 
-def _settings(trial: Trial, decisive: Callable[[Mapping[str, Any]], dict[str, Any]]) -> dict[str, str]:
+def _settings(trial: Trial) -> dict[str, str]:
     if trial.error is not None:
         return trial.values
     images = read_result(trial.folder)["data"]["digest"][:_DIGEST_SHOWN]

@@ -10,14 +10,13 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from bovw.config.interpolation import escaped
-from bovw.config.settings import decisive
 from bovw.errors import InputError
 from bovw.files import is_partial, write_text
 from bovw.overwriting import check_results
 from bovw.plugins.plugin import is_plugin
-from bovw.results.stored import upgraded
+from bovw.results.stored import decisive, upgraded
 from bovw.safe_yaml import load_mapping
+from bovw.specs import escaped
 
 _LOCK = ".lock"
 _RUN_RECORD = "config.yaml"

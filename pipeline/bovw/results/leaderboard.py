@@ -15,7 +15,7 @@ from bovw.results.held_out import HeldOut
 from bovw.results.quote import Quote, described, listed, quote
 from bovw.results.statistics import SIGNIFICANCE
 from bovw.results.stored import read_record, read_result
-from bovw.results.summary import remarks
+from bovw.results.summary import opening, remarks
 from bovw.results.tables import aligned, percent, printable
 
 #: These are luck, not settings to choose.
@@ -173,11 +173,14 @@ class Leaderboard:
                 places[row.error].append(f"#{place}")
         return [f"{', '.join(own)} failed: {error}" for error, own in places.items()]
 
-    def text(self) -> str:
+    def text(self, opening: bool = False) -> str:
+        """With `opening`, it starts with how the leader read its data, as a run does."""
+        first = self.rows[0].figures[0]["opening"] if opening and self.rows[0].figures else []
         paragraphs = [
+            first,
             [aligned(self.table())],
             self.legend(),
-            self.remarks() + self.failures(),
+            [remark for remark in self.remarks() if remark not in first] + self.failures(),
             self.conclusion(),
         ]
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
@@ -246,6 +249,7 @@ def _read(trial: Trial) -> Row:
         "test_sizes": [split["test"] for split in result["data"].get("splits", [])],
         "given_test": given and {"images": given["images"], **given["classifiers"][result["best"]]},
         "digest": result["data"].get("digest"),
+        "opening": _blocks(opening(result)),
         "remarks": _blocks(remarks(result)),
     }
     return Row((trial,), (kept,))

@@ -109,7 +109,6 @@ class Results:
             "nested": self._nested(figures),
             "comparisons": [self._comparison(*pair) for pair in combinations(figures, 2) if self.test.names],
             "classes": self.classes,
-            "notes": self._notes(),
         }
 
     def baseline(self, training_labels: Sequence[Sequence[str]]) -> dict[str, Any] | None:
@@ -136,9 +135,10 @@ class Results:
         ]
         sample, right = self.test.sample, {name: self.test.right(name) for name in figures}
         own = [right[name][sample.splits == split] for split, name in enumerate(chosen)]
-        return {"classifiers": chosen, **sample.figures(np.concatenate(own))}
+        return {"classifiers": chosen, **sample.metrics(np.concatenate(own))}
 
-    def _notes(self) -> list[str]:
+    def notes(self) -> list[str]:
+        """What stands beside the metrics."""
         answers = next(iter(self.test.answers.values()))
         notes = undescribed_notes([self.test.names[row] for row in np.flatnonzero(answers == _NO_ANSWER)])
         if self.test.names and (count := self.test.sample.too_few_groups):
@@ -146,6 +146,12 @@ class Results:
                 f"The test images amount to {independent_groups(count)}: too few groups for a sure interval "
                 "or verdict. Test on more groups; more images of the same ones will not help."
             )
+        for name in self.splits[0]:
+            if any(split[name].facts.get("converged") is False for split in self.splits):
+                notes.append(
+                    f"{name} stopped before it converged. "
+                    "Stronger regularisation, such as a smaller C, would help it."
+                )
         return notes
 
     def _predictions(self, rows_field: str, answers_field: str) -> Predictions:

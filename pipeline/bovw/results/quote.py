@@ -148,7 +148,7 @@ def _figures(entries: Sequence[Entry]) -> dict[str, Any]:
         ]
     *columns, right = zip(*rows, strict=True)
     sample = Sample(*(np.unique(column, return_inverse=True)[1] for column in columns))
-    return sample.figures(np.array(right))
+    return sample.metrics(np.array(right))
 
 
 def listed(names: Sequence[str]) -> str:

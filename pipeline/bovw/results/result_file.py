@@ -14,7 +14,7 @@ from bovw.data.audit import Audit, describe_reading
 from bovw.data.layout import Listing
 from bovw.data.splitting.split_file import SIDES, Split
 from bovw.execution.cache import key_of
-from bovw.execution.keys import library_versions
+from bovw.execution.versions import library_versions
 from bovw.files import write_text
 from bovw.results.stored import EXAMPLES
 
@@ -23,8 +23,24 @@ _NUMBER_LIST = re.compile(r"\[\n[\d\s,.e+-]+\]")
 
 @dataclass(frozen=True)
 class Run:
+    """A finished experiment, as `run` returns it.
+
+    Attributes
+    ----------
+    folder : Path
+        Where its model, report and tables are. `load` takes it.
+    result : dict
+        What ``result.json`` holds.
+
+    Examples
+    --------
+    >>> import bovw
+    >>> run = bovw.run(overrides={"experiment": "fast", "report": False})
+    >>> bovw.load(run.folder).name == run.result["best"]
+    True
+    """
+
     folder: Path
-    #: What `result.json` holds.
     result: dict[str, Any]
 
 

@@ -41,7 +41,7 @@ class Sample:
     def mean(self, right: np.ndarray, by_class: bool) -> float:
         return round(float(self.weights(by_class) @ right), 12)
 
-    def figures(self, right: np.ndarray) -> dict[str, Any]:
+    def metrics(self, right: np.ndarray) -> dict[str, Any]:
         """Both accuracies, each with its standard deviation over the splits and its interval."""
         figures: dict[str, Any] = {"spread": {}, "intervals": {}}
         for key, by_class in (("accuracy", False), ("mean_class_accuracy", True)):

@@ -2,18 +2,22 @@
 
 import csv
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from bovw.data.splitting.split_file import FORMAT as SPLITS_FORMAT
 from bovw.errors import InputError
 from bovw.files import cell_text
+from bovw.safe_yaml import load_mapping
 
 RESULT_FORMAT = 1
 #: How many images a result names for the report to cut example patches from.
 EXAMPLES = 75
 #: What stands for config.yaml in the folder that `bovw evaluate` writes.
 EVALUATION_RECORD = "evaluation.yaml"
+# The sections that say how and where an experiment runs.
+_INCIDENTAL = ("compute", "cache", "report", "output")
 _REMEDY = "Delete its folder and run the experiment again."
 
 
@@ -76,10 +80,16 @@ def upgraded(record: dict[str, Any]) -> dict[str, Any]:
     return record | {"evaluation": evaluation | {"duplicates": "exact", "pool": pool}}
 
 
+def decisive(plain: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that can change a result. Of `compute`, only the choice of the solver does."""
+    settings = {key: value for key, value in plain.items() if key not in _INCIDENTAL}
+    if isinstance(compute := plain.get("compute"), Mapping):
+        settings["compute"] = {"gram_rows": compute.get("gram_rows")}
+    return settings
+
+
 def read_record(folder: Path) -> tuple[str, dict[str, Any]]:
     """Return the text of a run's config and what it says, or nothing if it is gone."""
-    from bovw.safe_yaml import load_mapping
-
     for path in (folder / "config.yaml", folder / EVALUATION_RECORD):
         if path.exists():
             try:

@@ -1,12 +1,11 @@
-"""What the SVM and ridge share: one class against the rest, on a kernel matrix or with a linear solver.
+"""What the SVM and ridge share: one-vs-rest classification, on a kernel matrix or with a linear solver.
 
-The kernel matrix is made once for all classes, folds and candidates. Above `Training.gram_rows` rows it
-would not fit, so the linear solver takes over, with the same kernel and the same candidates.
+The kernel matrix is made once for all classes, folds and candidates. Where it would not fit, the linear solver
+takes over, with the same kernel and candidates: for RBF, on a Nyström map (Williams and Seeger, 2001).
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from bovw.errors import InputError, check_choice, check_range
 from bovw.learning.classifiers.linear_solver import LinearSolver, crowding
 from bovw.learning.classifiers.scorer import FEATURE_MAPS, Scorer
-from bovw.learning.classifiers.tuning import Classifier, Problem, Training
+from bovw.learning.classifiers.tuning import Classifier, Precomputed, Problem, Training
 from bovw.learning.kernels.gram import ADDITIVE, KERNELS, gram, rbf
 from bovw.learning.kernels.knots import COARSE, FINE, choose_knots, locate_rows, table_of
 from bovw.learning.linalg.matrices import Matrix, square_root, squared_norms, weighted_sums
@@ -58,10 +57,17 @@ class OneVsRest(Classifier):
                 "Use kernel=linear or rbf, or encoding=histogram."
             )
 
+    def precomputed_kernel(self, signed: bool) -> str:
+        return "linear" if self.kernel == "rbf" else self._kind(signed)
+
     def problem(self, training: Training) -> Problem:
-        small = len(training.labels) <= training.gram_rows
-        kind = self.kernel or ("linear" if training.signed else "intersection")
-        return (_OnGram if small else _OnRows)(self, kind, training)
+        kind = self._kind(training.signed)
+        if training.precomputed:
+            return _OnGram(self, kind, training, training.precomputed)
+        return _OnRows(self, kind, training)
+
+    def _kind(self, signed: bool) -> str:
+        return self.kernel or ("linear" if signed else "intersection")
 
     def candidates(self, unit: float) -> Sequence[float]:
         """The parameter's values, from the strongest regularisation on, for a penalty of about `unit`."""
@@ -103,12 +109,9 @@ def _table_pays(support: Matrix, class_count: int) -> bool:
 
 
 class _OnGram:
-    def __init__(self, machine: OneVsRest, kind: str, training: Training) -> None:
+    def __init__(self, machine: OneVsRest, kind: str, training: Training, precomputed: Precomputed) -> None:
         self.machine, self.kind, self.training, self.gamma = machine, kind, training, 0.0
-        base = "linear" if kind == "rbf" else kind
-        self.kernel = training.remember(
-            base, lambda: gram(self.rows, self.rows, base, workers=training.workers)
-        )
+        self.rows, self.kernel = precomputed
         if kind == "rbf":
             self.gamma = _relative_gamma(machine, self.kernel[np.ix_(training.final, training.final)])
             norms = self.kernel.diagonal().copy()
@@ -116,10 +119,6 @@ class _OnGram:
         self.parameter = machine.parameter
         self.candidates = _candidates(machine, self.kernel.diagonal()[training.final])
         self.facts: dict[str, Any] = {"kernel": kind, "solver": "kernel matrix"}
-
-    @cached_property
-    def rows(self) -> Matrix:
-        return self.training.stack(self.training.blocks())
 
     def held_out_scores(self, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
         across = self.kernel[test][:, train].astype(np.float64)
@@ -204,7 +203,7 @@ class _OnRows:
         training = self.training
         rows, final = training.stack(training.blocks()), np.flatnonzero(training.final)
         rng = np.random.default_rng(training.seed)
-        chosen = np.sort(rng.choice(final, min(training.gram_rows, len(final)), replace=False))
+        chosen = np.sort(rng.choice(final, min(training.landmarks, len(final)), replace=False))
         sample = rows[chosen]
         products = gram(sample, sample, "linear", workers=training.workers)
         self.gamma, norms = _relative_gamma(self.machine, products), products.diagonal().copy()

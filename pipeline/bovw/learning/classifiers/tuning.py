@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,12 +14,21 @@ from bovw.learning.linalg.matrices import Matrix
 _SIZE_PENALTIES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 
 
+class Precomputed(NamedTuple):
+    """All the training rows, and their matrix under the classifier's `precomputed_kernel`."""
+
+    rows: Matrix
+    kernel: np.ndarray
+
+
 @dataclass(frozen=True)
 class Training:
     """What a classifier learns from."""
 
     #: Gives the rows in order, a few at a time, as often as it is called.
     blocks: Callable[[], Iterator[Matrix]]
+    #: None where the rows are too many for a kernel matrix.
+    precomputed: Precomputed | None
     labels: np.ndarray
     class_count: int
     #: Each row's fold, or −1 for a row that is never held out.
@@ -29,10 +38,8 @@ class Training:
     signed: bool
     #: Copies blocks into one matrix, on disk if it is large.
     stack: Callable[[Iterable[Matrix]], Matrix]
-    #: Returns the array that was stored under a name for these rows, or computes and stores it.
-    remember: Callable[[str, Callable[[], np.ndarray]], np.ndarray]
-    #: The most rows whose kernel matrix may be made.
-    gram_rows: int
+    #: Without a kernel matrix, the most rows that the RBF kernel compares a vector with.
+    landmarks: int
     seed: int
     workers: int
 
@@ -71,6 +78,10 @@ class Classifier:
 
     def check(self, signed: bool) -> None:
         """Refuse settings that cannot work on vectors with, or without, negative values."""
+
+    def precomputed_kernel(self, signed: bool) -> str | None:
+        """The kernel whose matrix it wants, if any."""
+        return None
 
     def problem(self, training: Training) -> Problem:
         raise NotImplementedError
@@ -122,9 +133,10 @@ def held_out(folds: np.ndarray) -> list[np.ndarray]:
 def _logit_adjusted(
     scores: np.ndarray, labels: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Lower the scores of large classes as far as helps mean class accuracy. Return them, and the offsets.
+    """Lower the scores of large classes as far as helps balanced accuracy. Return them, and the offsets.
 
-    Class weights alone do not do this: they change nothing once the training images are separated.
+    This is post-hoc logit adjustment (Menon et al., 2021). Class weights alone do not do it: they change
+    nothing once the training images are separated.
     """
     if sizes.max() < 1.25 * sizes.min():
         return scores, np.zeros(len(sizes))

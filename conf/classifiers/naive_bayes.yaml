@@ -1,3 +1,0 @@
-# Naive Bayes, with its smoothing chosen on validation.
-naive_bayes:
-  kind: naive_bayes

@@ -1,3 +1,0 @@
-# Ridge regression onto the classes, with its penalty chosen on validation.
-ridge:
-  kind: ridge

@@ -1,2 +1,0 @@
-# Threads on this machine.
-kind: local

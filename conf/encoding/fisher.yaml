@@ -1,2 +1,0 @@
-# Fisher vectors: first and second moments about each Gaussian.
-kind: fisher

@@ -1,2 +1,0 @@
-# Share each descriptor among its nearest words.
-kind: soft

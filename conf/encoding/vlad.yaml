@@ -1,2 +1,0 @@
-# Sum each word's residuals.
-kind: vlad

@@ -1,3 +1,0 @@
-# Local colour statistics on a regular grid.
-color_stats:
-  kind: color_stats

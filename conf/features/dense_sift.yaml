@@ -1,3 +1,0 @@
-# SIFT descriptors on a regular grid.
-dense_sift:
-  kind: dense_sift

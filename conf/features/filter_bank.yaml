@@ -1,3 +1,0 @@
-# Filter responses, whose words are textons.
-filter_bank:
-  kind: filter_bank

@@ -1,3 +1,0 @@
-# SIFT descriptors at Harris corners.
-harris_sift:
-  kind: harris_sift

@@ -1,3 +1,0 @@
-# OpenCV's SIFT, as a baseline.
-opencv_sift:
-  kind: opencv_sift

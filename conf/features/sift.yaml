@@ -1,3 +1,0 @@
-# SIFT keypoints with their descriptors.
-sift:
-  kind: sift

@@ -1,2 +1,0 @@
-# Gaussian blur.
-- kind: blur

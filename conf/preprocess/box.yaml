@@ -1,2 +1,0 @@
-# The mean over a square.
-- kind: box

@@ -1,2 +1,0 @@
-# Canny's edge map.
-- kind: canny

@@ -1,2 +1,0 @@
-# Convolution with a kernel of your own.
-- kind: convolve

@@ -1,2 +1,0 @@
-# Correlation with a kernel of your own.
-- kind: correlate

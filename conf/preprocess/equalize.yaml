@@ -1,2 +1,0 @@
-# Histogram equalisation.
-- kind: equalize

@@ -1,2 +1,0 @@
-# The gradient's magnitude, direction or one component.
-- kind: gradient

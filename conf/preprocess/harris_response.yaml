@@ -1,2 +1,0 @@
-# Harris's corner strength at each pixel.
-- kind: harris_response

@@ -1,2 +1,0 @@
-# Keep the high frequencies.
-- kind: high_pass

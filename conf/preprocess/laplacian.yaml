@@ -1,2 +1,0 @@
-# The sum of the second differences.
-- kind: laplacian

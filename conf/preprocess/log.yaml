@@ -1,2 +1,0 @@
-# Laplacian of Gaussian.
-- kind: log

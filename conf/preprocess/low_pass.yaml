@@ -1,2 +1,0 @@
-# Keep the low frequencies.
-- kind: low_pass

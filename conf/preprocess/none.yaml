@@ -1,2 +1,0 @@
-# Describe each image as it is.
-[]

@@ -1,2 +1,0 @@
-# One level of the Gaussian or Laplacian pyramid.
-- kind: pyramid

@@ -1,2 +1,0 @@
-# The magnitude of the Fourier transform.
-- kind: spectrum

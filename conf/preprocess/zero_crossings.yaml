@@ -1,2 +1,0 @@
-# Edges where the Laplacian of Gaussian changes sign.
-- kind: zero_crossings

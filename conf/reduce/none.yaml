@@ -1,2 +1,0 @@
-# Keep descriptors at their full length.
-kind: none

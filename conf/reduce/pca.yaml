@@ -1,2 +1,0 @@
-# Project descriptors onto their leading principal components.
-kind: pca

@@ -1,2 +1,0 @@
-# Words are the Gaussians of a mixture.
-kind: gmm

@@ -1,2 +1,0 @@
-# Words are k-means centres.
-kind: kmeans

@@ -1,0 +1,155 @@
+"""What Hydra has composed, to a `Config`: references resolved, members listed, and paths found."""
+
+# ruff: noqa: PTH100, PTH111, PTH112  Unlike pathlib's, these functions take any text without raising.
+
+import sys
+from collections.abc import Iterator
+from os.path import abspath, exists, expanduser, isdir
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from bovw.config.files import Stated
+from bovw.config.references import check_references
+from bovw.config.schema import SEVERAL, unknown_key
+from bovw.config.settings import SECTIONS, Config
+from bovw.config.short_forms import INPUT_PATHS
+from bovw.errors import InputError, check_choice
+from bovw.plugins.plugin import is_plugin
+from bovw.specs import Spec, label
+
+
+def resolved_config(composed: DictConfig, stated: Stated, sweeping: bool) -> Config:
+    hydra_dir = "hydra.sweep.dir" if sweeping else "hydra.run.dir"
+    if hydra_dir in stated.values and "output" not in stated.typed:
+        composed.output = f"${{{hydra_dir}}}"
+        stated.typed.add("output")  # As in Hydra, it starts from the working folder.
+    OmegaConf.set_struct(composed, False)
+    referred = check_references([*stated.documents, stated.values])
+    if referred:
+        HydraConfig.instance().set_config(composed)
+        _add_derived_defaults(composed)
+    settings = _plain(composed, [key for key in composed if key not in ("hydra", "experiment")])
+    for key, value in list(settings.items()):
+        if key not in SECTIONS and key not in referred:
+            raise unknown_key(f"{key}.{next(iter(value))}" if isinstance(value, dict) and value else key)
+        if key not in SECTIONS or value is None:
+            del settings[key]
+    for section in SEVERAL:
+        settings[section] = _members(section, settings.get(section, {}), stated)
+    settings["preprocess"] = list(settings["preprocess"].values())
+    folder = stated.file.parent if stated.file else Path.cwd()
+    for key in (*INPUT_PATHS, "cache.dir", "output", "dataset.images"):
+        section, _, name = key.rpartition(".")
+        holder = settings.get(section) if section else settings
+        if isinstance(holder, dict) and isinstance(text := holder.get(name), str) and text.strip():
+            found = _locate(key, text, Path.cwd() if key in stated.typed else folder)
+            if key != "dataset.images" or isdir(found):  # Other images are looked for in the data set.
+                holder[name] = abspath(found)
+    allow_plugins_in(folder, settings)
+    return Config.of(settings)
+
+
+def resolved_record(settings: Spec) -> Spec:
+    """Resolve a run's config.yaml without composing it, which could import a stranger's plug-ins."""
+    check_references(settings)
+    try:
+        return _plain(OmegaConf.create(settings), list(settings))
+    except OmegaConfBaseException as error:
+        raise InputError(f"Cannot resolve the run's config: {str(error).splitlines()[0]}.") from None
+
+
+def _plain(config: DictConfig, keys: list[Any]) -> Spec:
+    return {
+        key: OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+        if OmegaConf.is_config(own)
+        else own
+        for key, own in ((key, config[key]) for key in keys)
+    }
+
+
+def allow_plugins_in(folder: Path, settings: Spec) -> None:
+    stages = [*settings["preprocess"], *settings["features"].values()]
+    if str(folder) not in sys.path and any(map(is_plugin, stages)):
+        sys.path.append(str(folder))
+
+
+def _add_derived_defaults(composed: DictConfig) -> None:
+    """Some defaults follow from the encoding, and a reference to one must give the value that is used."""
+    derived = Config.of({"encoding": OmegaConf.select(composed, "encoding.kind")}).plain()
+    for section, key in (
+        ("vocabulary", "kind"),
+        ("vocabulary", "size"),
+        ("reduce", "size"),
+        ("reduce", "whiten"),
+    ):
+        if OmegaConf.select(composed, f"{section}.{key}", default=False) is None:
+            composed[section][key] = derived[section][key]
+    composed.experiment = composed.hydra.runtime.choices.get("experiment")
+
+
+def _members(section: str, found: Spec, stated: Stated) -> dict[str, Spec]:
+    """Return a section's stages in the order in which they were chosen, each with its kind."""
+    members, order = dict(_by_name(section, found)), stated.chosen.get(section)
+    order = [name for name in order if name in members] if isinstance(order, list) else []
+    members = {name: members[name] for name in (*order, *members)}
+    mapped = [name for name in stated.mapped.get(section, ()) if name in members and not name.isdigit()]
+    if any("kind" not in members[name] for name in mapped):  # A mapping with a new kind chooses its own.
+        members = _chosen_by_mapping(section, members, mapped, stated.typed)
+    unchosen = [name for name, spec in members.items() if "kind" not in spec]
+    chosen = [name for name in members if name not in unchosen]
+    for name in unchosen:
+        if section == "preprocess" and name.isdigit() and int(name) < len(chosen):
+            members[chosen[int(name)]] |= members.pop(name)
+            continue
+        check_choice(f"A name in {section}", name, [*chosen, *SEVERAL[section]])
+        # One more classifier changes no other result, but one more kind of features changes them all.
+        if section != "classifiers":
+            raise InputError(
+                f"{section}.{name} is set, but {section}={label(chosen)}. "
+                f"Add {section}={name}, or {section}={label([*chosen, name])}."
+            )
+    if not members and section != "preprocess":
+        raise InputError(f"{section} is empty. Choose at least one of: {', '.join(SEVERAL[section])}.")
+    return members
+
+
+def _chosen_by_mapping(section: str, members: Spec, mapped: list[str], typed: set[str]) -> Spec:
+    """Of the other members, keep those that the command line adds. One that it only sets keys of loses its kind."""
+    chosen = {name: {"kind": name} | members[name] for name in mapped}
+    for name in [name for name in members if name not in mapped]:
+        if keys := [key for key in members[name] if f"{section}.{name}.{key}" in typed]:
+            chosen[name] = members[name] if "kind" in keys else {key: members[name][key] for key in keys}
+    return chosen
+
+
+def _by_name(section: str, found: Spec, prefix: str = "") -> Iterator[tuple[str, Spec]]:
+    """The dots in a plug-in's name have made nested keys."""
+    for name, spec in found.items():
+        if not isinstance(spec, dict | None):
+            raise unknown_key(f"{section}.{prefix}{name}")
+        if (
+            spec
+            and all(isinstance(inner, dict | None) for inner in spec.values())
+            and name not in SEVERAL[section]
+        ):
+            yield from _by_name(section, spec, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", spec or {}
+
+
+def _locate(key: str, text: str, folder: Path) -> str:
+    """A path in a file lies beside that file, unless only the working folder has it."""
+    if "\0" in text:
+        raise InputError(f"{key} cannot be {text!r}. Put a path that has backslashes in single quotes.")
+    for spelling in (text, text.replace("\\", "/")):
+        beside, here = (start / expanduser(spelling) for start in (folder, Path.cwd()))
+        found = list(filter(exists, (beside, here)))
+        if len(found) == 2 and not beside.samefile(here):
+            raise InputError(f"{key} is {text}, which could be {beside} or {here}. Write the whole path.")
+        if found:
+            return str(found[0])
+    return str(folder / expanduser(text))

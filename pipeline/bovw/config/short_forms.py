@@ -1,0 +1,163 @@
+"""The short forms of docs/configuration.md, spelled out as Hydra's choices and overrides."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString, Transformer
+from hydra.errors import HydraException
+
+from bovw.config.schema import FIXED, GROUPS, KIND_KEYS, ONE_OF, SEVERAL, known_keys
+from bovw.config.settings import SECTIONS
+from bovw.errors import InputError
+from bovw.specs import escaped, label, named_specs
+
+MAX_TRIALS = 5000
+INPUT_PATHS = ("dataset.path", "dataset.archive", "evaluation.splits")
+PATHS = (*INPUT_PATHS, "cache.dir", "output", "hydra.run.dir", "hydra.sweep.dir")
+
+_NEVER_NULL = ("dataset.parts", "dataset.columns", *KIND_KEYS.values(), *SEVERAL, *ONE_OF, *FIXED)
+# These hold the user's own text, in which no sign is Hydra's.
+_TEXTS = re.compile(r"dataset\.(pattern|images|columns\.\w+)")
+# Hydra's grammar has no place for the = in blur:sigma=2, so such a stage is put in quotes for it.
+_QUOTED_OR_STAGE = re.compile(r"""('[^']*'|"[^"]*")|[\w.]+:\w+=[^,\[\]']*(?:,\w+=[^,\[\]']*)*""")
+
+
+class Swept(list[Any]):
+    """The values that a key takes in turn, as against one value that is a list."""
+
+
+@dataclass
+class Layer:
+    """The settings of one file or command line, in Hydra's two forms."""
+
+    #: Each group's option, or the names of its members.
+    choices: dict[str, Any] = field(default_factory=dict)
+    #: By dotted key.
+    values: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Layer":
+        layer = cls()
+        for key in sorted(settings, key=lambda key: "." in key):  # A key outranks the list that chose it.
+            layer._add(key, settings[key])
+        if layer.values.get("encoding.grids") is not None:  # An earlier layer's levels would replace them.
+            layer.values.setdefault("encoding.levels", None)
+        return layer
+
+    def _add(self, key: str, value: Any) -> None:
+        if value is None and key in _NEVER_NULL:
+            return  # It is left empty, and so keeps its default.
+        if key in SEVERAL and _chooses(value):
+            members = named_specs(value, key)
+            self.choices[key] = list(members)
+            for name, spec in members.items():
+                self.values |= {f"{key}.{name}.{inner}": item for inner, item in spec.items()}
+                if spec["kind"] == name and "." not in name:  # Hydra finds it among the group's options.
+                    del self.values[f"{key}.{name}.kind"]
+        elif isinstance(value, dict) and value:
+            for inner, item in value.items():
+                self._add(f"{key}.{inner}", item)
+        elif key in KIND_KEYS.values() or (key in GROUPS and value != {}):
+            group, name = key.partition(".")[0], label(value)
+            name = name.lower() if name.lower() in ONE_OF.get(group, ()) else name
+            self.choices[group] = (
+                None if group in ("experiment", "sweep") and name in ("none", "null") else name
+            )
+        else:
+            self.values[key] = value
+
+    def options(self) -> dict[str, Any]:
+        """The choices, less the members that are no options: plug-ins, and those under names of their own."""
+        return {
+            group: [name for name in chosen if f"{group}.{name}.kind" not in self.values]
+            if group in SEVERAL
+            else chosen
+            for group, chosen in self.choices.items()
+        }
+
+    def overrides(self, prefix: str = "") -> list[str]:
+        """As Hydra's overrides. A stage's key needs no +, since `specs.fill` knows best which there are."""
+        words = [
+            f"~{key}" if own is None else f"{prefix}{key}={_text(own)}" for key, own in self.options().items()
+        ]
+        for key, value in self.values.items():
+            of_stage = "." in key and key.partition(".")[0] in SECTIONS and (self.choices or not prefix)
+            words.append(f"{'++' if of_stage else prefix}{key}={_text(value)}")
+        return words
+
+
+def spelled_out(typed: Mapping[str, Any]) -> tuple[Layer, list[str], set[str]]:
+    """Return what a command line says, Hydra's overrides for that, and the groups that a + places last."""
+    fixed = [(key.strip(), value) for key, value in typed.items() if not isinstance(value, Swept)]
+    line = Layer.of({key: value for key, value in fixed if not key.startswith(("+", "~"))})
+    words, placed = line.overrides(), set()
+    for key, value in fixed:
+        name = key.lstrip("+~")
+        if key.startswith("+"):
+            added = Layer.of({name: value})
+            words += added.overrides(key.removesuffix(name))
+            line.values |= added.values
+            if name in SEVERAL:
+                line.values |= {f"{name}.{member}.kind": member for member in added.options().get(name, ())}
+            placed |= added.choices.keys() & {"experiment", "sweep"}
+        elif key.startswith("~") and name in SEVERAL and value is None:
+            line.choices[name] = []
+            words.append(f"{name}=[]")
+        elif key.startswith("~") and name in SEVERAL:
+            words.append(f"~{name}.{value}")
+        elif key.startswith("~"):
+            if name in GROUPS:
+                line.choices[name] = None
+            elif value is None and name in known_keys():
+                words.append(f"++{name}=0")  # Hydra would not remove a key that is null.
+            line.values[name] = None
+            words.append(key if value is None else f"{key}={_text(value)}")
+    return line, words, placed
+
+
+def _chooses(value: Any) -> bool:
+    """A mapping only sets keys, unless every member states its kind, as in a run's config.yaml."""
+    if not isinstance(value, dict) or "kind" in value:
+        return True
+    return bool(value) and all(isinstance(spec, dict) and "kind" in spec for spec in value.values())
+
+
+def _text(value: Any) -> str:
+    return label(value, lambda text: QuotedString(text, Quote.single).with_quotes())
+
+
+def read_value(key: str, text: str, sweeping: bool, options: Iterable[str] = ()) -> Any:
+    """Read what follows `key=` by Hydra's grammar. A path or the user's own text needs no quotes."""
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    is_part = key.startswith("dataset.parts.") and not re.search(r"[][,]", text)
+    if key in PATHS and os.path.exists(text):  # noqa: PTH110  Unlike pathlib's, it takes any text.
+        return escaped(os.path.abspath(text))  # noqa: PTH100
+    if (key in PATHS or is_part or _TEXTS.fullmatch(key)) and not is_quoted:
+        has_several = (
+            sweeping and key not in ("output", "dataset.pattern") and re.search(r",(?![^{]*\})", text)
+        )
+        if has_several:
+            return Swept(read_value(key, own.strip(), False) for own in text.split(","))
+        if text == "null":
+            return None
+        return text if key in PATHS or text.startswith("${") else escaped(text)
+    if key in SEVERAL:
+        text = _QUOTED_OR_STAGE.sub(lambda found: found[1] or f"'{found[0]}'", text)
+    try:
+        (override,) = OverridesParser.create().parse_overrides([f"key={text}"])
+        if isinstance(value := override.value(), Glob):
+            return Swept(value.filter(list(options)))
+        if not override.is_sweep_override():
+            return value
+        values = islice(override.sweep_iterator(Transformer.identity), MAX_TRIALS + 1)
+        return Swept(map(Override._convert_value, values))
+    except (HydraException, ArithmeticError, ValueError, TypeError, RecursionError) as error:
+        raise InputError(
+            f"Cannot read {key}={text}: {str(error).splitlines()[0]}. Write a value, a list as [a,b], or a "
+            "sweep as a,b or range(1,5), and put text that has other signs in quotes."
+        ) from None
