@@ -40,7 +40,7 @@ def test_the_digest_is_of_the_whole_content(tmp_path):
         digest_file(tmp_path / "b")
 
 
-def test_copies_and_groups_chain_into_units():
+def test_duplicates_and_given_groups_chain_into_groups():
     groups, digests = ["g", "g", "h", "h", None, None, None], ["p", "q", "q2", "r", "s", "s", "t"]
     found = audited([("a", None, group, digest) for group, digest in zip(groups, digests, strict=True)])
     assert found.families.copy_ids.tolist() == [0, 1, 1, 2, 3, 3, 4]
@@ -89,20 +89,20 @@ def test_the_summary_accounts_for_every_file():
 
 
 @pytest.mark.parametrize(
-    ("duplicates", "units"),
+    ("duplicates", "expected"),
     [
         ("related", [0, 0, 0, 0, 1, 2, 3, 4]),
         ("exact", [0, 0, 1, 1, 2, 3, 4, 5]),
         ("keep", [0, 1, 2, 2, 3, 4, 5, 6]),
     ],
 )
-def test_duplicates_says_what_stays_together(duplicates, units):
+def test_duplicates_says_what_stays_together(duplicates, expected):
     groups, digests = [None, None, "g", "g", *[None] * 4], ["p", "p2", *"qrstuv"]
     rows = [("a", None, group, digest) for group, digest in zip(groups, digests, strict=True)]
-    assert audited(rows, related=[("p2", "q")], duplicates=duplicates).groups.tolist() == units
+    assert audited(rows, related=[("p2", "q")], duplicates=duplicates).groups.tolist() == expected
 
 
-def test_a_family_is_listed_with_its_copies_and_the_pair_that_crosses_first():
+def test_a_family_is_listed_with_its_duplicates_and_the_pair_that_crosses_first():
     parts = ["train", "train", "train", "test", *["train"] * 5]
     rows = [("a", part, None, digest) for part, digest in zip(parts, ["p", "p2", *"qrstuvw"], strict=True)]
     summary = audited(rows, related=[("p", "q"), ("q", "r")]).summary()
@@ -123,7 +123,7 @@ def chained(labels, *families):
 
 
 @pytest.mark.parametrize(
-    ("labels", "families", "units"),
+    ("labels", "families", "expected"),
     [
         ("a" * 20 + "b" * 20, [range(40)], 40),
         ("a" * 20 + "b" * 20, [range(15), range(20, 34)], 40),
@@ -135,21 +135,21 @@ def chained(labels, *families):
     ],
     ids=[
         "a fixed camera",
-        "a sample a class",
+        "one sample per class",
         "four jigs",
-        "two clips a class",
+        "two clips per class",
         "half a class",
         "one crowd",
         "few",
     ],
 )
-def test_only_crowds_are_taken_apart(labels, families, units):
+def test_only_crowds_are_taken_apart(labels, families, expected):
     found = chained(labels, *families)
-    assert len(set(found.groups)) == units
-    assert bool(found.notes) == bool(found.summary()["crowds"]) == (units > 30)
+    assert len(set(found.groups)) == expected
+    assert bool(found.notes) == bool(found.summary()["crowds"]) == (expected > 30)
 
 
-def test_many_versions_of_one_picture_are_related_shots_and_no_copies():
+def test_many_versions_of_one_picture_are_related_shots_and_no_duplicates():
     rows = [("a", None, None, f"p{n}") for n in range(9)] + [("a", None, None, own) for own in "abcdefghijk"]
     assert audited(rows).summary()["copies"] == []
     assert len(set(audited(rows).groups)) == 12

@@ -58,7 +58,7 @@ def test_other_columns_are_no_groups(tmp_path, title, values):
 def test_a_column_that_is_the_label_by_another_name_is_passed_over_aloud(tmp_path):
     listing = listed(tmp_path, person_id="111111222222")
     assert {item.group for item in listing.items} == {None}
-    assert "one value a class" in listing.notes[0]
+    assert "one value per class" in listing.notes[0]
 
 
 def test_a_patient_may_have_several_labels(tmp_path):

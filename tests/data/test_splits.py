@@ -18,17 +18,17 @@ from bovw.data.splitting.stratified import inner_folds
 from bovw.errors import InputError
 
 
-def data(labels, units=None, parts=None, narrow=None):
+def data(labels, groups=None, parts=None, exact=None):
     """One image per letter of `labels`; `parts` has T for train, V for val and E for test."""
     names = {"T": "train", "V": "val", "E": "test", "-": None}
     rows = enumerate(zip(labels, parts or "-" * len(labels), strict=True))
     items = tuple(
         Item(Path(str(row)), f"{label}/{row}.png", label, names[part]) for row, (label, part) in rows
     )
-    units = np.arange(len(items)) if units is None else np.array(units)
+    groups = np.arange(len(items)) if groups is None else np.array(groups)
     no_pairs = np.empty((0, 2), np.intp)
-    narrow = units if narrow is None else np.array(narrow)
-    families = Families(narrow, units, units, narrow, no_pairs, no_pairs, np.zeros(len(items), bool))
+    exact = groups if exact is None else np.array(exact)
+    families = Families(exact, groups, groups, exact, no_pairs, no_pairs, np.zeros(len(items), bool))
     return Audit(items, tuple(f"d{row}" for row in range(len(items))), (), families)
 
 
@@ -49,7 +49,7 @@ def test_a_holdout_is_stratified_and_seeded():
     assert sides(first) != sides(make_splits(audit, Protocol(), 1)[0])
 
 
-def test_per_class_pools_the_parts_and_stays_exact_with_copies():
+def test_per_class_pools_the_parts_and_stays_exact_with_duplicates():
     audit = data("a" * 30 + "b" * 12, [0, 0, 0, 1, 1, *range(5, 42)], "TE" * 21)
     protocol = Protocol("per_class", train_per_class=10, max_test_per_class=5, repeats=5, pool=True)
     for split in make_splits(audit, protocol, 0):
@@ -68,12 +68,12 @@ def test_kfold_tests_each_image_once_in_fewer_folds_if_it_must():
 @given(
     st.sampled_from(["holdout", "per_class", "kfold"]), st.integers(15, 60), st.integers(0, 99), st.booleans()
 )
-def test_units_never_cross_and_every_class_trains(kind, unit_count, seed, mixed):
-    units = np.random.default_rng(seed).permutation(90) % unit_count
-    labels = np.array(list("abc"))[(np.arange(90) if mixed else units) % 3].tolist()
-    audit = data(labels, units)
+def test_groups_never_cross_and_every_class_trains(kind, group_count, seed, mixed):
+    groups = np.random.default_rng(seed).permutation(90) % group_count
+    labels = np.array(list("abc"))[(np.arange(90) if mixed else groups) % 3].tolist()
+    audit = data(labels, groups)
     for split in make_splits(audit, Protocol(kind, train_per_class=18), seed):
-        assert len(split.test) and not set(units[split.train]) & set(units[split.test])
+        assert len(split.test) and not set(groups[split.train]) & set(groups[split.test])
         assert set(counts(audit, split.train)) == set("abc")
 
 
@@ -123,11 +123,11 @@ def test_per_class_draws_from_a_given_training_part_and_keeps_its_test_part():
 
 @pytest.mark.parametrize(("shared", "redrawn"), [(5, False), (6, True)])
 def test_a_given_split_is_drawn_again_if_it_would_lose_over_half_of_a_class(shared, redrawn):
-    units = np.arange(32)
-    units[20 : 20 + shared] = units[:shared]
-    audit = data("a" * 10 + "b" * 10 + "a" * 6 + "b" * 6, units, "T" * 20 + "E" * 12)
+    groups = np.arange(32)
+    groups[20 : 20 + shared] = groups[:shared]
+    audit = data("a" * 10 + "b" * 10 + "a" * 6 + "b" * 6, groups, "T" * 20 + "E" * 12)
     (split,) = make_splits(audit, Protocol(), 0)
-    assert set(units[split.train]).isdisjoint(units[split.test])
+    assert set(groups[split.train]).isdisjoint(groups[split.test])
     assert len(split.left_out) == (0 if redrawn else shared)
     assert [line.count("training images of 'a' have") for line in split.preface] == [1] * redrawn
 
@@ -139,10 +139,10 @@ def test_a_validation_part_that_lacks_a_class_is_not_tuned_on():
 
 
 def test_two_clips_a_class_are_tested_apart_and_tuned_within():
-    audit = data("a" * 8 + "b" * 8, np.arange(16) // 4, narrow=range(16))
+    audit = data("a" * 8 + "b" * 8, np.arange(16) // 4, exact=range(16))
     (split,) = make_splits(audit, Protocol(), 0)
     assert len(split.test) == 8 and set(audit.groups[split.train]).isdisjoint(audit.groups[split.test])
-    assert "validation figures are too high" in split.notes[0]
+    assert "validation accuracy is too high" in split.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_two_clips_a_class_are_tested_apart_and_tuned_within():
     [
         (data("aaaa"), {}, r"only one class, 'a' \(4 images\)"),
         (data("abbb" + "c" * 50), {"kind": "kfold"}, r"test on: 'a' \(1 image\)\. .* Add images"),
-        (data("aabbbb", [0, 0, 1, 2, 3, 4]), {}, r"'a' \(2 images\).*copies"),
+        (data("aabbbb", [0, 0, 1, 2, 3, 4]), {}, r"'a' \(2 images\).*duplicates"),
         (
             data("aaabbbb"),
             {"kind": "per_class", "train_per_class": 3},
@@ -184,13 +184,13 @@ def test_inner_folds_bend_to_small_classes():
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 14)), min_size=1, max_size=40), st.integers(2, 5))
-def test_inner_folds_keep_units_whole_and_classes_in_training(rows, folds):
-    labels, units = np.array(rows).T
-    fold = inner_folds(labels, units, folds, 0)
-    assert len(set(zip(units, fold, strict=True))) == len(set(units))
+def test_inner_folds_keep_groups_whole_and_classes_in_training(rows, folds):
+    labels, groups = np.array(rows).T
+    fold = inner_folds(labels, groups, folds, 0)
+    assert len(set(zip(groups, fold, strict=True))) == len(set(groups))
     assert set(fold) - {-1} == set(range(fold.max() + 1)) and fold.max() < folds
     assert all(set(labels[fold != held]) == set(labels) for held in range(fold.max() + 1))
-    np.testing.assert_array_equal(inner_folds((9 - labels).astype(str), 1000 - 7 * units, folds, 0), fold)
+    np.testing.assert_array_equal(inner_folds((9 - labels).astype(str), 1000 - 7 * groups, folds, 0), fold)
 
 
 def test_saved_splits_follow_content_through_renaming_and_loss(tmp_path):
@@ -205,11 +205,11 @@ def test_saved_splits_follow_content_through_renaming_and_loss(tmp_path):
         assert "no longer" in after.notes[0] and "not used" in after.notes[1]
 
 
-def test_saved_byte_copies_keep_their_own_sides(tmp_path):
+def test_saved_byte_duplicates_keep_their_own_sides(tmp_path):
     audit = replace(data("aaabbab", [0, 1, 2, 3, 4, 0, 6], "TTTTTEE"), digests=tuple("0123406"))
     (saved,) = make_splits(audit, Protocol(), 0)
     save_splits(tmp_path / "s.json", audit, [saved])
-    families = replace(audit.families, units=audit.groups[::-1])
+    families = replace(audit.families, groups=audit.groups[::-1])
     turned = replace(audit, items=audit.items[::-1], digests=audit.digests[::-1], families=families)
     (loaded,) = make_splits(turned, Protocol(splits=str(tmp_path / "s.json")), 0)
     assert sides(loaded) == [[2, 3, 4, 5], [], [0, 1], [6]]

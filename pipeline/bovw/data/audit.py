@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,6 @@ from bovw.imaging.reading.decoding import unreadable
 
 TINY_CLASS = 5
 _NO_LABEL = ("na", "n/a", "nan", "#n/a", "null", "?")
-_PARTS = ("train", "val", "test")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -54,7 +53,7 @@ class Audit:
     skipped: tuple[tuple[str, str], ...] = ()
     ignored: tuple[str, ...] = ()
     empty_classes: tuple[str, ...] = ()
-    #: Sentences that stand beside the figures.
+    #: Sentences that stand beside the metrics.
     notes: tuple[str, ...] = ()
     #: Sentences on how the data set was read.
     reading: tuple[str, ...] = ()
@@ -64,7 +63,7 @@ class Audit:
     @property
     def groups(self) -> np.ndarray:
         """A number for each image. Those that share one never cross a split or a fold."""
-        return self.families.units
+        return self.families.groups
 
     @property
     def sizes(self) -> np.ndarray:
@@ -73,15 +72,15 @@ class Audit:
 
     def summary(self) -> dict[str, Any]:
         """Return the findings as plain counts and lists, ready for JSON."""
-        copy_ids, labels = self.families.copy_ids, [item.label for item in self.items]
-        copies = [self._describe_copies(rows) for rows in _sets(copy_ids)]
+        labels = [item.label for item in self.items]
+        duplicates = [self._describe_duplicates(rows) for rows in _sets(self.families.copy_ids)]
         related = self._describe_families(self.families.pairs)
-        pictures = Counter(label for label, _ in set(zip(labels, copy_ids.tolist(), strict=True)))
-        parts = {
-            part: dict(sorted(counts.items()))
-            for part in _PARTS
-            if (counts := Counter(item.label for item in self.items if item.part == part))
-        }
+        pictures = Counter(label for label, _ in set(zip(labels, self.families.copy_ids, strict=True)))
+        parts, missing = {}, {}
+        for part in ("train", "val", "test"):
+            if counts := Counter(item.label for item in self.items if item.part == part):
+                parts[part] = dict(sorted(counts.items()))
+                missing[part] = sorted(pictures.keys() - counts.keys())
         return {
             "images": len(self.items),
             "classes": dict(sorted(Counter(labels).items())),
@@ -90,16 +89,14 @@ class Audit:
             "sizes": self._size_range(),
             "skipped": [{"name": name, "reason": reason} for name, reason in self.skipped],
             "ignored": list(self.ignored),
-            "copies": copies,
-            "copies_across_parts": sum(len(found["parts"]) > 1 for found in copies),
+            "copies": duplicates,
+            "copies_across_parts": sum(len(found["parts"]) > 1 for found in duplicates),
             "related": related,
             "related_across_parts": sum(len(found["parts"]) > 1 for found in related),
             "crowds": self._describe_families(self.families.crowd_pairs),
             "groups_across_parts": self._groups_across_parts(),
-            "label_conflicts": [found for found in copies if len(found["labels"]) > 1],
-            "missing_classes": {
-                part: missing for part in parts if (missing := sorted(pictures.keys() - parts[part].keys()))
-            },
+            "label_conflicts": [found for found in duplicates if len(found["labels"]) > 1],
+            "missing_classes": {part: classes for part, classes in missing.items() if classes},
             "doubtful_labels": _doubtful_labels(labels),
             "tiny_classes": {label: count for label, count in sorted(pictures.items()) if count < TINY_CLASS},
             "empty_classes": list(self.empty_classes),
@@ -115,7 +112,7 @@ class Audit:
             "parts": sorted({item.part for item in items if item.part}),
         }
 
-    def _describe_copies(self, rows: list[int]) -> dict[str, Any]:
+    def _describe_duplicates(self, rows: list[int]) -> dict[str, Any]:
         return self._describe(rows) | {"same_bytes": len({self.digests[row] for row in rows}) == 1}
 
     def _describe_families(self, pairs: np.ndarray) -> list[dict[str, Any]]:
@@ -204,7 +201,7 @@ def audit(
         skipped=tuple(skipped),
         ignored=tuple(listing.ignored),
         empty_classes=tuple(sorted(classes - {item.label for item in items})),
-        notes=(*listing.notes, *patient_notes, *_label_notes(items), *_crowd_notes(families, len(items))),
+        notes=(*listing.notes, *patient_notes, *_notes(items, families)),
         reading=listing.reading,
         unused=listing.left_out,
     )
@@ -235,21 +232,15 @@ def _doubtful_labels(labels: Iterable[str]) -> list[str]:
     return sorted(label for label, form in forms.items() if counts[form] > 1 or form in _NO_LABEL)
 
 
-def _label_notes(items: Sequence[Item]) -> list[str]:
-    if not (doubtful := _doubtful_labels(item.label for item in items)):
-        return []
-    return [f"These classes may be missing values, or two spellings of one class: {some(doubtful)}."]
-
-
-def _crowd_notes(families: Families, images: int) -> list[str]:
-    if not len(families.crowd_pairs):
-        return []
-    crowded = np.isin(families.copy_ids, families.copy_ids[families.crowd_pairs]).sum()
-    return [
-        f"{crowded:,} of the {images:,} images are related to much of their class, as under a fixed camera "
-        "or with one sample a class, and cannot be kept on one side. Among them only exact copies count, so "
-        "the figures hold for that camera or those samples."
-    ]
+def _notes(items: Sequence[Item], families: Families) -> Iterator[str]:
+    if doubtful := _doubtful_labels(item.label for item in items):
+        yield f"These classes may be missing values, or two spellings of one class: {some(doubtful)}."
+    if crowded := np.isin(families.copy_ids, families.copy_ids[families.crowd_pairs]).sum():
+        yield (
+            f"{crowded:,} of the {len(items):,} images are related to much of their class, as under a fixed "
+            "camera or with one sample per class, and cannot be kept on one side. Among them only exact "
+            "duplicates count, so the metrics hold for that camera or those samples."
+        )
 
 
 def _sets(ids: np.ndarray) -> Iterable[list[int]]:

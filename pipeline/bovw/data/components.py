@@ -1,43 +1,26 @@
-"""Disjoint sets of rows."""
+"""Rows that belong together, as ids that are equal or as (m, 2) links between them."""
 
 import numpy as np
 
 
-class Clusters:
-    """Rows 0 to count − 1, each alone until it is joined to another."""
-
-    def __init__(self, count: int) -> None:
-        self._parent = np.arange(count)
-
-    def join(self, first: int, second: int) -> None:
-        low, high = sorted((self._root(first), self._root(second)))
-        self._parent[high] = low
-
-    def ids(self, rows: np.ndarray) -> np.ndarray:
-        """Return the lowest row of each given row's cluster."""
-        roots = self._parent[rows]
-        while not np.array_equal(above := self._parent[roots], roots):
-            self._parent[rows] = roots = above
-        return roots
-
-    def _root(self, row: int) -> int:
-        parent = self._parent
-        while parent[row] != row:
-            parent[row] = parent[parent[row]]
-            row = int(parent[row])
-        return row
-
-
 def joined(count: int, *links: np.ndarray) -> np.ndarray:
-    """Return for each of `count` rows the lowest row that some chain of (m, 2) `links` leads to."""
-    clusters = Clusters(count)
-    for first, second in np.concatenate(links).tolist():
-        clusters.join(first, second)
-    return clusters.ids(np.arange(count))
+    """Return for each of `count` rows the lowest row of its connected component."""
+    # Prediction imports this module, and SciPy's graphs take a quarter of a second to load.
+    from scipy.sparse import coo_array, csgraph
+
+    first, second = np.concatenate(links).T
+    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return first_rows(csgraph.connected_components(graph, directed=False)[1])
 
 
 def links_within(ids: np.ndarray) -> np.ndarray:
-    """Return (m, 2) links from the first row of each value of `ids` to its other rows."""
+    """Return links from the first row of each value of `ids` to its other rows."""
+    first = first_rows(ids)
+    later = np.flatnonzero(first != np.arange(len(ids)))
+    return np.column_stack([first[later], later])
+
+
+def first_rows(ids: np.ndarray) -> np.ndarray:
+    """Return for each row the first row that has its value."""
     _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
-    later = np.flatnonzero(first[inverse] != np.arange(len(ids)))
-    return np.column_stack([first[inverse[later]], later])
+    return first[inverse]

@@ -1,9 +1,11 @@
-"""Finding resized and recompressed copies of one picture.
+"""Finding duplicates: one picture, resized or recompressed.
 
 A fingerprint is a thumbnail: 16×16 means of brightness and 4×4 means of two colour differences. Resizing
 and recompression hardly move such means, while two photographs of one thing differ in them. Pictures whose
 fingerprints agree are then compared in a close-up, where a scratch would show. All tolerances are in
 grey levels out of 255.
+
+Candidates come from the overlapping leaves of a spill tree (Liu et al., 2004).
 """
 
 from collections.abc import Callable, Iterator
@@ -11,9 +13,10 @@ from collections.abc import Callable, Iterator
 import cv2
 import numpy as np
 
-from bovw.data.components import Clusters
+from bovw.data.components import first_rows
 from bovw.imaging.reading.decoding import Picture
 from bovw.jit import inlined, kernel
+from bovw.threads import blocks
 
 _SIDE = 16
 _CELLS = _SIDE**2
@@ -63,7 +66,7 @@ def fingerprint(picture: Picture) -> np.ndarray:
 
 
 def close_up(picture: Picture) -> np.ndarray:
-    """Return 8-bit grey means of at least 3×3 pixels, up to 128 a side."""
+    """Return 8-bit grey means of at least 3×3 pixels, up to 128 per side."""
     grey = np.rint(picture.array() * 255).astype(np.uint8)
     return _area_means(grey, np.clip(np.array(grey.shape) // 3, 1, _CLOSE_UP_SIDE))
 
@@ -86,7 +89,7 @@ def find_copies(
     Parameters
     ----------
     fingerprints
-        One row a picture.
+        One row per picture.
     sizes
         (n, 2) width and height.
     confirm
@@ -94,23 +97,25 @@ def find_copies(
 
     Returns
     -------
-    copy_ids
+    duplicate_ids
         For each row, the lowest row that shows the same picture.
     mistakable
         For each row, whether its fingerprint agrees with that of another picture.
     """
-    clusters, refuted = Clusters(len(fingerprints)), np.zeros(len(fingerprints), np.intp)
+    from scipy.cluster.hierarchy import DisjointSet  # Slow to load, and prediction imports this module.
+
+    sets, refuted = DisjointSet(range(len(fingerprints))), np.zeros(len(fingerprints), np.intp)
     detail, coarse = _describe(fingerprints)
-    for rows in _blocks(coarse, np.flatnonzero(detail > 0)):
+    for rows in _leaves(coarse, np.flatnonzero(detail > 0)):
         # Whole numbers this small keep float32 exact, so the result does not depend on the BLAS.
         cells = fingerprints[rows, :_CELLS].astype(np.float32) - 128
         products = cells @ cells.T
         distances = products.diagonal() + products.diagonal()[:, None] - 2 * products
         reach = _CELLS * np.minimum(_MAX_ERROR, _MAX_ERROR_PER_DETAIL * detail[rows]) ** 2
         untried = distances <= np.minimum(reach, reach[:, None])
-        # Each row tries its nearest outside its cluster: a thousand copies need no million comparisons.
+        # Each row tries its nearest outside its set: a thousand duplicates need no million comparisons.
         for _ in range(_ROUNDS):
-            ids = clusters.ids(rows)
+            ids = np.array([sets[row] for row in rows.tolist()])
             untried &= ids != ids[:, None]
             seekers = np.flatnonzero(untried.any(axis=1) & (refuted[rows] < _MOST_REFUTED))
             if not len(seekers):
@@ -122,9 +127,9 @@ def find_copies(
             alike = np.unique(np.sort(alike, axis=1), axis=0)
             confirmed = confirm(alike)
             np.add.at(refuted, alike[~confirmed].ravel(), 1)
-            for first, second in alike[confirmed]:
-                clusters.join(first, second)
-    return clusters.ids(np.arange(len(fingerprints))), refuted > 0
+            for first, second in alike[confirmed].tolist():
+                sets.merge(first, second)
+    return first_rows(np.array([sets[row] for row in sets])), refuted > 0
 
 
 def _area_means(grey: np.ndarray, shape: np.ndarray) -> np.ndarray:
@@ -164,8 +169,7 @@ def _describe(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     basis = np.kron(waves, waves)
     detail = np.empty(len(fingerprints), np.float32)
     coarse = np.empty((len(fingerprints), _FREQUENCIES**2), np.float32)
-    for start in range(0, len(fingerprints), _BLOCK_ROWS):
-        block = slice(start, start + _BLOCK_ROWS)
+    for block in blocks(len(fingerprints), _BLOCK_ROWS):
         cells = fingerprints[block, :_CELLS].astype(np.float32)
         grid = cells.reshape(-1, _SIDE, _SIDE)
         detail[block] = np.sqrt(sum(np.diff(grid, axis=axis).var(axis=(1, 2)) for axis in (1, 2)) / 2)
@@ -173,7 +177,7 @@ def _describe(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return detail, coarse
 
 
-def _blocks(coarse: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+def _leaves(coarse: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
     """Halve the rows along their widest coefficient until they are few enough to compare all with all.
 
     The halves overlap, so that a close pair is not parted. The cap on that bounds the work by n^1.36.
@@ -185,8 +189,8 @@ def _blocks(coarse: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
     order = np.argsort(values, kind="stable")
     middle = len(rows) // 2
     overlap = np.count_nonzero(values[order[middle:]] <= values[order[middle - 1]] + _OVERLAP_WIDTH)
-    yield from _blocks(coarse, rows[order[: middle + min(int(overlap), int(_MAX_OVERLAP * len(rows)))]])
-    yield from _blocks(coarse, rows[order[middle:]])
+    yield from _leaves(coarse, rows[order[: middle + min(int(overlap), int(_MAX_OVERLAP * len(rows)))]])
+    yield from _leaves(coarse, rows[order[middle:]])
 
 
 def _same_picture(fingerprints: np.ndarray, sizes: np.ndarray, detail: np.ndarray) -> np.ndarray:
@@ -194,9 +198,8 @@ def _same_picture(fingerprints: np.ndarray, sizes: np.ndarray, detail: np.ndarra
     side = sizes.min(axis=(0, 2))
     allowed = _ROUNDING_ERROR + np.minimum(_COMPRESSION_ERROR_PER_SIDE / side, _MAX_COMPRESSION_ERROR)
     resized = (sizes[0] != sizes[1]).any(axis=1)
-    allowed = np.minimum(
-        allowed + resized * _RESAMPLING_SHIFT * _SIDE / side * detail.min(axis=0), _MAX_ERROR
-    )
+    resampling = np.where(resized, _RESAMPLING_SHIFT * _SIDE / side * detail.min(axis=0), 0)
+    allowed = np.minimum(allowed + resampling, _MAX_ERROR)
     difference = np.abs(fingerprints[0].astype(np.float32) - fingerprints[1])
     brightness, colour = difference[:, :_CELLS], difference[:, _CELLS:]
     return (

@@ -1,7 +1,7 @@
-"""Which images must stay together: copies, related pictures, and the rows of a group.
+"""Which images must stay together: duplicates, related pictures (near-duplicates), and groups.
 
-Related is not the same as leaked. Under a fixed camera, or with one sample a class, nearly all pictures are
-related, and that is the task. Such a crowd cannot be kept on one side, so within it only copies count.
+Related is not the same as leaked. Under a fixed camera, or with one sample per class, nearly all pictures are
+related, and that is the task. Such a crowd cannot be kept on one side, so within it only duplicates count.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from bovw.data.splitting.stratified import numbered
 #: The values of `evaluation.duplicates`.
 DUPLICATES = ("related", "exact", "keep")
 
-# Shots that differ only in their noise pass for copies. More versions of a picture than this are such shots.
+# Shots that differ only in their noise pass for duplicates. More versions than this are such shots.
 _MOST_VERSIONS = 8
 # A crowd holds all of a class. Or most of it, with this many pictures and this many times any other family's.
 _DOMINANT_PICTURES, _LEAD = 8, 4
@@ -44,15 +44,15 @@ class Families:
     copy_ids: np.ndarray
     #: The same picture or related ones, outside any crowd.
     family_ids: np.ndarray
-    #: What never crosses a split or a fold: groups, joined by whatever `evaluation.duplicates` asks for.
-    units: np.ndarray
-    #: Groups joined by copies at most.
-    narrow_units: np.ndarray
-    #: (m, 2) related rows, no copies of each other, that connect each family.
+    #: What never crosses a split or a fold: the given groups, joined as `evaluation.duplicates` asks.
+    groups: np.ndarray
+    #: The given groups, joined by exact duplicates at most.
+    exact_groups: np.ndarray
+    #: (m, 2) related rows, no duplicates of each other, that connect each family.
     pairs: np.ndarray
     #: The same for each crowd.
     crowd_pairs: np.ndarray
-    #: Whether a new shot could be taken for a copy of the image, by its fingerprint.
+    #: Whether a new shot could be taken for a duplicate of the image, by its fingerprint.
     mistakable: np.ndarray
 
 
@@ -63,22 +63,22 @@ def find_families(labels: np.ndarray, groups: np.ndarray, likeness: Likeness, du
     crowded = _in_crowds(likeness.version_ids, likeness.pixel_ids, labels)
     shots = (versions > _MOST_VERSIONS) | (crowded & (versions >= _SPANNING_PICTURES))
     copy_ids = numbered(np.where(shots, count + numbered(likeness.pixel_ids), numbered(likeness.version_ids)))
-    copies = links_within(copy_ids)
+    same_picture = links_within(copy_ids)
 
     pairs = np.concatenate([likeness.related, links_within(likeness.version_ids)])
     pairs = np.unique(np.sort(pairs[copy_ids[pairs[:, 0]] != copy_ids[pairs[:, 1]]], axis=1), axis=0)
     if duplicates != "related":
         pairs = pairs[:0]
-    narrow = joined(count, grouped) if duplicates == "keep" else joined(count, grouped, copies)
-    in_crowd = _in_crowds(joined(count, grouped, copies, pairs), copy_ids, labels)[pairs[:, 0]]
+    exact = joined(count, grouped) if duplicates == "keep" else joined(count, grouped, same_picture)
+    in_crowd = _in_crowds(joined(count, grouped, same_picture, pairs), copy_ids, labels)[pairs[:, 0]]
     kept = pairs[~in_crowd]
     return Families(
         copy_ids=copy_ids,
-        family_ids=numbered(joined(count, copies, kept)),
-        units=numbered(joined(count, links_within(narrow), kept)),
-        narrow_units=numbered(narrow),
+        family_ids=numbered(joined(count, same_picture, kept)),
+        groups=numbered(joined(count, links_within(exact), kept)),
+        exact_groups=numbered(exact),
         pairs=kept,
-        crowd_pairs=pairs[in_crowd & (narrow[pairs[:, 0]] != narrow[pairs[:, 1]])],
+        crowd_pairs=pairs[in_crowd & (exact[pairs[:, 0]] != exact[pairs[:, 1]])],
         mistakable=likeness.mistakable | shots,
     )
 
@@ -90,7 +90,7 @@ def _distinct_per(sets: np.ndarray, members: np.ndarray) -> np.ndarray:
 
 
 def _in_crowds(sets: np.ndarray, pictures: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Mark the rows of each set that holds most of a class, or much of two. Copies count once."""
+    """Mark the rows of each set that holds most of a class, or much of two. Duplicates count once."""
     distinct = np.unique([labels, sets, pictures], axis=1)
     (label, member), sizes = np.unique(distinct[:2], axis=1, return_counts=True)
     class_sizes = np.bincount(label, sizes)[label]

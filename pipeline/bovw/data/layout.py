@@ -116,7 +116,7 @@ class Listing:
     items: tuple[Item, ...]
     ignored: tuple[str, ...] = ()
     empty_classes: tuple[str, ...] = ()
-    #: Sentences that stand beside the figures.
+    #: Sentences that stand beside the metrics.
     notes: tuple[str, ...] = ()
     #: Sentences on how it was read. A run starts with them.
     reading: tuple[str, ...] = ()
@@ -160,6 +160,10 @@ def some(names: Iterable[str], most: int = 4) -> str:
     distinct = sorted(set(names))
     more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
     return ", ".join(distinct[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _check_pattern(pattern: str) -> None:

@@ -1,4 +1,4 @@
-"""Finding related pictures: edited copies of one picture, and near-identical views of one thing.
+"""Finding related pictures (near-duplicates): edits of one picture, and near-identical views of one thing.
 
 Each picture is compared with a fixed number of others, and with none that it is already linked to. So the
 time is linear in the number of pictures, even if they are all frames of one clip.
@@ -6,7 +6,7 @@ time is linear in the number of pictures, even if they are all frames of one cli
 
 import numpy as np
 
-from bovw.data.components import Clusters
+from bovw.data.components import joined, links_within
 from bovw.search.neighbours import likely_relatives
 from bovw.search.sketch import Sketches
 from bovw.search.verification import agreements
@@ -35,23 +35,19 @@ def find_relatives(sketches: Sketches, workers: int = 1, known: int = 0) -> np.n
     (m, 2) array
         Pairs of rows that passed the geometric check: enough of them to connect each family.
     """
-    everyone = np.arange(len(sketches.starts) - 1)
-    clusters, rows = Clusters(len(everyone)), everyone
-    for row in range(1, known):
-        clusters.join(0, row)
-    links, tried = [np.empty((0, 2), np.int64)], np.empty(0, np.int64)
-    for orders, count in _PASSES:
-        before = clusters.ids(everyone)
-        for others in likely_relatives(sketches, rows, before, orders, count, workers).T:
-            families = clusters.ids(everyone)
+    count = len(sketches.starts) - 1
+    rows = np.arange(count)
+    families = np.where(rows < known, 0, rows)
+    links, tried = [], np.empty(0, np.int64)
+    for orders, candidates in _PASSES:
+        before = families
+        for others in likely_relatives(sketches, rows, before, orders, candidates, workers).T:
             apart = (others >= 0) & (families[rows] != families[others])
             pairs = np.sort([rows[apart], others[apart]], axis=0)
-            fresh = np.setdiff1d(pairs[0] * len(everyone) + pairs[1], tried)
+            fresh = np.setdiff1d(pairs[0] * count + pairs[1], tried)
             tried = np.concatenate([tried, fresh])
-            links.append(_related(sketches, np.column_stack(np.divmod(fresh, len(everyone))), workers))
-            for first, second in links[-1].tolist():
-                clusters.join(first, second)
-        families = clusters.ids(everyone)
+            links.append(_related(sketches, np.column_stack(np.divmod(fresh, count)), workers))
+            families = joined(count, links_within(families), links[-1])
         rows = np.flatnonzero(np.isin(families, families[families != before]))
         if not len(rows):
             break

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bovw.data.audit import Audit
+from bovw.data.layout import counted, some
 from bovw.data.splitting.split_file import Split
 from bovw.data.splitting.stratified import inner_folds
 from bovw.errors import InputError
@@ -14,11 +15,11 @@ _NAMED = 20
 
 
 def tuning_groups(audit: Audit, train: np.ndarray) -> np.ndarray:
-    """Return the units of the inner folds. If no class has two families in training, those are divided."""
+    """Return the groups of the inner folds. If no class has two families in training, those are divided."""
     labels = [audit.items[row].label for row in train.tolist()]
     if len(set(zip(labels, audit.groups[train].tolist(), strict=True))) > len(set(labels)):
         return audit.groups
-    return audit.families.narrow_units
+    return audit.families.exact_groups
 
 
 def require_two_classes(labels: np.ndarray, what: str, audit: Audit) -> None:
@@ -58,11 +59,11 @@ def split_notes(split: Split, labels: np.ndarray, audit: Audit) -> list[str]:
             f"Unseen in training, so their test images count as errors: {class_counts(tested, unseen)}."
         )
     if len(tested) and (untested := np.setdiff1d(trained, tested).tolist()):
-        notes.append(f"The figures leave out the classes that have no test image: {some_names(untested)}.")
+        notes.append(f"The metrics leave out the classes that have no test image: {some_names(untested)}.")
     if not len(split.validation) and tuning_groups(audit, split.train) is not audit.groups:
         notes.append(
             "Each class trains on one family of related pictures, so settings were chosen within those. "
-            "The test figures hold, and the validation figures are too high."
+            "The test accuracy holds, and the validation accuracy is too high."
         )
     return notes
 
@@ -70,13 +71,8 @@ def split_notes(split: Split, labels: np.ndarray, audit: Audit) -> list[str]:
 def class_counts(labels: np.ndarray, classes: Sequence[str]) -> str:
     """Name some classes, with how many of `labels` each has."""
     counts = Counter(labels.tolist())
-    return _listed([f"{name!r} ({counts[name]} image{'s' * (counts[name] != 1)})" for name in classes])
+    return some((f"{name!r} ({counted(counts[name], 'image')})" for name in classes), _NAMED)
 
 
 def some_names(classes: Sequence[str]) -> str:
-    return _listed(list(map(repr, classes)))
-
-
-def _listed(entries: list[str]) -> str:
-    more = f" and {len(entries) - _NAMED} more" if len(entries) > _NAMED else ""
-    return ", ".join(entries[:_NAMED]) + more
+    return some(map(repr, classes), _NAMED)

@@ -7,16 +7,16 @@ from bovw.errors import InputError, check_choice, check_range
 
 MAX_SPLITS = 1000
 
-# The settings that each kind of protocol may read.
-_SETTINGS = {
-    "auto": ("test_fraction", "repeats", "pool"),
-    "given": (),
-    "holdout": ("test_fraction", "repeats", "pool"),
-    "per_class": ("train_per_class", "max_test_per_class", "repeats", "pool"),
-    "kfold": ("folds", "repeats", "pool"),
-    "none": (),
+KINDS = ("auto", "given", "holdout", "per_class", "kfold", "none")
+# The kinds of protocol that read each setting.
+_READERS = {
+    "test_fraction": ("holdout",),
+    "repeats": ("holdout", "per_class", "kfold"),
+    "pool": ("holdout", "per_class", "kfold"),
+    "train_per_class": ("per_class",),
+    "max_test_per_class": ("per_class",),
+    "folds": ("kfold",),
 }
-KINDS = tuple(_SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,11 @@ class Protocol:
 
     def idle(self, kind: str) -> dict[str, str]:
         """Return each setting that has no effect once the protocol is `kind`, and why."""
-        source = f"the protocol is {kind!r}"
-        reasons = {}
-        for name in dict.fromkeys(name for names in _SETTINGS.values() for name in names):
-            readers = [reader for reader in KINDS[1:] if name in _SETTINGS[reader]]
-            if self.splits is not None:
-                reasons[name] = "the splits are read from a file. Set evaluation.splits=null"
-            elif name not in _SETTINGS[kind]:
-                reasons[name] = f"{source}. Set evaluation={' or '.join(readers)}"
-        return reasons
+        if self.splits is not None:
+            return dict.fromkeys(_READERS, "the splits are read from a file. Set evaluation.splits=null")
+        reader = "holdout" if kind == "auto" else kind
+        return {
+            name: f"the protocol is {kind!r}. Set evaluation={' or '.join(readers)}"
+            for name, readers in _READERS.items()
+            if reader not in readers
+        }

@@ -22,7 +22,7 @@ _MISSING = -1
 class Split:
     """Ascending indices into `Audit.items`, and sentences on what the user might not expect of them.
 
-    `left_out` are images dropped from a given split because their unit is also on a later side.
+    `left_out` are images dropped from a given split because their group is also on a later side.
     """
 
     train: np.ndarray
@@ -30,7 +30,7 @@ class Split:
     test: np.ndarray
     left_out: np.ndarray
     notes: tuple[str, ...] = ()
-    #: What the reader must know before any figure.
+    #: What the reader must know before any metric.
     preface: tuple[str, ...] = ()
     #: It is the data set's own split, scored beside the others, which were drawn inside its training part.
     beside: bool = False
@@ -101,7 +101,7 @@ def _indices(values: list[int], count: int) -> np.ndarray:
 
 
 def _match(images: Sequence[tuple[str, str]], audit: Audit) -> np.ndarray:
-    """Return each saved image's row. Names only decide among byte copies, whose sides may differ."""
+    """Return each saved image's row. Names only decide among identical files, whose sides may differ."""
     rows = np.full(len(images), _MISSING)
     current = [(digest, item.name) for digest, item in zip(audit.digests, audit.items, strict=True)]
     for key_length in (2, 1):

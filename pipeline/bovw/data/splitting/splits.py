@@ -1,4 +1,4 @@
-"""Which images train and which test. Copies, related pictures and the rows of a group stay on one side."""
+"""Which images train and which test. Duplicates, related pictures and groups stay on one side."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +18,7 @@ _REDRAWN_TEST_SHARES = (0.1, 0.5)
 
 
 def make_splits(audit: Audit, protocol: Protocol, seed: int) -> list[Split]:
-    """Divide `audit.items`. The result depends on names, labels, units and the seed, and on nothing else."""
+    """Divide `audit.items`. The result depends on names, labels, groups and the seed, and on nothing else."""
     labels = np.array([item.label for item in audit.items])
     require_two_classes(labels, "The data set", audit)
     try:
@@ -82,10 +82,10 @@ def _given(audit: Audit) -> Split:
     return Split(train, NO_ROWS, validation, NO_ROWS, (note,))
 
 
-def _separated(split: Split, units: np.ndarray) -> Split:
-    """Leave out each image whose unit is also on a later side. The test set is never touched."""
-    leaks_train = np.isin(units[split.train], units[np.concatenate([split.validation, split.test])])
-    leaks_validation = np.isin(units[split.validation], units[split.test])
+def _separated(split: Split, groups: np.ndarray) -> Split:
+    """Leave out each image whose group is also on a later side. The test set is never touched."""
+    leaks_train = np.isin(groups[split.train], groups[np.concatenate([split.validation, split.test])])
+    leaks_validation = np.isin(groups[split.validation], groups[split.test])
     left_out = np.concatenate([split.left_out, split.train[leaks_train], split.validation[leaks_validation]])
     return replace(
         split,
@@ -99,7 +99,7 @@ def _mostly_lost(before: np.ndarray, after: np.ndarray) -> list[str]:
     """The classes that have lost over half of their labels."""
     names, counts = np.unique(before, return_counts=True)
     kept = np.bincount(np.searchsorted(names, after), minlength=len(names))
-    return list(names[2 * kept < counts].tolist())
+    return names[2 * kept < counts].tolist()
 
 
 def _redrawn(
@@ -110,12 +110,12 @@ def _redrawn(
         protocol = replace(protocol, kind="holdout", test_fraction=share, repeats=1)
     splits = draw_splits(labels, audit.groups, protocol, seed)
     preface = (
-        f"The given split was not used: over half of the training images of {some_names(mixed)} have a copy, "
-        "a related picture or a group mate among the held-out images. The parts were pooled and split again, "
-        "with each family and group on one side."
+        f"The given split was not used: over half of the training images of {some_names(mixed)} have a "
+        "duplicate, a related picture or a group mate among the held-out images. The parts were pooled and "
+        "split again, with each family and group on one side."
     )
-    if audit.groups.max() != audit.families.narrow_units.max():
-        preface += " To count only exact copies, set evaluation.duplicates=exact."
+    if audit.groups.max() != audit.families.exact_groups.max():
+        preface += " To count only exact duplicates, set evaluation.duplicates=exact."
     return [replace(split, preface=(preface,)) for split in splits]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bovw.data.components import joined
+from bovw.data.components import joined, links_within
 from bovw.data.tables.table import NONE, Table, plain
 
 GROUP_TITLES = ("group", "group id", "groups")
@@ -19,7 +19,7 @@ _SOURCES = re.compile(
 _OTHER_ID = re.compile(r".+[\s_-]id|.*[a-z](?-i:I[dD])", re.IGNORECASE)
 _KINDS = re.compile("class|label|categor|species|genus|family|taxon|breed|type|target|fold|split")
 _NO_VALUE = ("", "-", "?", "na", "n/a", "nan", "none", "null", "unknown")
-# Of the values of such an id, this share have one label, and there are so many a class.
+# Of the values of such an id, this share have one label, and there are so many per class.
 _PURE, _GROUPS_PER_CLASS = 0.9, 3
 
 
@@ -39,24 +39,23 @@ def table_groups(
     for column, title in enumerate(table.header):
         source = is_source(title)
         other_id = _OTHER_ID.fullmatch(title) and not _KINDS.search(plain(title))
-        if column in taken or not (source or other_id) or not _repeats(values := _values(table, column)):
+        if column in taken or not (source or other_id):
             continue
-        if not can_group(values, labels):
-            if source:
-                notes.append(
-                    f"The column {title!r} has about one value a class, so no split can keep it apart."
-                )
-        elif source or _follows_labels(values, labels):
-            columns[title] = values
+        values = _values(table, column)
+        if can_group(values, labels):
+            if source or _follows_labels(values, labels):
+                columns[title] = values
+        elif source and _repeats(values):
+            notes.append(f"The column {title!r} has about one value per class, so no split keeps it apart.")
     if (named := table.find(GROUP_TITLES)) is not None:
         values = table.cells(named)
         # A group of a study, such as control or treated, is another kind of group than a patient.
         if len(set(values)) >= _GROUPS_PER_CLASS * len(set(labels)) or (any(values) and not columns):
             plain_case = can_group(values, labels) and set(columns) <= {table.header[named]}
             return values, [] if plain_case else [_sentence([table.header[named]])]
-    if columns:
-        notes.append(_sentence(list(columns)))
-    return _merged(list(columns.values()), len(table.rows)), notes
+    if not columns:
+        return [""] * len(table.rows), notes
+    return _merged(list(columns.values())), [*notes, _sentence(list(columns))]
 
 
 def can_group(values: Sequence[str], labels: Sequence[str]) -> bool:
@@ -101,18 +100,16 @@ def _sentence(titles: Sequence[str]) -> str:
     )
 
 
-def _merged(columns: list[list[str]], count: int) -> list[str]:
+def _merged(columns: list[list[str]]) -> list[str]:
     """Rows that share a value in any column are one group, named after the first of its values."""
-    if len(columns) <= 1:
-        return columns[0] if columns else [""] * count
     links = []
-    for values in columns:
-        first: dict[str, int] = {}
-        links += [(first.setdefault(value, row), row) for row, value in enumerate(values) if value]
-    ids = joined(count, np.array(links)).tolist()
+    for cells in map(np.array, columns):
+        filled = np.flatnonzero(cells != "")
+        links.append(filled[links_within(cells[filled])])
+    ids = joined(len(columns[0]), *links).tolist()
     names: dict[int, str] = {}
     for index, values in enumerate(columns):
-        for row in sorted(filter(values.__getitem__, range(count)), key=values.__getitem__):
-            # Two columns may number their values alike.
-            names.setdefault(ids[row], values[row] + "′" * index)
+        for value, number in sorted(zip(values, ids, strict=True)):
+            if value:  # Two columns may number their values alike, so each has its own number of primes.
+                names.setdefault(number, value + "′" * index)
     return [names.get(number, "") for number in ids]

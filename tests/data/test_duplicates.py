@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from bovw.data import duplicates as copies
+from bovw.data import duplicates
 from bovw.data.duplicates import close_up, find_copies, fingerprint, has_spot
 from bovw.imaging.reading.decoding import decode
 
@@ -61,7 +61,7 @@ def test_a_fingerprint_holds_area_means_in_any_form(height, width):
         np.testing.assert_allclose(found, [*means.ravel(), *[128] * 32], atol=0.501)
 
 
-def test_resized_and_recompressed_copies_are_found():
+def test_resized_and_recompressed_duplicates_are_found():
     original = scene(0)
     variants = [
         jpeg(original, 40),
@@ -94,7 +94,7 @@ def test_resized_and_recompressed_copies_are_found():
         "a scratch",
     ],
 )
-def test_look_alikes_are_not_copies(pictures):
+def test_look_alikes_are_not_duplicates(pictures):
     assert ids(pictures) == list(range(len(pictures)))
 
 
@@ -102,20 +102,20 @@ def test_the_search_finds_every_planted_pair_in_far_from_quadratic_work(monkeypa
     rng = np.random.default_rng(0)
     originals = rng.integers(20, 230, (4000, 288))
     noisy = originals + rng.integers(-1, 2, originals.shape)
-    compared, blocks = [], copies._blocks
+    compared, leaves = [], duplicates._leaves
 
     def counted(coarse, rows):
-        if len(rows) <= copies._BLOCK_ROWS:
+        if len(rows) <= duplicates._BLOCK_ROWS:
             compared.append(len(rows) ** 2)
-        return blocks(coarse, rows)
+        return leaves(coarse, rows)
 
-    monkeypatch.setattr(copies, "_blocks", counted)
+    monkeypatch.setattr(duplicates, "_leaves", counted)
     found, _ = find_copies(np.vstack([originals, noisy]).astype(np.uint8), np.full((8000, 2), 200), trust)
     np.testing.assert_array_equal(found, np.tile(np.arange(4000), 2))
     assert 0 < sum(compared) < 8000**2 / 8
 
 
-def test_a_thousand_copies_form_one_cluster():
+def test_a_thousand_duplicates_form_one_set():
     noisy = fingerprint(decode(scene(0))) + np.random.default_rng(0).integers(0, 2, (1000, 288), np.uint8)
     assert not find_copies(noisy, np.full((1000, 2), 200), trust)[0].any()
 
