@@ -8,10 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from bovw.data.folders.walking import walk
 from bovw.data.layout import Ambiguous, Columns, Layout
 from bovw.data.listing import list_images
 from bovw.data.tables import records
-from bovw.data.tables.label_tables import list_table, list_tables_in
+from bovw.data.tables.label_tables import FolderTables, list_table
 from bovw.data.tables.numbers import read_variables
 from bovw.data.tables.table import read_table
 from bovw.errors import InputError
@@ -30,6 +31,10 @@ def create(root, images=(), tables=None):
 def read(root, text, images=IMAGES, name="labels.csv", folder=None, **columns):
     create(root, images, {name: text})
     return list_table(root / name, Layout(columns=Columns(**columns), images=folder), root / "cache")
+
+
+def list_tables_in(root, layout):
+    return FolderTables(root, walk(root), layout).listing()
 
 
 def pairs(listing, root):

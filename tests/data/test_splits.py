@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bovw.data.audit import Audit
 from bovw.data.families import Families
-from bovw.data.layout import Item
+from bovw.data.layout import Item, Listing
 from bovw.data.splitting.protocol import Protocol
 from bovw.data.splitting.split_file import save_splits
 from bovw.data.splitting.splits import make_splits
@@ -29,7 +29,8 @@ def data(labels, groups=None, parts=None, exact=None):
     no_pairs = np.empty((0, 2), np.intp)
     exact = groups if exact is None else np.array(exact)
     families = Families(exact, groups, groups, exact, no_pairs, no_pairs, np.zeros(len(items), bool))
-    return Audit(items, tuple(f"d{row}" for row in range(len(items))), (), families)
+    digests = tuple(f"d{row}" for row in range(len(items)))
+    return Audit(Listing(Path(), items), items, digests, (), families)
 
 
 def counts(audit, rows):

@@ -4,7 +4,7 @@
   bovw audit DATA dataset.level=2    with settings or a config file, as for bovw run
 
 DATA is a folder, an archive, a label table or a .npz file.
-No image is changed. --html shows copies and related pictures side by side.
+No image is changed. --html shows duplicates and related pictures (near-duplicates) side by side.
 """
 
 import argparse
@@ -34,13 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help="the data set, and settings for reading it")
     parser.add_argument("--all", action="store_true", help=f"list every finding, not {_SHOWN} of each kind")
     parser.add_argument("--json", action="store_true", help="print every finding as JSON")
-    parser.add_argument(
-        "--html", type=Path, metavar="OUT", help="also write a page, with the pairs side by side"
-    )
+    parser.add_argument("--html", type=Path, metavar="OUT", help="also write a page that shows the pairs")
     parser.add_argument(
         "--duplicates",
         choices=("related", "exact"),
-        help="exact looks for copies only, and takes half the time (default: related)",
+        help="exact skips the search for near-duplicates, and takes half the time (default: related)",
     )
     parser.add_argument("--cache", metavar="DIR", help="where archives are unpacked and checks are kept")
 
@@ -60,7 +58,10 @@ def main(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(summary, indent=2))
         return
-    lines = [*_contents(summary), *_findings(summary, None if arguments.all else _SHOWN)]
+    findings = list(_findings(summary, None if arguments.all else _SHOWN))
+    if not findings and audit.listing.other_levels:
+        findings = ["\nCheck that the classes above are those that you mean."]
+    lines = [*_contents(summary), *(findings or ["\nNothing is wrong."])]
     if arguments.html:
         lines.append(f"\nPage: {arguments.html}")
     elif summary["copies"] or summary["related"] or summary["crowds"]:
@@ -89,9 +90,7 @@ def _contents(summary: dict[str, Any]) -> Iterator[str]:
     yield f"\nReadable images: {summary['images']:,}{groups}. Classes: {len(summary['classes']):,}."
     yield "Sizes: " + ", ".join(f"{name} {w}×{h}" for name, (w, h) in summary["sizes"].items()) + "."
     columns = {**summary["parts"], "all": summary["classes"]}
-    rows = [
-        [label, *(str(counts.get(label, 0)) for counts in columns.values())] for label in summary["classes"]
-    ]
+    rows = [[label, *(str(own.get(label, 0)) for own in columns.values())] for label in summary["classes"]]
     yield "\n" + aligned([["class", *columns], *rows])
     yield from (f"\n{note}" for note in summary["notes"])
 
@@ -99,15 +98,8 @@ def _contents(summary: dict[str, Any]) -> Iterator[str]:
 def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
     from bovw.data.audit import TINY_CLASS
 
-    def line(found: dict[str, Any]) -> str:
-        sign = " ~ " if "pairs" in found else " = " if found["same_bytes"] else " ≈ "
-        names = found["names"] if shown is None else found["names"][:_NAMES_PER_LINE]
-        more = len(found["names"]) - len(names)
-        text = sign.join(names) + (f" and {more:,} more" if more else "")
-        return f"{text} ({', '.join(found['labels'])})" if len(found["labels"]) > 1 else text
-
     def lines(kind: str, across: bool) -> list[str]:
-        return [line(found) for found in summary[kind] if (len(found["parts"]) > 1) == across]
+        return [_line(found, shown) for found in summary[kind] if (len(found["parts"]) > 1) == across]
 
     missing = summary["missing_classes"]
     findings = [
@@ -126,35 +118,31 @@ def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
             "A run skips and counts them. Mend or replace them.",
         ),
         (
-            "Copies with different labels",
-            list(map(line, summary["label_conflicts"])),
+            "Duplicates with different labels",
+            [_line(found, shown) for found in summary["label_conflicts"]],
             "Look at them, and decide which label is right.",
         ),
         (
-            "Copies across the given split (= same bytes, ≈ same picture)",
+            "Duplicates across the given split (= same bytes, ≈ same picture)",
             lines("copies", across=True),
-            "A run leaves the training copy out. Other tools will train on it.",
+            "A run leaves the training duplicate out. Other tools will train on it.",
         ),
         (
-            "Copies (= same bytes, ≈ same picture)",
+            "Duplicates (= same bytes, ≈ same picture)",
             lines("copies", across=False),
-            "A run keeps them on one side of a split, and counts every copy.",
+            "A run keeps them on one side of a split, and counts each of them.",
         ),
         (
-            "Related pictures across the given split (edited copies or near-identical views)",
+            "Related pictures across the given split (near-duplicates)",
             lines("related", across=True),
             _LEFT_OUT,
         ),
         (
-            "Related pictures (edited copies or near-identical views)",
+            "Related pictures (near-duplicates)",
             lines("related", across=False),
             "A run keeps each family on one side of every split and fold.",
         ),
-        (
-            "Groups across the given split",
-            summary["groups_across_parts"],
-            _LEFT_OUT,
-        ),
+        ("Groups across the given split", summary["groups_across_parts"], _LEFT_OUT),
         (
             "Classes that may be missing values, or two spellings of one",
             summary["doubtful_labels"],
@@ -173,7 +161,7 @@ def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
         (
             "Classes missing from test",
             missing.get("test", []),
-            "The figures say nothing of them. Check the spelling and letter case, or add test images.",
+            "The metrics say nothing of them. Check the spelling and letter case, or add test images.",
         ),
         (
             f"Classes with fewer than {TINY_CLASS} distinct pictures",
@@ -198,6 +186,15 @@ def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
             if shown is not None and len(entries) > shown:
                 yield f"  ... and {len(entries) - shown:,} more (--all lists them)"
             yield f"  → {advice}"
-    if not any(entries for _, entries, _ in findings):
-        doubtful = any("dataset.level=" in line for line in summary["reading"])
-        yield "\nCheck that the classes above are those that you mean." if doubtful else "\nNothing is wrong."
+
+
+def _line(found: dict[str, Any], shown: int | None) -> str:
+    """List a set of duplicates, or a family of related pictures."""
+    sign = " ~ "
+    if "same_bytes" in found:
+        sign = " = " if found["same_bytes"] else " ≈ "
+    names = found["names"] if shown is None else found["names"][:_NAMES_PER_LINE]
+    text = sign.join(names)
+    if more := len(found["names"]) - len(names):
+        text += f" and {more:,} more"
+    return f"{text} ({', '.join(found['labels'])})" if len(found["labels"]) > 1 else text

@@ -44,21 +44,22 @@ class ImageFacts:
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """The readable images, in one order, and what was passed over. `skipped` holds (name, reason) pairs."""
+    """The readable images of a listing, in one order. `skipped` holds the others' names and reasons."""
 
+    listing: Listing
     items: tuple[Item, ...]
     digests: tuple[str, ...]
     facts: tuple[ImageFacts, ...]
     families: Families
     skipped: tuple[tuple[str, str], ...] = ()
-    ignored: tuple[str, ...] = ()
-    empty_classes: tuple[str, ...] = ()
     #: Sentences that stand beside the metrics.
     notes: tuple[str, ...] = ()
-    #: Sentences on how the data set was read.
-    reading: tuple[str, ...] = ()
-    #: The name and reason of each image that the listing left out.
-    unused: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def empty_classes(self) -> list[str]:
+        """Those that have no readable image."""
+        listed = {*self.listing.empty_classes, *(item.label for item in self.listing.items)}
+        return sorted(listed - {item.label for item in self.items})
 
     @property
     def groups(self) -> np.ndarray:
@@ -88,7 +89,7 @@ class Audit:
             "groups": len({item.group for item in self.items} - {None}),
             "sizes": self._size_range(),
             "skipped": [{"name": name, "reason": reason} for name, reason in self.skipped],
-            "ignored": list(self.ignored),
+            "ignored": list(self.listing.ignored),
             "copies": duplicates,
             "copies_across_parts": sum(len(found["parts"]) > 1 for found in duplicates),
             "related": related,
@@ -99,9 +100,9 @@ class Audit:
             "missing_classes": {part: classes for part, classes in missing.items() if classes},
             "doubtful_labels": _doubtful_labels(labels),
             "tiny_classes": {label: count for label, count in sorted(pictures.items()) if count < TINY_CLASS},
-            "empty_classes": list(self.empty_classes),
+            "empty_classes": self.empty_classes,
             "notes": list(self.notes),
-            **describe_reading(self.reading, self.unused),
+            **describe_reading(self.listing.reading, self.listing.left_out),
         }
 
     def _describe(self, rows: list[int]) -> dict[str, Any]:
@@ -188,23 +189,11 @@ def audit(
         found.mistakable[content_of],
         first_rows[found.related],
     )
-    groups = numbered(
-        [f"row {row}" if item.group is None else f"group {item.group}" for row, item in enumerate(items)]
-    )
-    families = find_families(numbered([item.label for item in items]), groups, likeness, duplicates)
-    classes = {*listing.empty_classes, *(item.label for item in listing.items)}
-    return Audit(
-        items=tuple(items),
-        digests=tuple(kept),
-        facts=tuple(facts[digest] for digest in kept),
-        families=families,
-        skipped=tuple(skipped),
-        ignored=tuple(listing.ignored),
-        empty_classes=tuple(sorted(classes - {item.label for item in items})),
-        notes=(*listing.notes, *patient_notes, *_notes(items, families)),
-        reading=listing.reading,
-        unused=listing.left_out,
-    )
+    groups = [f"row {row}" if item.group is None else f"group {item.group}" for row, item in enumerate(items)]
+    families = find_families(numbered([item.label for item in items]), numbered(groups), likeness, duplicates)
+    notes = (*listing.notes, *patient_notes, *_notes(items, families))
+    kept_facts = tuple(facts[digest] for digest in kept)
+    return Audit(listing, tuple(items), tuple(kept), kept_facts, families, tuple(skipped), notes)
 
 
 def describe_reading(reading: Sequence[str], left_out: Iterable[tuple[str, str]]) -> dict[str, Any]:

@@ -48,6 +48,9 @@ class Parts:
     #: The folder or folders to test on.
     test: tuple[str, ...] | None = None
 
+    def names(self) -> list[str]:
+        return [name for names in vars(self).values() for name in set(names or ())]
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -78,7 +81,7 @@ class Layout:
                 raise InputError(
                     f"name_encoding cannot be {self.name_encoding!r}. Name one such as gbk, cp932 or cp866."
                 ) from None
-        named = [name for names in vars(self.parts).values() for name in set(names or ())]
+        named = self.parts.names()
         if len(set(named)) < len(named):
             raise InputError(f"parts has {max(named, key=named.count)!r} twice. Give it to one part.")
 
@@ -91,7 +94,10 @@ class Layout:
         found = {PARTS[word] for word in words(name) if word in PARTS}
         if found == {"train", "val"}:
             found = {"train"}
-        return next((part for part in found if len(found) == 1 and chosen[part] is None), None)
+        if len(found) != 1:
+            return None
+        part = found.pop()
+        return part if chosen[part] is None else None
 
 
 INFERRED = Layout()
@@ -122,6 +128,8 @@ class Listing:
     reading: tuple[str, ...] = ()
     #: Each image's name, and a reason that suits one or many, as in "Left out 3 files: no label in test/".
     left_out: tuple[tuple[str, str], ...] = ()
+    #: Whether another level of folders could hold the classes.
+    other_levels: bool = False
 
 
 class Ambiguous(InputError):

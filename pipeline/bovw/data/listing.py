@@ -10,8 +10,8 @@ from bovw.data.folders.class_folders import list_class_folders
 from bovw.data.folders.masks import find_masks
 from bovw.data.folders.walking import Tree, walk
 from bovw.data.layout import INFERRED, Layout, Listing, setting, some
-from bovw.data.tables.label_tables import TABLE_SUFFIXES, list_table, list_tables_in, with_table_columns
-from bovw.data.unpacking.archives import ARCHIVE_SUFFIXES, unpack
+from bovw.data.tables.label_tables import TABLE_SUFFIXES, FolderTables, list_table
+from bovw.data.unpacking.archives import ARCHIVE_SUFFIXES, is_archive, unpack
 from bovw.data.unpacking.name_encodings import require_legible
 from bovw.errors import InputError, nearest
 
@@ -22,16 +22,13 @@ def list_images(path: Path, unpack_dir: Path, layout: Layout = INFERRED) -> List
     What `layout` leaves open is inferred. No image is opened, but for a few that may be masks.
     """
     path = existing(path)
-    is_archive = not path.is_dir() and path.name.lower().endswith(ARCHIVE_SUFFIXES)
-    if not is_archive:
+    if not is_archive(path):
         _refuse(layout, ["name_encoding"], f"{path.name} is not an archive")
     if layout.pattern is not None:
-        _refuse(
-            layout, ["level", "columns", "images"], "dataset.pattern takes the labels from the file names"
-        )
+        _refuse(layout, ["level", "columns", "images"], "dataset.pattern takes the labels from file names")
     if layout.level is not None:
         _refuse(layout, ["columns", "images"], "dataset.level takes the labels from the folders")
-    if is_archive:
+    if is_archive(path):
         listing = _list_folder(unpack(path, unpack_dir, layout.name_encoding), layout, path)
         if layout.name_encoding is None:
             require_legible(path, {item.label for item in listing.items})
@@ -94,14 +91,12 @@ def _list_folder(root: Path, layout: Layout, shown: Path) -> Listing:
         emptied = {route[:end] for route in masks for end in range(1, len(route))}
         images = [route for route in tree.images if route not in masks]
         tree = replace(tree, images=images, folders=[own for own in tree.folders if own not in emptied])
-    listing = list_tables_in(root, layout, tree)
-    if listing is None:
-        listing = with_table_columns(list_class_folders(root, tree, layout, shown), layout, tree)
+    tables = FolderTables(root, tree, layout)
+    listing = tables.listing() or tables.add_columns(list_class_folders(root, tree, layout, shown))
     prefix = root.relative_to(listing.root).parts
     named = {item.name for item in listing.items} if masks else set()
-    reasons = {
-        route: f"{reason} ({setting('keep_masks', 'true')} keeps them)" for route, reason in masks.items()
-    }
+    hint = f"{setting('keep_masks', 'true')} keeps them"
+    reasons = {route: f"{reason} ({hint})" for route, reason in masks.items()}
     left_out = [("/".join(prefix + route), reason) for route, reason in (reasons | tree.unread).items()]
     left_out = [*listing.left_out, *(entry for entry in left_out if entry[0] not in named)]
     return replace(listing, left_out=tuple(sorted(left_out)))

@@ -12,7 +12,7 @@ from bovw.data.tables.columns import path_column
 from bovw.data.tables.label_tables import TABLE_SUFFIXES, finder_for, list_table
 from bovw.data.tables.locating import locate
 from bovw.data.tables.table_rows import open_table
-from bovw.data.unpacking.archives import ARCHIVE_SUFFIXES, unpack
+from bovw.data.unpacking.archives import is_archive, unpack
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +39,6 @@ def inputs(paths: Iterable[Path], unpack_dir: Path, layout: Layout = INFERRED) -
     return found
 
 
-def is_archive(path: Path) -> bool:
-    return path.name.lower().endswith(ARCHIVE_SUFFIXES) and os.path.isfile(path)  # noqa: PTH113
-
-
 def is_table(path: Path) -> bool:
     return path.suffix.lower() in TABLE_SUFFIXES and os.path.isfile(path)  # noqa: PTH113
 
@@ -55,14 +51,13 @@ def _in_table(path: Path, layout: Layout, unpack_dir: Path) -> list[Input]:
     finder = finder_for(path.parent, layout, path.parent)
     table = open_table(path, finder, replace(layout, columns=Columns(layout.columns.path)))
     cells = list(filter(None, table.cells(path_column(table, finder, layout.columns.path))))
-    files = locate(table, finder, cells, [""] * len(cells), [layout.part_of(path.stem)] * len(cells))
+    part = layout.part_of(path.stem)
+    files = locate(table, finder, [(cell, "", part) for cell in cells])
     return [Input(Path(file), file) for file in files]
 
 
 def _in_folder(root: Path, shown: Path) -> list[Input]:
     tree = walk(root)
     require_images(tree, shown)
-    routes = sorted([*tree.images, *tree.unread])
-    return [
-        Input(root.joinpath(*route), str(shown.joinpath(*route)), tree.unread.get(route)) for route in routes
-    ]
+    reasons = dict.fromkeys(tree.images) | tree.unread
+    return [Input(root.joinpath(*own), str(shown.joinpath(*own)), reasons[own]) for own in sorted(reasons)]

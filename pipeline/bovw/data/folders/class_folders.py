@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from bovw.data.folders.name_labels import infer_pattern, read_names
+from bovw.data.folders.name_labels import infer_pattern, read_names, summary_of
 from bovw.data.folders.parts import Place, divide, parts_in_names
 from bovw.data.folders.walking import Route, Tree
-from bovw.data.layout import Ambiguous, Item, Layout, Listing, composed, is_filler, setting, some
+from bovw.data.layout import Ambiguous, Item, Layout, Listing, composed, counted, is_filler, setting, some
 from bovw.errors import InputError
 
 Places = dict[Route, Place]
@@ -16,16 +16,17 @@ Labels = dict[Route, tuple[str, str | None, str | None]]
 
 def list_class_folders(root: Path, tree: Tree, layout: Layout, shown: Path) -> Listing:
     """Label `tree.images`. `shown` is the path that the user gave, for messages."""
-    division = divide(Counter(route[:-1] for route in tree.images), layout, shown)
+    division = divide(tree.images, layout, shown)
     places = division.places
     placed = [route for route in tree.images if route[:-1] in places]
     classes = _classes(places, layout.level or 1)
-    pattern = layout.pattern
-    if pattern is None and layout.level is None and not _tell_apart(classes):
+    names, pattern = set(classes.values()), layout.pattern
+    if pattern is None and layout.level is None and (len(names) < 2 or all(map(is_filler, names))):
         trained = [route for route in placed if places[route[:-1]].part == "train"]
-        pattern = _inferred_pattern(trained or placed, classes, layout, shown)
+        pattern = _inferred_pattern(trained or placed, names, layout, shown)
+    others = {} if pattern else _other_levels(places, names, layout, shown)
     if pattern is None:
-        labels, reading = _by_folders(placed, places, classes, layout, shown)
+        labels, reading = _by_folders(placed, places, classes, others, layout)
     else:
         labels, reading = _by_names(placed, places, pattern, shown)
     filled = {(route[:-1], part) for route, (_, part, _) in labels.items()}
@@ -51,6 +52,7 @@ def list_class_folders(root: Path, tree: Tree, layout: Layout, shown: Path) -> L
         empty_classes=() if pattern else _empty_classes(tree, places, layout.level or 1, labels),
         reading=(*reading, *_part_folders(labelled)),
         left_out=tuple(("/".join(route), reason) for route, reason in left_out),
+        other_levels=bool(others),
     )
 
 
@@ -64,16 +66,8 @@ def _classes(places: Places, level: int) -> dict[Route, str]:
     return {folder: composed(folder[_position(own, level)]) for folder, own in places.items() if own.levels}
 
 
-def _tell_apart(classes: dict[Route, str]) -> bool:
-    names = set(classes.values())
-    return len(names) > 1 and not all(map(is_filler, names))
-
-
-def _inferred_pattern(
-    routes: list[Route], classes: dict[Route, str], layout: Layout, shown: Path
-) -> str | None:
-    """Look at the file names, as the folders give no two classes."""
-    names = set(classes.values())
+def _inferred_pattern(routes: list[Route], names: set[str], layout: Layout, shown: Path) -> str | None:
+    """Look at the file names, as the folders' `names` give no two classes."""
     has_class = len(names) > 1 or any(not (is_filler(name) or layout.part_of(name)) for name in names)
     try:
         pattern = infer_pattern(routes, shown) if routes else None
@@ -90,28 +84,33 @@ def _inferred_pattern(
     return pattern
 
 
-def _by_folders(
-    routes: list[Route], places: Places, classes: dict[Route, str], layout: Layout, shown: Path
-) -> tuple[Labels, list[str]]:
+def _other_levels(places: Places, names: set[str], layout: Layout, shown: Path) -> dict[str, str]:
+    """Return the setting and the meaning of each level that gives other classes than `names`."""
     depth = max((len(place.levels) for place in places.values()), default=0)
     if abs(layout.level or 1) > depth:
         raise InputError(
-            f"dataset.level is {layout.level}, but {shown} has {depth} level{'s' * (depth != 1)} of folders "
+            f"dataset.level is {layout.level}, but {shown} has {counted(depth, 'level')} of folders "
             "that could be classes. Set a lower one, or leave it out."
         )
-    levels = {level: set(_classes(places, level).values()) for level in range(1, depth + 1)}
-    names = set(classes.values())
-    others = {
-        setting("level", level): f"{len(own):,} classes: {some(own)}"
-        for level, own in levels.items()
-        if len(own) > 1 and own not in (names, levels.get(level - 1)) and not _adds_filler(own, names)
-    }
+    others, above = {}, None
+    for level in range(1, depth + 1):
+        own = set(_classes(places, level).values())
+        only_filler = own - names and all(map(is_filler, own - names))
+        if len(own) > 1 and own not in (names, above) and not only_filler:
+            others[setting("level", level)] = summary_of(own)
+        above = own
     if layout.level is None and others and all(map(is_filler, names)):
-        first = {setting("level", 1): f"{len(names):,} classes: {some(names)}"}
-        raise Ambiguous(f"The top folders of {shown} are not named like classes.", first | others)
+        readings = {setting("level", 1): summary_of(names)} | others
+        raise Ambiguous(f"The top folders of {shown} are not named like classes.", readings)
+    return others
+
+
+def _by_folders(
+    routes: list[Route], places: Places, classes: dict[Route, str], others: dict[str, str], layout: Layout
+) -> tuple[Labels, list[str]]:
     facts = {folder: (label, places[folder].part, None) for folder, label in classes.items()}
     no_parts = layout.level is None and not any(place.part for place in places.values())
-    if no_parts and (both := parts_in_names(names, layout)):
+    if no_parts and (both := parts_in_names(set(classes.values()), layout)):
         facts = {folder: (*both[label], None) for folder, label in classes.items()}
     example = min(classes)
     folder = "/".join(example[: _position(places[example], layout.level or 1) + 1])
@@ -138,10 +137,6 @@ def _twin_folders(places: Places) -> list[str]:
     ]
 
 
-def _adds_filler(level: set[str], classes: set[str]) -> bool:
-    return bool(level - classes) and all(map(is_filler, level - classes))
-
-
 def _by_names(routes: list[Route], places: Places, pattern: str, shown: Path) -> tuple[Labels, list[str]]:
     found = read_names(pattern, routes)
     if not found:
@@ -161,20 +156,14 @@ def _by_names(routes: list[Route], places: Places, pattern: str, shown: Path) ->
 def _part_folders(labelled: set[tuple[Route, str | None]]) -> list[str]:
     """Say which folder is which part, where its name is another."""
     tops = Counter(top for top, _ in labelled)
-    said = [
-        f"{'/'.join(top)}/ is {part}"
-        for top, part in labelled
-        if part and top and tops[top] == 1 and top[-1] != part
-    ]
+    own_folders = [(top, part) for top, part in labelled if part and top and tops[top] == 1]
+    said = [f"{'/'.join(top)}/ is {part}" for top, part in own_folders if top[-1] != part]
     return [f"Of the parts, {some(said, 8)}."] if said else []
 
 
 def _empty_classes(tree: Tree, places: Places, level: int, labels: Labels) -> tuple[str, ...]:
     parents = {folder[: _position(place, level)] for folder, place in places.items() if place.levels}
-    filled = {
-        folder[:end] for folder in {route[:-1] for route in tree.images} for end in range(len(folder) + 1)
-    }
-    empty = {
-        composed(folder[-1]) for folder in tree.folders if folder not in filled and folder[:-1] in parents
-    }
+    folders = {route[:-1] for route in tree.images}
+    filled = {folder[:end] for folder in folders for end in range(len(folder) + 1)}
+    empty = {composed(own[-1]) for own in tree.folders if own not in filled and own[:-1] in parents}
     return tuple(sorted(empty - {label for label, _, _ in labels.values()}))

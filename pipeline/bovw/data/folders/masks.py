@@ -4,6 +4,7 @@ A mask has a twin of the same name, and differs from it by a role: another folde
 more. Twins alone prove nothing, as monday/1.jpg and tuesday/1.jpg show, so a few of each role are opened.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -61,20 +62,15 @@ def _by_word(stems: Stems, count: int) -> dict[str, list[Pair]]:
     for own in stems.values():
         text = "/".join(own).lower()
         named = any(start in text for start in _MASK_STARTS) and _MASK_WORD.search(text)
-        plain = (
-            {_key(stem): own[stem] for stem in own if not _MASK_WORD.search(stem.lower())} if named else {}
-        )
+        plain = {_key(stem): own[stem] for stem in own if named and not _MASK_WORD.search(stem.lower())}
         for stem, route in own.items():
             if named and (word := _MASK_WORD.search(stem.lower())):
                 if twin := plain.get(_key(stem)) or plain.get(_key(stem[: word.start()].rstrip("_-. "))):
                     roles[f"*{word[0]}*"].append((route, twin))
             elif (start := stem.rpartition("_")[0]) in own:
                 roles[f"*{stem[len(start) :]}.*"].append((route, own[start]))
-    return {
-        role: pairs
-        for role, pairs in roles.items()
-        if _MASK_WORD.search(role) or len(pairs) >= _LEAST_SHARE * count
-    }
+    least = _LEAST_SHARE * count
+    return {role: pairs for role, pairs in roles.items() if _MASK_WORD.search(role) or len(pairs) >= least}
 
 
 def _key(stem: str) -> str:
@@ -93,10 +89,7 @@ def _mask_folders(root: Path, stems: Stems, count: int) -> Iterator[tuple[str, l
         if not named and len(places) < 2:
             continue
         # A class of drawings looks like masks, but only a role recurs in several classes.
-        parents = {
-            tuple(up for up in folder[:index] if PARTS.keys().isdisjoint(words(up)))
-            for folder, index in places
-        }
+        parents = {_without_parts(folder[:index]) for folder, index in places}
         share = sum(len(stems[folder]) for folder, _ in places) / count
         if not named and (len(parents) < 2 or share < _LEAST_SHARE):
             continue
@@ -124,6 +117,10 @@ def _mask_folders(root: Path, stems: Stems, count: int) -> Iterator[tuple[str, l
             yield name, folders
 
 
+def _without_parts(route: Route) -> Route:
+    return tuple(name for name in route if PARTS.keys().isdisjoint(words(name)))
+
+
 def _twins(own: dict[str, Route], other: dict[str, Route], named: bool) -> list[Pair]:
     """Pair the files of two folders by name, if at least half of the first's have a twin."""
     pairs = [(route, other[stem]) for stem, route in own.items() if stem in other]
@@ -134,7 +131,7 @@ def _twins(own: dict[str, Route], other: dict[str, Route], named: bool) -> list[
 
 
 def _look_like_masks(root: Path, pairs: list[Pair], named: bool) -> bool:
-    sample = pairs[:: -(-len(pairs) // _SAMPLES)]
+    sample = pairs[:: math.ceil(len(pairs) / _SAMPLES)]
     votes = {True: 0, False: 0}
     for mask, image in sample:
         votes[_is_mask(root.joinpath(*mask), root.joinpath(*image), named)] += 1

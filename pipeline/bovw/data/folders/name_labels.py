@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bovw.data.folders.walking import Route
 from bovw.data.layout import Ambiguous, composed, is_filler, setting, some
+from bovw.data.splitting.stratified import numbered
 
 _BEFORE_NUMBER = r"^(.+?)[._ (-]*\d+\)?\.\w+$"
 _AFTER_NUMBER = r"^\d+[._ -]*(\D+)\.\w+$"
@@ -42,8 +43,7 @@ def infer_pattern(routes: Sequence[Route], shown: Path) -> str | None:
             continue
         if 2 * sum(bool(is_filler(name) or _CAMERAS.match(name)) for name in classes) > len(classes):
             continue
-        first: dict[str, int] = {}
-        division = [first.setdefault(labels.get(route, ""), row) for row, route in enumerate(routes)]
+        division = numbered([labels.get(route, "") for route in routes]).tolist()
         if division not in divisions:
             divisions.append(division)
             readings[pattern] = classes
@@ -54,12 +54,13 @@ def infer_pattern(routes: Sequence[Route], shown: Path) -> str | None:
     if readings:
         raise Ambiguous(
             f"The images in {shown} are not in class folders, but their names may hold the labels.",
-            {
-                setting("pattern", pattern): f"{len(classes):,} classes: {some(classes)}"
-                for pattern, classes in readings.items()
-            },
+            {setting("pattern", pattern): summary_of(classes) for pattern, classes in readings.items()},
         )
     return None
+
+
+def summary_of(classes: set[str]) -> str:
+    return f"{len(classes):,} classes: {some(classes)}"
 
 
 def _are_words(classes: set[str]) -> bool:
@@ -73,9 +74,7 @@ def _candidates(routes: Sequence[Route]) -> list[str]:
     whole = [_BEFORE_NUMBER, _AFTER_NUMBER]
     if min(counts) == 0:
         return whole
-    if len(counts) > 1 and any(
-        len(read_names(pattern, routes)) >= _FITTING * len(routes) for pattern in whole
-    ):
+    if len(counts) > 1 and max(len(read_names(own, routes)) for own in whole) >= _FITTING * len(routes):
         return whole
     count = min(*counts, _MOST_FIELDS)
     if all(fields[-1].isdigit() for fields in stems):  # That is the image's own number.

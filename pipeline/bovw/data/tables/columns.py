@@ -140,7 +140,7 @@ def _one_hot(table: Table, columns: list[int]) -> Labels:
         shown = [f"{' and '.join(map(repr, ones[row][:4]))} (line {table.lines[row]})" for row in several[:5]]
         raise InputError(
             f"{table.path} has several labels in {len(several)} of its rows: {', '.join(shown)}. bovw gives "
-            "an image one class. Keep one label a row, or train on one column at a time, as with "
+            "an image one class. Keep one label per row, or train on one column at a time, as with "
             f"{setting('columns.label', ones[several[0]][0])}"
         )
     return Labels(columns, ["".join(names) for names in ones], [])
@@ -155,13 +155,10 @@ def _bit(cell: str) -> int | None:
 
 def _is_flag(table: Table, column: int) -> bool:
     title = plain(table.header[column])
-    return (
-        table.has_header
-        and bool(title)
-        and title not in ("fold", "kfold")
-        and sum(_bit(row[column]) is not None for row in table.rows) >= _MOSTLY * len(table.rows)
-        and any(cell and _bit(cell) is not None for cell in set(table.cells(column)))
-    )
+    if not table.has_header or title in ("", "fold", "kfold"):
+        return False
+    bits = [cell for cell in table.cells(column) if _bit(cell) is not None]
+    return len(bits) >= _MOSTLY * len(table.rows) and any(bits)
 
 
 def _mostly_one_hot(table: Table, flags: list[int]) -> bool:

@@ -96,17 +96,16 @@ class Finder:
         return self._indexes[depth]
 
 
-def locate(
-    table: Table, finder: Finder, cells: Sequence[str], labels: Sequence[str], parts: Sequence[str | None]
-) -> list[str]:
-    """Return each cell's file. One that is not found keeps a path, so that the audit reports it.
+def locate(table: Table, finder: Finder, rows: Sequence[tuple[str, str, str | None]]) -> list[str]:
+    """Return each row's file. One that is not found keeps a path, so that the audit reports it.
 
-    `labels` and `parts` follow the cells, and tell files of one name apart.
+    A row is a cell, a label and a part. The last two tell files of one name apart.
     """
+    cells = [cell for cell, _, _ in rows]
     paths = list(map(finder.path, cells))
     if any(map(os.path.isfile, paths)):
         return paths
-    searches = [finder.search(cell, label) for cell, label in zip(cells, labels, strict=True)]
+    searches = [finder.search(cell, label) for cell, label, _ in rows]
     found = sum(bool(routes) for _, routes in searches)
     if not found:
         raise NoLabels(
@@ -118,7 +117,7 @@ def locate(
             f"Only {found} of the {len(cells)} images in {table.path} lie under {finder.folder}. Give their "
             f"folder as dataset.images=FOLDER, or go on with these: {setting('images', str(finder.folder))}"
         )
-    wanted = [(end, part, _suffix(cell)) for (end, _), part, cell in zip(searches, parts, cells, strict=True)]
+    wanted = [(end, part, _suffix(cell)) for (end, _), (cell, _, part) in zip(searches, rows, strict=True)]
     distinct = {key: routes for key, (_, routes) in zip(wanted, searches, strict=True) if routes}
     chosen = _choose(table, {key: _likeliest(finder, routes, *key[1:]) for key, routes in distinct.items()})
     # A file belongs to the cell that spells most of its path: test/1.jpg is not train/1.jpg.
@@ -129,7 +128,7 @@ def locate(
         owner = owners.setdefault(route, row)
         if len(wanted[owner][0]) > len(wanted[row][0]):
             continue
-        if cells[owner] != cells[row] and labels[owner] != labels[row]:
+        if cells[owner] != cells[row] and rows[owner][1] != rows[row][1]:
             raise InputError(
                 f"In {table.path}, {cells[owner]!r} and {cells[row]!r} have different labels, but only one "
                 f"file fits them: {'/'.join(route)}. Write each path from the table's own folder."
@@ -162,22 +161,15 @@ def _choose(table: Table, options: dict[Key, list[Route]]) -> dict[Key, Route]:
     """Where a name is in several folders, take the one folder that has nearly all the names."""
     while doubtful := next((routes for routes in options.values() if len(routes) > 1), None):
         depth = shared_depth(doubtful) + 1
-        counts = Counter(
-            folder for routes in options.values() for folder in {route[:depth] for route in routes}
-        )
+        counts = Counter(folder for own in options.values() for folder in {route[:depth] for route in own})
         folders = sorted({route[:depth] for route in doubtful if len(route) > depth})
         full = [folder for folder in folders if counts[folder] >= RIVAL * len(options)]
         if len(full) != 1:
             problem = f"A row of {table.path} could mean {'/'.join(doubtful[0])} or {'/'.join(doubtful[1])}."
             if len(folders) < 2:
                 raise InputError(f"{problem} Write each path in full, with its suffix.")
-            raise Ambiguous(
-                problem,
-                {
-                    setting("images", "/".join(f)): f"has {counts[f]:,} of them"
-                    for f in (full or folders)[:10]
-                },
-            )
+            offered = {"/".join(folder): counts[folder] for folder in (full or folders)[:10]}
+            raise Ambiguous(problem, {setting("images", f): f"has {n:,} of them" for f, n in offered.items()})
         inside = {key: [r for r in routes if r[:depth] == full[0]] for key, routes in options.items()}
         options = {key: routes for key, routes in inside.items() if routes}
     return {key: routes[0] for key, routes in options.items()}

@@ -47,9 +47,7 @@ def read_variables(
     if not features:
         others = [column for column in range(len(table.header)) if column not in y_columns]
         x_columns = [column for column in others if table.header[column] and _is_numeric(table, column)]
-        passed = [
-            table.header[column] or f"column {column + 1}" for column in others if column not in x_columns
-        ]
+        passed = [table.header[own] or f"column {own + 1}" for own in others if own not in x_columns]
         if passed:
             notes.append(f"Columns left out, as text or untitled: {', '.join(passed)}.")
     if not x_columns:
@@ -62,7 +60,9 @@ def read_variables(
     complete = ~np.isnan(values).any(axis=1)
     dropped = sorted(set(range(len(table.rows))) - {rows[index] for index in np.flatnonzero(complete)})
     if dropped:
-        lines = ", ".join(str(table.lines[row]) for row in dropped[:10]) + ", ..." * (len(dropped) > 10)
+        lines = ", ".join(str(table.lines[row]) for row in dropped[:10])
+        if len(dropped) > 10:
+            lines += ", ..."
         notes.append(f"Rows left out, as incomplete or totals: {len(dropped)} (line {lines}).")
     x, y = np.hsplit(values[complete], [len(x_columns)])
     return Variables([table.header[c] for c in x_columns], [table.header[c] for c in y_columns], x, y, notes)

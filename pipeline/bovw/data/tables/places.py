@@ -41,10 +41,8 @@ def places_of(root: Path, images: list[Route], layout: Layout) -> Places:
         part_folder = folders[start - 1 : start]
         # The classes lie inside the parts, or else the parts inside the classes.
         names = [*folders[start:], *folders[:start]]
-        labels = (
-            n for n in names if n not in part_folder and not is_filler(n) and not NOT_PICTURES.search(n)
-        )
-        return parts[start - 1] if start else None, next(labels, None)
+        labels = [n for n in names if not (n in part_folder or is_filler(n) or NOT_PICTURES.search(n))]
+        return parts[start - 1] if start else None, labels[0] if labels else None
 
     places = {os.path.join(root, *route): place(route[top:-1]) for route in images}  # noqa: PTH118  Path is slow.
     return Places(top, places, _classed_parts(places))

@@ -153,7 +153,7 @@ def _cell(value: object) -> str:
     if isinstance(value, list):
         return json.dumps(value, ensure_ascii=False) if len(value) > 1 else "".join(map(_cell, value))
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return Number(str(value).removesuffix(".0")) if value == value else ""
+        return Number(str(value).removesuffix(".0")) if value == value else ""  # NaN is no value.
     return "" if value is None else str(value).strip()
 
 

@@ -19,15 +19,17 @@ def check_one_label(table: Table, title: str, labels: Sequence[str]) -> list[str
     several = {label for label in counts if _is_several(label[:_LONGEST], counts)}
     plural = plain(title).endswith(("labels", "tags", "classes", "categories"))
     if several and not plural and _are_names(several, counts):
-        return [f"{_some(sorted(several))} is taken for one class, though its words are classes too."]
+        each = "Each of " if len(several) > 1 else ""
+        names = ", ".join(map(repr, sorted(several)[:5]))
+        return [f"{each}{names} is taken for one class, though its words are classes too."]
     if several := several or _tags(counts, plural):
         rows = [row for row, label in enumerate(labels) if label in several]
         first = {labels[row]: row for row in reversed(rows)}
         shown = [f"{labels[row][:60]!r} (line {table.lines[row]})" for row in sorted(first.values())[:5]]
         raise InputError(
             f"{table.path} has several labels in {len(rows)} of the cells under {title!r}: "
-            f"{', '.join(shown)}. bovw gives an image one class. Keep one label a row, or train on a yes/no "
-            "column for each label. If such a cell is one class, join its words with _."
+            f"{', '.join(shown)}. bovw gives an image one class. Keep one label per row, or train on a "
+            "yes/no column for each label. If such a cell is one class, join its words with _."
         )
     return []
 
@@ -61,7 +63,3 @@ def _tags(labels: Collection[str], plural: bool) -> set[str]:
     if len(lengths) >= (2 if plural else 3) and len(labels) > (1 if plural else 2) * len(vocabulary):
         return {label for label in labels if len(words[label]) > 1}
     return set()
-
-
-def _some(labels: list[str]) -> str:
-    return repr(labels[0]) if len(labels) == 1 else "Each of " + ", ".join(map(repr, labels[:5]))

@@ -46,9 +46,9 @@ class Table:
     def find(self, names: Sequence[str]) -> int | None:
         """Return the column that has the first of `names` that any has, whatever its case and spacing."""
         for name in names:
-            found = [column for column, title in enumerate(self.header) if title == name] or [
-                column for column, title in enumerate(self.header) if plain(title) == plain(name)
-            ]
+            found = [column for column, title in enumerate(self.header) if title == name]
+            if not found:
+                found = [column for column, title in enumerate(self.header) if plain(title) == plain(name)]
             if len(found) > 1:
                 raise InputError(f"{self.path} has {len(found)} columns called {name!r}. Rename all but one.")
             if found:
@@ -59,9 +59,10 @@ class Table:
         """Like `find`, for a column that must be there."""
         found = self.find(names)
         if found is None:
+            titles = [title[:60] for title in self.header if title]
             raise InputError(
-                f"{self.path} has no column {names[0]!r}. {_offer(names[0], self.header)} "
-                "Check the name, and that the header stands above the data."
+                f"{self.path} has no column {names[0]!r}. {nearest(names[0], titles)} Its columns are: "
+                f"{', '.join(titles[:30])}. Check the name, and that the header stands above the data."
             )
         return found
 
@@ -210,8 +211,3 @@ def _with_rows(table: Table) -> Table:
     if not table.rows:
         raise InputError(f"{table.path} has no rows under its header. Add the data.")
     return table
-
-
-def _offer(name: str, header: Sequence[str]) -> str:
-    titles = [title[:60] for title in header if title]
-    return f"{nearest(name, titles)} Its columns are: {', '.join(titles[:30])}."

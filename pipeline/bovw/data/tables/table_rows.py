@@ -28,11 +28,13 @@ class Rows:
     """`paths` and `parts` follow the table's rows. A row that lacks a path or a label has "" for its path."""
 
     table: Table
+    #: The part that the table's name or folder suggests.
+    part: str | None
     labels: Labels
     paths: list[str]
     parts: list[str | None]
-    #: The columns that have a meaning, and so are no groups.
-    taken: list[int]
+    #: The plain titles of the columns that have a meaning, and so are no groups.
+    taken: set[str]
     ignored: list[str]
     reading: list[str]
 
@@ -47,9 +49,8 @@ def read_rows(table: Table, finder: Finder, layout: Layout, part: str | None) ->
     """Read each row's image, label and part. `part` is the one that the table's name or place suggests."""
     given = layout.columns
     images, split = path_column(table, finder, given.path), split_column(table, given.split)
-    spare = split_like(
-        table, layout, (images, split, table.find([given.label] if given.label else LABEL_TITLES))
-    )
+    titled = table.find([given.label] if given.label else LABEL_TITLES)
+    spare = split_like(table, layout, (images, split, titled))
     labels = read_labels(table, given.label, (images, split, spare))
     reading = list(table.notes)
     if spare is not None and split is None and given.split is None:
@@ -70,34 +71,27 @@ def read_rows(table: Table, finder: Finder, layout: Layout, part: str | None) ->
     if not used:
         raise NoLabels(f"{table.path} has no row with both a path and a label. Fill them in.")
     parts = _parts(table, split, used, layout)
+    wanted = [(cells[row], labels.values[row], parts[row] or part) for row in used]
     try:
-        found = locate(
-            table,
-            finder,
-            [cells[row] for row in used],
-            [labels.values[row] for row in used],
-            [parts[row] or part for row in used],
-        )
+        found = locate(table, finder, wanted)
     except NoLabels as error:
         others = [table.header[column] for column in image_columns(table, finder) if column != images]
-        hints = [
-            f" The column {title!r} does name images: {setting('columns.path', title)}" for title in others
-        ]
-        raise NoLabels(str(error) + "".join(hints[:1])) from None
+        if not others:
+            raise
+        hint = setting("columns.path", others[0])
+        raise NoLabels(f"{error} The column {others[0]!r} does name images: {hint}") from None
     located = dict(zip(used, found, strict=True))
     paths = [located.get(row, "") for row in range(len(cells))]
     ignored = [cell or f"line {table.lines[row]}" for row, cell in enumerate(cells) if not paths[row]]
     reading.insert(0, _sentence(table, images, labels, split, found))
-    taken = [images, *labels.columns, *({split, spare} - {None})]
-    return Rows(
-        table, labels, paths, parts, [column for column in taken if column is not None], ignored, reading
-    )
+    taken = {plain(table.header[own]) for own in (images, *labels.columns, split, spare) if own is not None}
+    return Rows(table, part, labels, paths, parts, taken, ignored, reading)
 
 
 def listing_of(tables: Sequence[Rows], folder: Path, layout: Layout, *, whole: bool = False) -> Listing:
     """Join the tables' rows. If `folder` is the `whole` data set, names start there."""
     labels = [label for rows in tables for label in rows.labels.values]
-    taken = {plain(rows.table.header[column]) for rows in tables for column in rows.taken}
+    taken = {title for rows in tables for title in rows.taken}
     joined = _joined([rows.table for rows in tables])
     columns = [column for column, title in enumerate(joined.header) if plain(title) in taken]
     groups, notes = table_groups(joined, labels, columns, layout.columns.group)
@@ -148,17 +142,20 @@ def _sentence(table: Table, images: int, labels: Labels, split: int | None, path
     def column(number: int) -> str:
         return f"column {table.header[number]!r}" if table.has_header else f"column {number + 1}"
 
-    source = (
-        column(labels.columns[0]) if len(labels.columns) == 1 else f"{len(labels.columns)} one-hot columns"
-    )
-    folders = {os.path.relpath(inner, table.path.parent) for inner in {os.path.split(p)[0] for p in paths}}
-    tops = (Path(*Path(inner).parts[: Path(inner).parts.count("..") + 1]).as_posix() for inner in folders)
-    place = some("the table's folder" if top == "." else f"{top}/" for top in tops)
-    return (
-        f"{table.path.parent.name}/{table.path.name}{'' if table.has_header else ' has no header. It'} gives "
-        f"the labels in {source}, {'' if split is None else f'the split in {column(split)}, '}"
-        f"and the images in {column(images)}; they lie in {place}."
-    )
+    def top_folder(folder: str) -> str:
+        names = Path(os.path.relpath(folder, table.path.parent)).parts
+        return "/".join(names[: names.count("..") + 1]) + "/" if names else "the table's folder"
+
+    subject = f"{table.path.parent.name}/{table.path.name}"
+    if not table.has_header:
+        subject += " has no header. It"
+    source = column(labels.columns[0])
+    if len(labels.columns) > 1:
+        source = f"{len(labels.columns)} one-hot columns"
+    if split is not None:
+        source += f", the split in {column(split)}"
+    place = some(map(top_folder, set(map(os.path.dirname, paths))))
+    return f"{subject} gives the labels in {source}, and the images in {column(images)}; they lie in {place}."
 
 
 def _joined(tables: Sequence[Table]) -> Table:

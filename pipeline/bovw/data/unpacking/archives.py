@@ -19,7 +19,7 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from bovw.data.unpacking.name_encodings import UTF8_FLAG
-from bovw.data.unpacking.seals import seal, seal_of
+from bovw.data.unpacking.seals import file_hash, seal, seal_of
 from bovw.errors import InputError
 from bovw.files import partial_beside
 
@@ -49,6 +49,10 @@ class _Member:
     copy_of: str | None = None  # A member with neither is a folder.
 
 
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(ARCHIVE_SUFFIXES) and os.path.isfile(path)  # noqa: PTH113
+
+
 def unpack(archive: Path, unpack_dir: Path, encoding: str | None = None) -> Path:
     """Return the folder under `unpack_dir` that holds the archive's files, making it if it is not there.
 
@@ -74,9 +78,7 @@ def unpack(archive: Path, unpack_dir: Path, encoding: str | None = None) -> Path
     except (OSError, *_DAMAGE) as error:
         if isinstance(error, OSError) and error.errno and not _is_the_archives_fault(error):
             raise
-        cause = (
-            error.strerror if isinstance(error, OSError) and error.strerror else str(error).split(":\n")[0]
-        )
+        cause = getattr(error, "strerror", None) or str(error).split(":\n")[0]
         raise InputError(
             f"Cannot unpack {archive}: it is damaged, locked or not a zip or tar ({cause}). "
             "Fetch it again, or unpack it yourself and give the folder."
@@ -86,11 +88,7 @@ def unpack(archive: Path, unpack_dir: Path, encoding: str | None = None) -> Path
 
 def content_key(*files: Path) -> str:
     """Return a short name that stands for the bytes of `files`."""
-    digest = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:24]
+    return hashlib.sha256(b"".join(map(file_hash, files))).hexdigest()[:24]
 
 
 def is_made(folder: Path) -> bool:
@@ -141,9 +139,8 @@ def _zip_members(zipped: zipfile.ZipFile, encoding: str | None) -> Iterator[_Mem
             names = {info: info.orig_filename.encode("cp437").decode() for info in unmarked}
     for info in zipped.infolist():
         name = names.get(info, info.filename)
-        yield _Member(
-            name, info.file_size, None if name.endswith(("/", "\\")) else partial(zipped.open, info)
-        )
+        is_folder = name.endswith(("/", "\\"))
+        yield _Member(name, info.file_size, None if is_folder else partial(zipped.open, info))
 
 
 def _tar_members(archive: Path, tar: tarfile.TarFile) -> Iterator[_Member]:
@@ -190,7 +187,8 @@ def _checked(archive: Path, members: Iterator[_Member]) -> list[_Member]:
 def _extract(member: _Member, folder: Path) -> None:
     path = folder.joinpath(*_parts(member.name))
     source = member.open() if member.open else None
-    (path.parent if source or member.copy_of else path).mkdir(parents=True, exist_ok=True)
+    inner = path.parent if source or member.copy_of else path
+    inner.mkdir(parents=True, exist_ok=True)
     if source:
         with source, path.open("wb") as target:
             shutil.copyfileobj(source, target)

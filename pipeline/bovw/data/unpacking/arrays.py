@@ -3,12 +3,14 @@
 import re
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from bovw.data.layout import PARTS, Ambiguous, Item, Layout, Listing, composed, setting
+from bovw.data.layout import PARTS, Ambiguous, Item, Layout, Listing, composed, counted, setting
 from bovw.data.tables.groups import table_groups
 from bovw.data.tables.table import Table, plain
 from bovw.data.unpacking.archives import MAX_MEMBERS, atomic_folder, content_key, is_made
@@ -29,7 +31,6 @@ def list_arrays(path: Path, layout: Layout, unpack_dir: Path) -> Listing:
         named = _PART.search(key.lower())
         by_part[PARTS[named[0]] if named else None].append(key)
     pairs = {part: _pair(path, arrays, keys, layout) for part, keys in by_part.items()}
-    stacks = {part: pair[0] for part, pair in pairs.items() if pair}
     labelled = {part: (pair[0], pair[1]) for part, pair in pairs.items() if pair and pair[1]}
     if not labelled:
         held = ", ".join(f"{key} {array.shape}" for key, array in list(arrays.items())[:20]) or "nothing"
@@ -43,9 +44,8 @@ def list_arrays(path: Path, layout: Layout, unpack_dir: Path) -> Listing:
 
     folder = unpack_dir / f"{content_key(path)}-{'-'.join(str(list(arrays).index(key)) for key in images)}"
     used = {key for pair in labelled.values() for key in pair}
-    classes = next(
-        (arrays[key] for key in arrays if key not in used and _NAMES_KEY.fullmatch(plain(key))), None
-    )
+    spare = [key for key in arrays if key not in used]
+    classes = next((arrays[key] for key in spare if _NAMES_KEY.fullmatch(plain(key))), None)
     names: list[str] = []
     labels, parts, reading = [], [], []
     columns: dict[str, dict[int, str]] = defaultdict(dict)
@@ -58,19 +58,18 @@ def list_arrays(path: Path, layout: Layout, unpack_dir: Path) -> Listing:
         parts += [part or ("train" if len(labelled) > 1 else None)] * len(images[key])
         _, height, width, channels = images[key].shape
         reading.append(
-            f"In {path.name}, {key!r} holds images of {width}×{height} with {channels} "
-            f"channel{'' if channels == 1 else 's'}, and {label_key!r} their labels."
+            f"In {path.name}, {key!r} holds images of {width}×{height} with {counted(channels, 'channel')}, "
+            f"and {label_key!r} their labels."
         )
-    reading += [
-        f"{key!r} has no labels, and is left out." for part, key in stacks.items() if part not in labelled
-    ]
+    for part, pair in pairs.items():
+        if pair and part not in labelled:
+            reading.append(f"{pair[0]!r} has no labels, and is left out.")
     rows = [[column.get(row, "") for column in columns.values()] for row in range(len(names))]
     group = layout.columns.group and _stem(layout.columns.group)
     groups, notes = table_groups(Table(path, ",", list(columns), rows, []), labels, (), group)
     if not is_made(folder):
         with atomic_folder(folder) as partial:
-            for part, (key, _) in labelled.items():
-                _write(partial, _names(part, images[key]), images[key])
+            write_images(partial, names, chain.from_iterable(images.values()))
     items = [
         Item(folder / name, name, composed(label), part, group or None)
         for name, label, part, group in zip(names, labels, parts, groups, strict=True)
@@ -137,14 +136,7 @@ def _pair(
         stacks = [key for key in stacks if "mask" not in key.lower()] or stacks
     if (images := choose("path", layout.columns.path, stacks)) is None:
         return None
-    fitting = [
-        key
-        for key in keys
-        if arrays[key].ndim in (1, 2)
-        and arrays[key].size
-        and len(arrays[key]) == len(arrays[images])
-        and arrays[key].dtype.kind in "biufSU"
-    ]
+    fitting = [key for key in keys if _could_label(arrays[key], len(arrays[images]))]
     named = [key for key in keys if _LABEL_KEY.fullmatch(plain(_stem(key))) and plain(key) != "classes"]
     if layout.columns.label is None and named:
         fitting = [key for key in fitting if key in named]
@@ -156,6 +148,11 @@ def _pair(
     return images, choose("label", layout.columns.label, fitting)
 
 
+def _could_label(values: np.ndarray, count: int) -> bool:
+    fits = values.ndim in (1, 2) and len(values) == count and values.size > 0
+    return fits and values.dtype.kind in "biufSU"
+
+
 def _channels_last(path: Path, key: str, stack: np.ndarray) -> np.ndarray:
     shape = stack.shape
     if stack.ndim == 3:
@@ -163,16 +160,11 @@ def _channels_last(path: Path, key: str, stack: np.ndarray) -> np.ndarray:
     elif stack.ndim == 4:
         # Of two short axes, the channels are the one that is not like the middle one, or else the shorter.
         first, middle, last = shape[1:]
-        if first <= MAX_CHANNELS and (
-            last > MAX_CHANNELS or (first != middle and (last == middle or first < last))
-        ):
+        stands_out = first != middle and (last == middle or first < last)
+        if first <= MAX_CHANNELS and (last > MAX_CHANNELS or stands_out):
             stack = np.moveaxis(stack, 1, -1)
-    if (
-        stack.ndim != 4
-        or stack.shape[-1] > MAX_CHANNELS
-        or stack.dtype.kind not in "biuf"
-        or stack.itemsize > 8
-    ):
+    is_numeric = stack.dtype.kind in "biuf" and stack.itemsize <= 8
+    if stack.ndim != 4 or stack.shape[-1] > MAX_CHANNELS or not is_numeric:
         raise InputError(
             f"In {path}, {key!r} is {stack.dtype} of shape {shape}. Images are numbers of shape (n, h, w), "
             f"(n, h, w, c) or (n, c, h, w), with up to {MAX_CHANNELS} channels. Project a volume to a plane."
@@ -184,13 +176,13 @@ def _labels(path: Path, key: str, values: np.ndarray, classes: np.ndarray | None
     if values.ndim == 2 and values.shape[1] > 1:
         if values.dtype.kind in "SU" or not np.isin(values, (0, 1)).all():
             raise InputError(
-                f"In {path}, {key!r} has several columns, but is not one-hot. Give one label a row."
+                f"In {path}, {key!r} has several columns, but is not one-hot. Give one label per row."
             )
         ones = np.count_nonzero(values, axis=1)
         if (several := np.flatnonzero(ones > 1)).size:
             raise InputError(
                 f"{path} has several labels in {several.size} of the rows of {key!r}, first in row "
-                f"{several[0]}. bovw gives an image one class. Keep one label a row, or one yes/no column."
+                f"{several[0]}. bovw gives an image one class. Keep one label per row, or a yes/no column."
             )
         values = np.where(ones, values.argmax(axis=1), np.nan)
     values = values.ravel()
@@ -219,17 +211,20 @@ def _names(part: str | None, stack: np.ndarray) -> list[str]:
     return [f"{part or 'images'}/{index:06}.{suffix}" for index in range(len(stack))]
 
 
-def _write(folder: Path, names: list[str], stack: np.ndarray) -> None:
+def write_images(folder: Path, names: list[str], images: Iterable[np.ndarray]) -> None:
+    """Write (h, w, c) images with their values unchanged, as PNG or TIFF by their names."""
     import tifffile
 
-    (folder / names[0]).parent.mkdir()
-    for name, image in zip(names, stack, strict=True):
+    for inner in {name.rpartition("/")[0] for name in names}:
+        (folder / inner).mkdir(parents=True)
+    for name, image in zip(names, images, strict=True):
+        path = folder / name
         if image.dtype.kind == "b":
             image = image * np.uint8(255)
-        if name.endswith(".png"):
-            (folder / name).write_bytes(cv2.imencode(".png", image[..., ::-1])[1].data)
+        if path.suffix == ".png":
+            path.write_bytes(cv2.imencode(".png", image[..., ::-1])[1].data)
         elif image.shape[-1] == 1:
-            tifffile.imwrite(folder / name, image[..., 0], photometric="minisblack")
+            tifffile.imwrite(path, image[..., 0], photometric="minisblack")
         else:
             kind = "rgb" if image.shape[-1] == 3 else "minisblack"
-            tifffile.imwrite(folder / name, image, photometric=kind, planarconfig="contig")
+            tifffile.imwrite(path, image, photometric=kind, planarconfig="contig")

@@ -34,15 +34,15 @@ def require_legible(archive: Path, labels: Collection[str]) -> None:
     for label in garbled:
         # A backslash may be half of a character, and so have cut the label short.
         found = names.get(label) or next((names[name] for name in names if label in name), "")
-        with suppress(UnicodeError):
-            raw += [found.encode("cp437")] if found else []
+        if found:
+            with suppress(UnicodeError):
+                raw.append(found.encode("cp437"))
     readings = {}
     for encoding, script in _CODE_PAGES.items():
         with suppress(UnicodeError):
             decoded = [name.decode(encoding) for name in raw]
-            if not any(
-                unicodedata.category(sign)[0] in "SC" for sign in "".join(decoded) if not sign.isascii()
-            ):
+            categories = {unicodedata.category(sign)[0] for sign in "".join(decoded) if not sign.isascii()}
+            if categories.isdisjoint("SC"):  # No symbols, and no control characters.
                 readings[setting("name_encoding", encoding)] = f"{script}: {some(decoded)}"
     if raw:
         raise Ambiguous(
@@ -54,9 +54,8 @@ def require_legible(archive: Path, labels: Collection[str]) -> None:
 
 def _is_western(label: str) -> bool:
     """A zip's names are in code page 437 by default. Other scripts come out as signs and odd letters."""
-    if not all(
-        sign.isascii() or sign in "°ºª" or unicodedata.name(sign, "").startswith("LATIN") for sign in label
-    ):
+    foreign = [sign for sign in label if not sign.isascii() and sign not in "°ºª"]
+    if not all(unicodedata.name(sign, "").startswith("LATIN") for sign in foreign):
         return False
     accented = [word for word in re.findall(r"[^\W\d_]{2,}", label) if not word.isascii()]
     return all(re.search("[A-Za-z]", word) and (word.isupper() or word[1:].islower()) for word in accented)

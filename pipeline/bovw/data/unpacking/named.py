@@ -1,16 +1,15 @@
 """Data sets known by name: the shipped demo, and three that are downloaded or taken from the user's copy."""
 
-import hashlib
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from bovw.data.unpacking.archives import atomic_folder, content_key, is_made, unpack
+from bovw.data.unpacking.arrays import write_images
 from bovw.data.unpacking.idx import read_idx
-from bovw.data.unpacking.seals import seal
+from bovw.data.unpacking.seals import file_hash, seal
 from bovw.errors import InputError, check_choice
 from bovw.locations import shipped
 
@@ -105,7 +104,8 @@ def read_fashion(image_file: Path, label_file: Path) -> tuple[np.ndarray, np.nda
 def _download(download: Download, folder: Path) -> Path:
     path = folder / download.file_name
     if path.is_symlink() or path.exists():
-        if not _is_published(path, download):
+        algorithm, _, checksum = download.checksum.partition(":")
+        if not path.is_file() or file_hash(path, algorithm).hex() != checksum:
             raise InputError(
                 f"{path} lies where a download goes, but is not the published file. Move it away. "
                 "If it is your copy of the data set, give it as dataset.archive."
@@ -126,14 +126,6 @@ def _download(download: Download, folder: Path) -> Path:
     return path
 
 
-def _is_published(path: Path, download: Download) -> bool:
-    if not path.is_file():
-        return False
-    algorithm, _, checksum = download.checksum.partition(":")
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest() == checksum
-
-
 def _caltech_images(source: Path, folder: Path) -> Path:
     """The published zip holds the images as a second archive, beside their annotations."""
     if source.is_file():
@@ -149,11 +141,6 @@ def _fashion_folders(source: Path, folder: Path) -> Path:
         parts = {part: read_fashion(*pair) for part, pair in files.items()}
         with atomic_folder(target) as partial:
             for part, (images, labels) in parts.items():
-                for label in np.unique(labels):
-                    class_folder = partial / part / FASHION_CLASSES[label]
-                    class_folder.mkdir(parents=True)
-                    for index in np.flatnonzero(labels == label):
-                        (class_folder / f"{index:05}.png").write_bytes(
-                            cv2.imencode(".png", images[index])[1].data
-                        )
+                names = [f"{FASHION_CLASSES[label]}/{index:05}.png" for index, label in enumerate(labels)]
+                write_images(partial / part, names, images[..., None])
     return target

@@ -29,6 +29,11 @@ def is_intact(entry: Path) -> bool:
         return False
 
 
+def file_hash(path: Path, algorithm: str = "sha256") -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).digest()
+
+
 def _digest(entry: Path) -> str:
     digest = hashlib.sha256()
     for path in sorted([entry, *entry.rglob("*")]):
@@ -38,6 +43,5 @@ def _digest(entry: Path) -> str:
         if path.is_symlink():
             digest.update(b"link")
         elif path.is_file():
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+            digest.update(file_hash(path))
     return digest.hexdigest()
