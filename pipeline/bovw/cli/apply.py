@@ -35,18 +35,11 @@ One of these may come last. Those marked * also write a CSV table:
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bovw.errors import InputError
 from bovw.files import atomic, write_csv
 from bovw.overwriting import check_outputs, check_suffix
-from bovw.specs import build, parse_stage
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from bovw.cli.apply_views import View
-    from bovw.imaging.stages import Stage
+from bovw.specs import parse_stage
 
 _VALUES_SUFFIX = ".npy"
 
@@ -65,10 +58,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     import numpy as np
 
+    from bovw.cli.apply_views import picture_of, read_chain, run_stages
     from bovw.cli.pictures import PICTURE_SUFFIXES, write_picture
     from bovw.imaging.reading.decoding import read_image
 
-    stages, view = _read_chain(arguments.stages)
+    stages, view = read_chain(arguments.stages)
     names = [parse_stage(text)["kind"] for text in arguments.stages]
     output = arguments.output or Path("-".join([arguments.image.stem, *names]) + ".png")
     check_suffix(output, PICTURE_SUFFIXES if view else (*PICTURE_SUFFIXES, _VALUES_SUFFIX))
@@ -81,11 +75,11 @@ def main(arguments: argparse.Namespace) -> None:
     check_outputs([output, table], [arguments.image])
 
     original = read_image(arguments.image, colour=arguments.colour, max_size=arguments.max_size)
-    result = _run(stages, original)
+    result = run_stages(stages, original)
     sight = None
     if view:
         # Marks go on the original, unless a stage has changed its size.
-        backdrop = _picture([], original) if result.shape == original.shape else _picture(stages, result)
+        backdrop = picture_of([], original) if result.shape == original.shape else picture_of(stages, result)
         try:
             sight = view.show(result if result.ndim == 2 else result.mean(axis=2), backdrop)
         except InputError as error:
@@ -97,36 +91,6 @@ def main(arguments: argparse.Namespace) -> None:
         with atomic(output) as partial, partial.open("wb") as file:
             np.save(file, result)
     else:
-        write_picture(output, sight.picture if sight else _picture(stages, result))
-    print(
-        f"Picture: {output}" if sight else f"Values from {result.min():.4g} to {result.max():.4g}: {output}"
-    )
-
-
-def _read_chain(texts: list[str]) -> tuple[list["Stage"], "View | None"]:
-    from bovw.cli.apply_views import VIEWS, View
-    from bovw.imaging.stages import STAGES
-
-    table: dict[str, type] = {**STAGES, **VIEWS}
-    specs = [parse_stage(text) for text in texts]
-    chain: list = [build(table, spec, spec["kind"] if spec["kind"] in table else "A stage") for spec in specs]
-    for spec, stage in zip(specs, chain[:-1], strict=False):
-        if isinstance(stage, View):
-            raise InputError(f"{spec['kind']} gives no image for the next stage. Put it last.")
-    return (chain[:-1], chain[-1]) if isinstance(chain[-1], View) else (chain, None)
-
-
-def _run(stages: list["Stage"], image: "np.ndarray") -> "np.ndarray":
-    import numpy as np
-
-    if image.ndim == 3:
-        return np.dstack([_run(stages, image[..., channel]) for channel in range(3)])
-    for stage in stages:
-        image = stage(image)
-    return image
-
-
-def _picture(stages: list["Stage"], result: "np.ndarray") -> "np.ndarray":
-    from bovw.imaging.drawing import stretch, to_picture
-
-    return to_picture(result if all(stage.keeps_greys() for stage in stages) else stretch(result))
+        write_picture(output, sight.picture if sight else picture_of(stages, result))
+    what = "Picture" if sight else f"Values from {result.min():.4g} to {result.max():.4g}"
+    print(f"{what}: {output}")

@@ -1,16 +1,17 @@
-"""The stages that can only end `bovw apply`'s chain, since they give a drawing or a table and no image."""
+"""The chain of `bovw apply`, and the views that can only end it, as they give a drawing and no image."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
-from bovw.errors import check_range
+from bovw.errors import InputError, check_range
 from bovw.features.keypoints.sift import Sift
 from bovw.imaging import corners, drawing, edges, intensity, lines, pyramids
 from bovw.imaging.arrays import check_count
 from bovw.imaging.smoothing import SIGMA
+from bovw.imaging.stages import STAGES, Stage
+from bovw.specs import build, parse_stage
 
 _MARK_IN_SIGMAS = 3
 
@@ -45,7 +46,7 @@ class Corners(View):
     def show(self, image: np.ndarray, backdrop: np.ndarray) -> Sight:
         found = corners.multiscale_harris(image, self.levels, self.sigma, self.k, self.threshold, self.radius)
         drawing.draw_circles(backdrop, found[:, :2], _MARK_IN_SIGMAS * found[:, 2])
-        return Sight(backdrop, _table(("x", "y", "scale", "response"), found.T))
+        return Sight(backdrop, dict(zip(("x", "y", "scale", "response"), found.T, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -98,11 +99,10 @@ class Keypoints(Sift, View):
         found = self(image)
         radii = 2 * found.scale
         drawing.draw_circles(backdrop, found.xy, radii)
-        drawing.draw_segments(
-            backdrop, found.xy, found.xy + radii[:, None] * drawing.unit_vectors(found.angle)
-        )
-        columns = [*found.xy.T, found.scale, found.angle]
-        return Sight(backdrop, _table(("x", "y", "scale", "angle"), columns))
+        tips = found.xy + radii[:, None] * drawing.unit_vectors(found.angle)
+        drawing.draw_segments(backdrop, found.xy, tips)
+        x, y = found.xy.T
+        return Sight(backdrop, {"x": x, "y": y, "scale": found.scale, "angle": found.angle})
 
 
 @dataclass(frozen=True)
@@ -145,8 +145,27 @@ VIEWS: dict[str, type[View]] = {
 }
 
 
-def _table(names: Sequence[str], columns: Sequence[np.ndarray] | np.ndarray) -> dict[str, np.ndarray]:
-    return dict(zip(names, columns, strict=True))
+def read_chain(texts: list[str]) -> tuple[list[Stage], View | None]:
+    table: dict[str, type] = {**STAGES, **VIEWS}
+    specs = [parse_stage(text) for text in texts]
+    chain: list = [build(table, spec, spec["kind"] if spec["kind"] in table else "A stage") for spec in specs]
+    for spec, stage in zip(specs, chain[:-1], strict=False):
+        if isinstance(stage, View):
+            raise InputError(f"{spec['kind']} gives no image for the next stage. Put it last.")
+    return (chain[:-1], chain[-1]) if isinstance(chain[-1], View) else (chain, None)
+
+
+def run_stages(stages: list[Stage], image: np.ndarray) -> np.ndarray:
+    if image.ndim == 3:
+        return np.dstack([run_stages(stages, image[..., channel]) for channel in range(3)])
+    for stage in stages:
+        image = stage(image)
+    return image
+
+
+def picture_of(stages: list[Stage], result: np.ndarray) -> np.ndarray:
+    keeps_greys = all(stage.keeps_greys() for stage in stages)
+    return drawing.to_picture(result if keeps_greys else drawing.stretch(result))
 
 
 def _edge_map(image: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Fit least squares or ridge regression to a table, and plot the fit.
+"""Fit least squares or ridge regression (Hoerl and Kennard, 1970) to a table, and plot the fit.
 
     bovw regress houses.csv --target price
     bovw regress houses.csv --target price --features area rooms --ridge auto
@@ -8,16 +8,10 @@ The table may use commas, semicolons or tabs, decimal commas, and have a title a
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bovw.errors import InputError
 from bovw.overwriting import check_outputs, check_suffix
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from bovw.data.tables.numbers import Variables
-    from bovw.learning.regression import LinearFit
 
 MIN_ROWS = 3
 _MARKS = {"point": ".", "comma": ","}
@@ -39,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from bovw.cli.regress_plot import plot_fit
+    from bovw.cli.regress_output import plot_fit, print_fit
     from bovw.data.tables.numbers import read_variables
     from bovw.data.tables.table import read_table
     from bovw.learning.regression import DEFAULT_FOLDS, choose_penalty, cross_validate, ridge
@@ -63,10 +57,10 @@ def main(arguments: argparse.Namespace) -> None:
     fit = ridge(data.x, data.y, penalty)
 
     method = f"Ridge regression with λ = {penalty:.6g}" if arguments.ridge != 0 else "Least squares"
-    print(f"{method}{', chosen by cross-validation,' * (arguments.ridge is None)} on {len(data.x)} rows.")
-    for note in data.notes + _collinearity(fit):
-        print(note)
-    _print_fit(data, fit, held_out, folds)
+    if arguments.ridge is None:
+        method += ", chosen by cross-validation,"
+    print(f"{method} on {len(data.x)} rows.", *data.notes, sep="\n")
+    print_fit(data, fit, held_out, folds)
     plot_fit(plot, data, fit, held_out)
     print(f"\nPlot: {plot}")
 
@@ -76,33 +70,3 @@ def _penalty(text: str) -> float | None:
         return None if text.lower() == "auto" else float(text)
     except ValueError:
         raise argparse.ArgumentTypeError(f"give a number such as 0.5, or auto, not {text!r}") from None
-
-
-def _collinearity(fit: "LinearFit") -> list[str]:
-    if fit.rank == len(fit.coefficients):
-        return []
-    outcome = "the penalty shares the effect among them" if fit.penalty else "this is the minimum-norm fit"
-    return [f"The columns are collinear or constant (rank {fit.rank} of {len(fit.coefficients)}): {outcome}."]
-
-
-def _print_fit(data: "Variables", fit: "LinearFit", held_out: "np.ndarray", folds: int) -> None:
-    import numpy as np
-
-    from bovw.learning.regression import r_squared
-
-    def scores(prefix: str, predicted: np.ndarray) -> list[tuple[str, np.ndarray]]:
-        return [
-            (f"{prefix}R²", np.array(list(map(r_squared, data.y.T, predicted.T)))),
-            (f"{prefix}RMSE", np.sqrt(np.square(data.y - predicted).mean(axis=0))),
-        ]
-
-    coefficients = [("intercept", fit.intercept), *zip(data.x_names, fit.coefficients, strict=True)]
-    quality = scores("", fit.predict(data.x)) + scores(f"{folds}-fold cross-validated ", held_out)
-    left = max(len(name) for name, _ in coefficients + quality)
-    width = max(12, *map(len, data.y_names)) + 2
-    print("\n" + " " * left + "".join(name.rjust(width) for name in data.y_names), end="")
-    for block in (coefficients, quality):
-        print()
-        for name, values in block:
-            cells = ("undefined" if np.isnan(value) else f"{value:.6g}" for value in values)
-            print(name.ljust(left) + "".join(cell.rjust(width) for cell in cells))

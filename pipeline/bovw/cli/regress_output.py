@@ -1,4 +1,4 @@
-"""The picture of a regression: for each target, the fit and what it leaves over."""
+"""What `bovw regress` shows: coefficients and metrics, and for each target the fit and its residuals."""
 
 import textwrap
 import warnings
@@ -10,10 +10,33 @@ from matplotlib.figure import Figure
 
 from bovw.data.tables.numbers import Variables
 from bovw.files import atomic
-from bovw.learning.regression import LinearFit
+from bovw.learning.regression import LinearFit, r_squared
 
 MAX_TARGETS = 6
 MAX_POINTS = 5000
+
+
+def print_fit(data: Variables, fit: LinearFit, held_out: np.ndarray, folds: int) -> None:
+    if fit.rank < len(fit.coefficients):
+        result = "the penalty shares the effect among them" if fit.penalty else "this is the minimum-norm fit"
+        print(f"The columns are collinear or constant (rank {fit.rank} of {len(data.x_names)}): {result}.")
+
+    def scores(prefix: str, predicted: np.ndarray) -> list[tuple[str, np.ndarray]]:
+        return [
+            (f"{prefix}R²", np.array(list(map(r_squared, data.y.T, predicted.T)))),
+            (f"{prefix}RMSE", np.sqrt(np.square(data.y - predicted).mean(axis=0))),
+        ]
+
+    coefficients = [("intercept", fit.intercept), *zip(data.x_names, fit.coefficients, strict=True)]
+    quality = scores("", fit.predict(data.x)) + scores(f"{folds}-fold cross-validated ", held_out)
+    left = max(len(name) for name, _ in coefficients + quality)
+    width = max(12, *map(len, data.y_names)) + 2
+    print("\n" + " " * left + "".join(name.rjust(width) for name in data.y_names), end="")
+    for block in (coefficients, quality):
+        print()
+        for name, values in block:
+            cells = ("undefined" if np.isnan(value) else f"{value:.6g}" for value in values)
+            print(name.ljust(left) + "".join(cell.rjust(width) for cell in cells))
 
 
 def plot_fit(path: Path, data: Variables, fit: LinearFit, held_out: np.ndarray) -> None:
