@@ -72,17 +72,13 @@ class Plugin:
 
     @classmethod
     def of(cls, spec: Mapping[str, Any], resolve: Resolver) -> "Plugin":
-        name = spec["kind"]
-        plugin = cls(
-            name, resolve(name), {key: _typed(value) for key, value in spec.items() if key != "kind"}
-        )
+        name, settings = spec["kind"], {key: _typed(value) for key, value in spec.items() if key != "kind"}
+        plugin = cls(name, resolve(name), settings)
         try:
             image = () if inspect.isclass(plugin.target) else (None,)
-            inspect.signature(plugin.target).bind(*image, **plugin.settings)
+            inspect.signature(plugin.target).bind(*image, **settings)
         except TypeError as error:
-            raise InputError(
-                f"The plug-in {name} cannot be called with an image and {plugin.settings}: {error}."
-            ) from None
+            raise plugin._error(f"cannot be called with an image and {settings}: {error}.") from None
         return plugin
 
     def spec(self) -> Spec:
@@ -90,7 +86,7 @@ class Plugin:
 
     def version(self) -> str:
         """A digest of the code and values that it runs with, so that an edit leaves no stale result."""
-        flags = "".join(str(int(getattr(self, name))) for name in _FLAGS)
+        flags = "".join("1" if getattr(self, name) else "0" for name in _FLAGS)
         return self.history().snapshot().digest + flags
 
     def libraries(self) -> dict[str, str]:
@@ -109,7 +105,7 @@ class Plugin:
         try:
             return self._bound(image)
         except Exception as error:
-            raise InputError(f"The plug-in {self.name} failed: {type(error).__name__}: {error}") from error
+            raise self._error(f"failed: {type(error).__name__}: {error}") from error
 
     def image(self, image: np.ndarray) -> np.ndarray:
         """Run it as a preprocessing stage."""
@@ -122,16 +118,12 @@ class Plugin:
             rows = np.atleast_2d(found)
             centre = np.tile((np.array(image.shape[1::-1]) - 1) / 2, (len(rows), 1))
             found = Features(rows, centre, np.ones(len(rows)), np.zeros(len(rows)))
-        descriptors = self._numbers(found.descriptors, "one descriptor a row")
-        xy, scale = self._numbers(found.xy, "one (x, y) a row"), np.asarray(found.scale, np.float32)
+        descriptors = self._numbers(found.descriptors, "one descriptor per row")
+        xy, scale = self._numbers(found.xy, "one (x, y) per row"), np.asarray(found.scale, np.float32)
         if xy.shape != (len(descriptors), 2) or scale.shape != (len(descriptors),):
-            raise InputError(
-                f"The plug-in {self.name} must give one (x, y) and one scale for each descriptor."
-            )
+            raise self._error("must give one (x, y) and one scale for each descriptor.")
         if self.whole_image and (descriptors < 0).any():
-            raise InputError(
-                f"The plug-in {self.name} describes a whole image, so its values must not be negative."
-            )
+            raise self._error("describes a whole image, so its values must not be negative.")
         return Features(descriptors, xy, scale, found.angle)
 
     @cached_property
@@ -139,13 +131,14 @@ class Plugin:
         bound = partial(self.target, **self.settings)
         return bound() if inspect.isclass(self.target) else bound
 
+    def _error(self, problem: str) -> InputError:
+        return InputError(f"The plug-in {self.name} {problem}")
+
     def _numbers(self, result: Any, expected: str) -> np.ndarray:
         array = np.asarray(result)
         if array.ndim != 2 or array.dtype.kind not in "buif" or not np.isfinite(array).all():
-            raise InputError(
-                f"The plug-in {self.name} must give {expected} of finite numbers, "
-                f"not {array.dtype} of shape {array.shape}."
-            )
+            found = f"{array.dtype} of shape {array.shape}"
+            raise self._error(f"must give {expected} of finite numbers, not {found}.")
         return np.require(array, np.float32, ["C", "W", "E"])
 
 

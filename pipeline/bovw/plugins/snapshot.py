@@ -240,8 +240,10 @@ class Snapshot:
             and isinstance(module, ModuleType)
             and any(value is variable for variable in list(vars(module).values()))
         }
-        digests = sorted(filter(None, map(source_digest, homes)))
-        return f"made in {home}: {digests or _tokens.setdefault(id(value), (value, uuid.uuid4().hex))[1]}"
+        if digests := sorted(filter(None, map(source_digest, homes))):
+            return f"made in {home}: {digests}"
+        _, token = _tokens.setdefault(id(value), (value, uuid.uuid4().hex))
+        return f"made in {home}: {token}"
 
     def _follows(self, module: str, file: str | None) -> bool:
         if file is None:

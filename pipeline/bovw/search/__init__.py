@@ -1,1 +1,1 @@
-"""Finding the pictures that show one view: sketches, candidate pairs, and a geometric check."""
+"""Finding near-duplicates (related pictures): sketches, candidate pairs, and a geometric check."""

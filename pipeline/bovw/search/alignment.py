@@ -126,8 +126,10 @@ def _fitted(matches: np.ndarray, weights: np.ndarray) -> np.ndarray:
     normal, targets = np.zeros((3, 3)), np.zeros((2, 3))
     for i in range(len(matches)):
         match, weight = matches[i], weights[i]
+        if not weight > 0:
+            continue
         point = match[_X], match[_X + 1], 1.0
-        for row in range(3 if weight > 0 else 0):
+        for row in range(3):
             for column in range(3):
                 normal[row, column] += weight * point[row] * point[column]
             for axis in range(2):

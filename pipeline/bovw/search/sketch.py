@@ -1,11 +1,11 @@
-"""A picture's sketch: up to 2.5 kB by which an edited copy of it is found and checked.
+"""A picture's sketch: up to 2.5 kB by which a near-duplicate of it is found and checked.
 
 It is made from a thumbnail, and is a run of 64-bit words:
 
     1          the height and width of the detail map, and the number of keypoints, in 16 bits each
     3 × 4      the code of the whole picture, at each quarter turn, and a spare word
     3 × n      each SIFT keypoint's code, and its x, y, σ and angle in 16 bits each
-    the rest   the detail map, in 4 bits a sample
+    the rest   the detail map, in 4 bits per sample
 
 The detail map is the band-passed thumbnail at half its size, divided by its local strength. So it is blind to
 brightness and contrast, and a faint texture weighs as much in it as a strong edge.

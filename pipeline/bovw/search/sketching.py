@@ -1,4 +1,7 @@
-"""A picture to its sketch. SIFT's steps are joined into a few kernels: on short calls, threads only queue."""
+"""A picture to its sketch.
+
+The steps of SIFT (Lowe, 2004) are joined into a few kernels, because on short calls threads only queue.
+"""
 
 import math
 from functools import cache
@@ -49,7 +52,7 @@ def sketch(picture: Picture) -> np.ndarray:
 
 @cache
 def _tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The layers' kernels, a row each and ended by zeros; the detail's window; the codes' planes."""
+    """The layers' kernels, one per row and ended by zeros; the detail's window; the codes' planes."""
     steps = blur_steps()
     longest = max(map(len, steps))
     padded = np.array([np.pad(step, (0, longest - len(step))) for step in steps])
@@ -110,14 +113,12 @@ def _largest(points: np.ndarray, places: np.ndarray, most: int) -> np.ndarray:
             best = i if points[i, 2] > points[best, 2] else best
         if points[best, 2] == 0:
             break
-        chosen[count, 0], chosen[count, 1], chosen[count, 2] = (
-            points[best, 0],
-            points[best, 1],
-            points[best, 2],
-        )
+        for column in range(3):
+            chosen[count, column] = points[best, column]
         count += 1
         for i in range(len(points)):
-            points[i, 2] *= places[i] != places[best]
+            if places[i] == places[best]:
+                points[i, 2] = 0
     return chosen[:count]
 
 
@@ -126,12 +127,8 @@ def _detail(octave: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, float]:
     """Return the detail map, and the mean contrast of the band that it is made from."""
     band, wider = _halved(octave[0]), _halved(octave[1]).reshape(-1)
     squares, energy = np.empty_like(band), np.empty_like(band)
-    values, squared, energies, total = (
-        band.reshape(-1),
-        squares.reshape(-1),
-        energy.reshape(-1),
-        np.float32(0),
-    )
+    values, squared, energies = band.reshape(-1), squares.reshape(-1), energy.reshape(-1)
+    total = np.float32(0)
     for at in range(len(values)):
         values[at] -= wider[at]
         squared[at] = values[at] * values[at]

@@ -39,10 +39,10 @@ def thumbnail(picture: Picture) -> np.ndarray:
 
 def _grey_levels(picture: Picture) -> np.ndarray:
     grey = picture.pixels
-    if grey.ndim == 3:
-        grey = (
-            cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY) if picture.is_rgb else grey.mean(axis=2, dtype=np.float32)
-        )
+    if grey.ndim == 3 and picture.is_rgb:
+        grey = cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY)
+    elif grey.ndim == 3:
+        grey = grey.mean(axis=2, dtype=np.float32)
     if grey.dtype == np.uint8:
         return grey
     # Deep data, and the mean of many channels, may lie within a few of 256 levels.

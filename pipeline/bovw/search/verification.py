@@ -6,6 +6,8 @@ direction in which it is lowest, so two horizons, or two sets of stripes, do not
 
 √det G measures the evidence: the less there is, the closer the agreement must be. It must also be closer for
 tiny pictures, enlarged or not. Those are often outlines on a plain ground, and one class's look much alike.
+
+The map is refined by the Gauss–Newton steps of Lucas and Kanade (1981).
 """
 
 import math
@@ -70,11 +72,9 @@ def _agreement(fixed: np.ndarray, moving: np.ndarray, affine: np.ndarray, inlier
         middle = (shared[0] * apart[2] + shared[2] * apart[0] - 2 * shared[1] * apart[1]) / (2 * determinant)
         worst = middle + math.sqrt(max(middle**2 - (apart[0] * apart[2] - apart[1] ** 2) / determinant, 0))
         agreement, evidence = (1 - worst) / (1 + worst), math.sqrt(determinant)
-        sharpness = (
-            1.0
-            if inliers >= _MANY_INLIERS
-            else min(evidence / float(_dot(both, both * inside)) / _SHARP, 1.0)
-        )
+        sharpness = 1.0
+        if inliers < _MANY_INLIERS:
+            sharpness = min(evidence / float(_dot(both, both * inside)) / _SHARP, 1.0)
         if 1 - agreement <= min(trust * evidence / _AMPLE_EVIDENCE, _MOST_SHORTFALL) * sharpness**2:
             return agreement
         if step == _REFINEMENTS or agreement < _HOPELESS:
