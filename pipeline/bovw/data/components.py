@@ -5,7 +5,7 @@ import numpy as np
 
 def joined(count: int, *links: np.ndarray) -> np.ndarray:
     """Return for each of `count` rows the lowest row of its connected component."""
-    # Prediction imports this module, and SciPy's graphs take a quarter of a second to load.
+    # Slow to load, and prediction imports this module.
     from scipy.sparse import coo_array, csgraph
 
     first, second = np.concatenate(links).T
