@@ -43,7 +43,7 @@ def test_the_digest_is_of_the_whole_content(tmp_path):
 def test_duplicates_and_given_groups_chain_into_groups():
     groups, digests = ["g", "g", "h", "h", None, None, None], ["p", "q", "q2", "r", "s", "s", "t"]
     found = audited([("a", None, group, digest) for group, digest in zip(groups, digests, strict=True)])
-    assert found.families.copy_ids.tolist() == [0, 1, 1, 2, 3, 3, 4]
+    assert found.families.duplicate_ids.tolist() == [0, 1, 1, 2, 3, 3, 4]
     assert found.groups.tolist() == [0, 0, 0, 0, 1, 1, 2]
 
 

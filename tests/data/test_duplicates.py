@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from bovw.data import duplicates
-from bovw.data.duplicates import close_up, find_copies, fingerprint, has_spot
+from bovw.data.duplicates import close_up, find_duplicates, fingerprint, has_spot
 from bovw.imaging.reading.decoding import decode
 
 
@@ -38,7 +38,7 @@ def ids(sources):
     def confirm(pairs):
         return np.array([not has_spot(views[a], views[b]) for a, b in pairs], bool)
 
-    return find_copies(np.array(list(map(fingerprint, pictures))), sizes, confirm)[0].tolist()
+    return find_duplicates(np.array(list(map(fingerprint, pictures))), sizes, confirm)[0].tolist()
 
 
 def trust(pairs):
@@ -110,14 +110,14 @@ def test_the_search_finds_every_planted_pair_in_far_from_quadratic_work(monkeypa
         return leaves(coarse, rows)
 
     monkeypatch.setattr(duplicates, "_leaves", counted)
-    found, _ = find_copies(np.vstack([originals, noisy]).astype(np.uint8), np.full((8000, 2), 200), trust)
+    found, _ = find_duplicates(np.vstack([originals, noisy]).astype(np.uint8), np.full((8000, 2), 200), trust)
     np.testing.assert_array_equal(found, np.tile(np.arange(4000), 2))
     assert 0 < sum(compared) < 8000**2 / 8
 
 
 def test_a_thousand_duplicates_form_one_set():
     noisy = fingerprint(decode(scene(0))) + np.random.default_rng(0).integers(0, 2, (1000, 288), np.uint8)
-    assert not find_copies(noisy, np.full((1000, 2), 200), trust)[0].any()
+    assert not find_duplicates(noisy, np.full((1000, 2), 200), trust)[0].any()
 
 
 def test_a_thousand_look_alikes_need_few_close_ups():
@@ -128,6 +128,6 @@ def test_a_thousand_look_alikes_need_few_close_ups():
         asked.append(len(pairs))
         return np.zeros(len(pairs), bool)
 
-    found, mistakable = find_copies(noisy, np.full((1000, 2), 200), refute)
+    found, mistakable = find_duplicates(noisy, np.full((1000, 2), 200), refute)
     assert found.tolist() == list(range(1000)) and mistakable.all()
     assert sum(asked) <= 3000

@@ -105,7 +105,9 @@ def test_shots_of_a_fixed_camera_are_distinct_but_their_copies_are_not(lab, caps
     run = lab.run("dataset.path=set", f"evaluation.duplicates={duplicates}")
     assert run.result["data"]["left_out"] == ["train/good/again.bmp", "train/scratched/again.jpg"]
     assert run.result["data"]["splits"] == [{"train": 18, "validation": 0, "test": 6, "left_out": 2}]
-    assert any("only exact copies count" in note for note in run.result["notes"]) == (duplicates == "related")
+    assert any("only exact duplicates count" in note for note in run.result["notes"]) == (
+        duplicates == "related"
+    )
     assert command("audit", "set", "--cache", lab.cache) == 0
     assert "delete" not in capsys.readouterr().out.lower()
     fixed_camera("next_day", seed=1)

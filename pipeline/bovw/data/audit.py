@@ -74,9 +74,9 @@ class Audit:
     def summary(self) -> dict[str, Any]:
         """Return the findings as plain counts and lists, ready for JSON."""
         labels = [item.label for item in self.items]
-        duplicates = [self._describe_duplicates(rows) for rows in _sets(self.families.copy_ids)]
+        duplicates = [self._describe_duplicates(rows) for rows in _sets(self.families.duplicate_ids)]
         related = self._describe_families(self.families.pairs)
-        pictures = Counter(label for label, _ in set(zip(labels, self.families.copy_ids, strict=True)))
+        pictures = Counter(label for label, _ in set(zip(labels, self.families.duplicate_ids, strict=True)))
         parts, missing = {}, {}
         for part in ("train", "val", "test"):
             if counts := Counter(item.label for item in self.items if item.part == part):
@@ -118,7 +118,7 @@ class Audit:
 
     def _describe_families(self, pairs: np.ndarray) -> list[dict[str, Any]]:
         """`pairs` of a family index its `names`, those that cross the given split first."""
-        ids = joined(len(self.items), links_within(self.families.copy_ids), pairs)
+        ids = joined(len(self.items), links_within(self.families.duplicate_ids), pairs)
         by_family = defaultdict(list)
         for first, second in pairs.tolist():
             by_family[ids[first]].append((first, second))
@@ -224,7 +224,7 @@ def _doubtful_labels(labels: Iterable[str]) -> list[str]:
 def _notes(items: Sequence[Item], families: Families) -> Iterator[str]:
     if doubtful := _doubtful_labels(item.label for item in items):
         yield f"These classes may be missing values, or two spellings of one class: {some(doubtful)}."
-    if crowded := np.isin(families.copy_ids, families.copy_ids[families.crowd_pairs]).sum():
+    if crowded := np.isin(families.duplicate_ids, families.duplicate_ids[families.crowd_pairs]).sum():
         yield (
             f"{crowded:,} of the {len(items):,} images are related to much of their class, as under a fixed "
             "camera or with one sample per class, and cannot be kept on one side. Among them only exact "

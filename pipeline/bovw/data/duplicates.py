@@ -81,7 +81,7 @@ def has_spot(first: np.ndarray, second: np.ndarray) -> bool:
     return bool((cv2.absdiff(first, second) > levels + share * ranges).any())
 
 
-def find_copies(
+def find_duplicates(
     fingerprints: np.ndarray, sizes: np.ndarray, confirm: Callable[[np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Find the rows that show the same picture.

@@ -41,7 +41,7 @@ class Families:
     """Numbers that are equal for the images that belong together."""
 
     #: The same picture.
-    copy_ids: np.ndarray
+    duplicate_ids: np.ndarray
     #: The same picture or related ones, outside any crowd.
     family_ids: np.ndarray
     #: What never crosses a split or a fold: the given groups, joined as `evaluation.duplicates` asks.
@@ -62,18 +62,22 @@ def find_families(labels: np.ndarray, groups: np.ndarray, likeness: Likeness, du
     versions = _distinct_per(likeness.version_ids, likeness.pixel_ids)
     crowded = _in_crowds(likeness.version_ids, likeness.pixel_ids, labels)
     shots = (versions > _MOST_VERSIONS) | (crowded & (versions >= _SPANNING_PICTURES))
-    copy_ids = numbered(np.where(shots, count + numbered(likeness.pixel_ids), numbered(likeness.version_ids)))
-    same_picture = links_within(copy_ids)
+    duplicate_ids = numbered(
+        np.where(shots, count + numbered(likeness.pixel_ids), numbered(likeness.version_ids))
+    )
+    same_picture = links_within(duplicate_ids)
 
     pairs = np.concatenate([likeness.related, links_within(likeness.version_ids)])
-    pairs = np.unique(np.sort(pairs[copy_ids[pairs[:, 0]] != copy_ids[pairs[:, 1]]], axis=1), axis=0)
+    pairs = np.unique(
+        np.sort(pairs[duplicate_ids[pairs[:, 0]] != duplicate_ids[pairs[:, 1]]], axis=1), axis=0
+    )
     if duplicates != "related":
         pairs = pairs[:0]
     exact = joined(count, grouped) if duplicates == "keep" else joined(count, grouped, same_picture)
-    in_crowd = _in_crowds(joined(count, grouped, same_picture, pairs), copy_ids, labels)[pairs[:, 0]]
+    in_crowd = _in_crowds(joined(count, grouped, same_picture, pairs), duplicate_ids, labels)[pairs[:, 0]]
     kept = pairs[~in_crowd]
     return Families(
-        copy_ids=copy_ids,
+        duplicate_ids=duplicate_ids,
         family_ids=numbered(joined(count, same_picture, kept)),
         groups=numbered(joined(count, links_within(exact), kept)),
         exact_groups=numbered(exact),

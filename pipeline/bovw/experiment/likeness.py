@@ -10,7 +10,7 @@ import numpy as np
 
 from bovw.data.audit import ImageFacts
 from bovw.data.components import joined, links_within
-from bovw.data.duplicates import FINGERPRINT_BYTES, close_up, find_copies, fingerprint, has_spot
+from bovw.data.duplicates import FINGERPRINT_BYTES, close_up, find_duplicates, fingerprint, has_spot
 from bovw.data.families import Likeness
 from bovw.execution.cache import Entry
 from bovw.execution.graph import Keys
@@ -141,7 +141,7 @@ def _versions(
         return np.array([confirmed for block in blocks for confirmed in block], bool)
 
     sizes = np.array([(own.width, own.height) for own in facts])
-    return find_copies(np.array([own.fingerprint for own in facts]), sizes, confirm)
+    return find_duplicates(np.array([own.fingerprint for own in facts]), sizes, confirm)
 
 
 def _equally_bright(first: np.ndarray | None, second: np.ndarray | None) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bovw.data.audit import Audit
 from bovw.data.components import joined
-from bovw.data.duplicates import FINGERPRINT_BYTES, find_copies
+from bovw.data.duplicates import FINGERPRINT_BYTES, find_duplicates
 from bovw.data.families import DUPLICATES
 from bovw.search.relatives import find_relatives
 from bovw.search.sketch import Sketches
@@ -33,7 +33,7 @@ class Seen:
         families = audit.families
         by_digest = {audit.digests[row]: row for row in rows.tolist()}
         rows = np.array([by_digest[digest] for digest in sorted(by_digest)])
-        crowded = np.isin(families.copy_ids[rows], families.copy_ids[families.crowd_pairs])
+        crowded = np.isin(families.duplicate_ids[rows], families.duplicate_ids[families.crowd_pairs])
         distinct = [audit.facts[row] for row in rows[~families.mistakable[rows]]]
         sketches = [audit.facts[row].sketch for row in rows[~crowded]]
         return cls(
@@ -59,8 +59,8 @@ class Seen:
         if count := len(self.fingerprints):
             fingerprints = np.vstack([self.fingerprints, *(audit.facts[row].fingerprint for row in rows)])
             sizes = np.vstack([self.sizes, audit.sizes[rows]])
-            copy_ids, _ = find_copies(fingerprints, sizes, lambda pairs: np.ones(len(pairs), bool))
-            found[rows] |= copy_ids[count:] < count
+            duplicate_ids, _ = find_duplicates(fingerprints, sizes, lambda pairs: np.ones(len(pairs), bool))
+            found[rows] |= duplicate_ids[count:] < count
         if (count := len(self.sketches.starts) - 1) and len(audit.facts[0].sketch):
             sketches = Sketches.of([*self.sketches.each(), *(own.sketch for own in audit.facts)])
             links = find_relatives(sketches, workers, known=count)

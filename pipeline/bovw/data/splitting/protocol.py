@@ -41,7 +41,7 @@ class Protocol:
     splits: str | None = None
     #: Draws the splits and the inner folds. By default it is `seed`, but the trials of a sweep share one.
     seed: int | None = None
-    #: What stays on one side: `related` pictures, `exact` copies only (as in papers), or `keep` none.
+    #: What stays on one side: `related` pictures, `exact` duplicates (as in papers), or `keep` none.
     duplicates: str = DUPLICATES[0]
     #: Join the parts of a given split before drawing others. If not, its test part is never trained on.
     pool: bool = False
