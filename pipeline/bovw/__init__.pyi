@@ -1,8 +1,11 @@
 from . import imaging as imaging
 from .config.compose import run as run
+from .encoding.fisher import fisher_vector as fisher_vector
+from .encoding.vlad import vlad as vlad
 from .errors import InputError as InputError
 from .features.dense.dense_sift import dense_sift as dense_sift
 from .features.extractor import Features as Features
+from .features.keypoints.matching import Location as Location
 from .features.keypoints.matching import locate as locate
 from .features.keypoints.matching import match as match
 from .features.keypoints.sift import sift as sift

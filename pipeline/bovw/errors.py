@@ -6,7 +6,19 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """Something that the user can mend. The message names the thing, the cause and the remedy."""
+    """A mistake that the user can mend. The message names the thing, the cause and the remedy.
+
+    It is a `ValueError`.
+
+    Examples
+    --------
+    >>> import bovw
+    >>> try:
+    ...     bovw.imaging.box([[0, 1]], size=4)
+    ... except bovw.InputError as error:
+    ...     print(error)
+    size must be odd, so that the box has a centre. Use 3 or 5.
+    """
 
 
 def message_of(error: Exception) -> str:
@@ -36,7 +48,6 @@ def check_choice(name: str, value: object, valid: Iterable[str]) -> None:
 def check_range(name: str, value: float, low: float, high: float = math.inf, *, above: bool = False) -> None:
     """Require a finite low ≤ value ≤ high, or low < value with `above`."""
     if not (low <= value <= high and value != math.inf) or (above and value == low):
-        bounds = f"{'above' if above else 'at least'} {low:g}" + (
-            f" and at most {high:g}" if high < math.inf else ""
-        )
-        raise InputError(f"{name} must be {bounds}, not {value}.")
+        lower = f"above {low:g}" if above else f"at least {low:g}"
+        upper = f" and at most {high:g}" if high < math.inf else ""
+        raise InputError(f"{name} must be {lower}{upper}, not {value}.")

@@ -169,7 +169,6 @@ def test_colour_statistics_equal_filtered_moments(height, width, step, bin_size)
         (np.zeros((30, 30)), {"step": 0}, "step"),
         (np.zeros((30, 30)), {"step": 2.5}, "step"),
         (np.zeros((30, 30)), {"scales": [0]}, "scales"),
-        (np.zeros((30, 30)), {"scale": 2}, "scales"),
     ],
 )
 def test_bad_input_is_named(image, settings, message):

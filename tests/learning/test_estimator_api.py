@@ -18,6 +18,21 @@ def test_scikit_learns_checks_pass(estimator):
     check_estimator(estimator)
 
 
+@pytest.mark.parametrize(
+    ("estimator", "name"),
+    [
+        (bovw.KMeans(0), "n_clusters"),
+        (bovw.KMeans(init="kmeans++"), "init"),
+        (bovw.KMeans(algorithm="elkan"), "algorithm"),
+        (bovw.GaussianMixture(0), "n_components"),
+        (bovw.GaussianMixture(covariance_type="tied"), "covariance_type"),
+    ],
+)
+def test_a_bad_argument_is_refused_under_its_own_name(estimator, name):
+    with pytest.raises(bovw.InputError, match=f"^{name} "):
+        estimator.fit(np.eye(9))
+
+
 def test_a_grid_search_finds_the_number_of_gaussians():
     x, _ = make_blobs(300, 5, centers=3, random_state=0)
     pipeline = make_pipeline(bovw.PCA(3), bovw.GaussianMixture(random_state=0))

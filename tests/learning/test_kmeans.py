@@ -9,7 +9,7 @@ from sklearn.datasets import make_blobs
 import bovw
 from bovw.learning.clustering.centres import Centres
 from bovw.learning.clustering.kmeans import lloyd
-from bovw.learning.linalg.panels import Affine
+from bovw.learning.linalg.panels import packed_by_groups, project
 
 sizes = st.integers(1, 40)
 
@@ -26,8 +26,9 @@ def test_the_panel_product_is_a_matrix_product(rows, inputs, outputs):
         noise(outputs, inputs, seed=2),
         noise(outputs),
     )
+    packed = packed_by_groups(np.column_stack([bias, weights]))
     np.testing.assert_allclose(
-        Affine.of(origin, weights, bias)(x), (x - origin) @ weights.T + bias, atol=1e-4
+        project(x, origin, packed, outputs, 0), (x - origin) @ weights.T + bias, atol=1e-4
     )
 
 

@@ -22,20 +22,20 @@ class Described(NamedTuple):
     descriptors: np.ndarray
     #: (x, y) in 65,536ths of the width and height.
     places: np.ndarray
-    #: σ in pixels. As a share of the image, a grid's σ would tell the classifier the file's dimensions.
+    #: σ in pixels. As a fraction of the image, a grid's σ would tell the classifier the file's dimensions.
     scales: np.ndarray
     #: The described image's longest side in pixels, which packing drops.
     side: int = 0
 
     @classmethod
     def of(cls, features: Features, size: tuple[int, ...]) -> "Described":
-        return cls(
-            features.descriptors, places_of(features.xy, size[0], size[1]), features.scale, max(size[:2])
-        )
+        places = places_of(features.xy, size[0], size[1])
+        return cls(features.descriptors, places, features.scale, max(size[:2]))
 
     def packed(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Return some rows as one array, as the cache and the sample hold them."""
-        return np.column_stack([part[rows] for part in self[:3]]).astype(np.float32, copy=False)
+        parts = self.descriptors[rows], self.places[rows], self.scales[rows]
+        return np.column_stack(parts).astype(np.float32, copy=False)
 
     def sample(self, quota: int, seeds: list[int]) -> np.ndarray:
         """Return up to `quota` random rows, packed."""

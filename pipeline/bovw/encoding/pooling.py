@@ -1,4 +1,8 @@
-"""Spatial pooling: the cell of each grid that a descriptor falls in, numbered grid by grid, row by row."""
+"""Spatial pooling: the cell of each grid that a descriptor falls in, numbered grid by grid, row by row.
+
+Lazebnik, Schmid and Ponce, "Beyond bags of features: spatial pyramid matching for recognizing natural scene
+    categories", CVPR, 2006.
+"""
 
 import math
 import re
@@ -17,15 +21,17 @@ _MOST_PARTS = 64
 @cache
 def parse_grids(names: tuple[str, ...]) -> np.ndarray:
     """Return (rows, columns) for each name: `3x1` is three horizontal bands."""
-    found = [re.fullmatch(r"\s*(\d{1,4})\s*[xX×]\s*(\d{1,4})\s*", name) for name in names]
-    for name, match in zip(names, found, strict=True):
+    if not names:
+        raise InputError("grids is empty. Give at least one, such as [1x1].")
+    grids = []
+    for name in names:
+        match = re.fullmatch(r"\s*(\d{1,4})\s*[xX×]\s*(\d{1,4})\s*", name)
         if not match or not all(1 <= int(side) <= MAX_GRID_SIDE for side in match.groups()):
             raise InputError(
                 f"Cannot read the grid {name!r}. Write ROWSxCOLUMNS, as in 3x1, each 1 to {MAX_GRID_SIDE}."
             )
-    if not names:
-        raise InputError("grids is empty. Give at least one, such as [1x1].")
-    return np.array([[int(side) for side in match.groups()] for match in found if match], np.intp)
+        grids.append((int(match[1]), int(match[2])))
+    return np.array(grids, np.intp)
 
 
 def refinement(grids: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
@@ -80,9 +86,8 @@ def cells_of(places: np.ndarray, grids: np.ndarray) -> np.ndarray:
     for grid in range(len(grids)):
         rows, columns = grids[grid]
         for i in range(len(places)):
-            cells[i, grid] = (
-                first + (places[i, 1] * rows // _STEPS) * columns + places[i, 0] * columns // _STEPS
-            )
+            row, column = places[i, 1] * rows // _STEPS, places[i, 0] * columns // _STEPS
+            cells[i, grid] = first + row * columns + column
         first += rows * columns
     return cells
 

@@ -6,14 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from bovw.errors import InputError, check_range
-from bovw.learning.linalg.panels import Affine, floats
+from bovw.learning.inputs import floats
+from bovw.learning.linalg.panels import packed_by_groups, project
 from bovw.learning.linalg.pca import principal_components
 
 # Enough to find the leading axes of a few hundred columns.
 _PCA_ROWS = 25_000
 # The sizes of descriptors whose squares and variances the kernels and the model file can hold.
 _SMALLEST, _LARGEST = 1e-6, 1e9
-# What is under this share of 1, and of the first component, is taken for float32's rounding.
+# What is under this fraction of 1, and of the first component, is taken for float32's rounding.
 _ROUNDING = 1e-5
 
 
@@ -24,9 +25,12 @@ class Projection:
     mean: np.ndarray
     axes: np.ndarray
 
+    def apply(self, rows: np.ndarray, spare_columns: int = 0) -> np.ndarray:
+        return project(rows, floats(self.mean), self._packed, len(self.axes), spare_columns)
+
     @cached_property
-    def apply(self) -> Affine:
-        return Affine.of(self.mean, self.axes, 0)
+    def _packed(self) -> np.ndarray:
+        return packed_by_groups(np.column_stack([np.zeros(len(self.axes)), self.axes]))
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bovw.encoding.encoder import Encoder
 from bovw.encoding.half_precision import from_half, to_half
 from bovw.encoding.pooling import cells_of, refinement
 from bovw.encoding.vocabulary import Codebook
-from bovw.errors import check_range
+from bovw.errors import InputError, check_range
+from bovw.features.extractor import Features
 from bovw.jit import kernel
 from bovw.learning.clustering.mixture import Assignments
 from bovw.learning.clustering.moments import moments
+from bovw.learning.inputs import finite_array
 
 # Cells have unit length, so their values are small. Scaled up, they keep all of float16's eleven bits.
 _STORED_SCALE = 1024
@@ -32,7 +35,7 @@ class ResidualEncoder(Encoder):
         check_range("power", self.power, 0, 1, above=True)
 
     def residuals(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
-        """Return the unnormalised values as (cells, words, values a word)."""
+        """Return the unnormalised values as (cells, words, values per word)."""
         raise NotImplementedError
 
     def pooled_moments(
@@ -51,17 +54,38 @@ class ResidualEncoder(Encoder):
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         values = self.residuals(rows, places, codebook)
-        if self.power not in (0.5, 1):
-            values = np.copysign(np.abs(values) ** np.float32(self.power), values)
-        _normalize(values, self.power == 0.5, self.intra, _STORED_SCALE)
-        return to_half(values.ravel())
+        return to_half(normalized(values, self.power, self.intra, _STORED_SCALE))
 
     def vector(self, code: np.ndarray, words: int) -> np.ndarray:
         return from_half(code, 1 / _STORED_SCALE)
 
 
+def descriptor_rows(descriptors: ArrayLike | Features, length: int) -> np.ndarray:
+    """Check what a caller wants encoded. There may be no rows."""
+    if isinstance(descriptors, Features):
+        descriptors = descriptors.descriptors
+    rows = finite_array("descriptors", descriptors)
+    if rows.shape != (0,) and rows.shape[1:] != (length,):
+        raise InputError(
+            f"descriptors must have the shape (n, {length}), to suit the vocabulary, not {rows.shape}."
+        )
+    return rows.reshape(-1, length)
+
+
+def normalized(values: np.ndarray, power: float, intra: bool, length: float | None) -> np.ndarray:
+    """Flatten (cells, words, values per word), which it may overwrite, after the power and the norms.
+
+    With `intra` each word gets unit length. Then each cell gets `length`, unless that is None.
+    """
+    check_range("power", power, 0, 1, above=True)
+    if power not in (0.5, 1):
+        values = np.copysign(np.abs(values) ** np.float32(power), values)
+    _normalize(values, power == 0.5, intra, length)
+    return values.ravel()
+
+
 @kernel
-def _normalize(values: np.ndarray, root: bool, intra: bool, length: float) -> None:
+def _normalize(values: np.ndarray, root: bool, intra: bool, length: float | None) -> None:
     for cell in range(len(values)):
         cell_squares = np.float32(0)
         for index in range(values.shape[1]):
@@ -73,7 +97,8 @@ def _normalize(values: np.ndarray, root: bool, intra: bool, length: float) -> No
                 word *= np.float32(1) / np.sqrt(squares)
                 squares = np.float32(1)
             cell_squares += squares
-        flat = values[cell].reshape(-1)
-        factor = np.float32(length / np.sqrt(cell_squares) if cell_squares > 1e-30 else 0)
-        for j in range(len(flat)):
-            flat[j] *= factor
+        if length is not None:
+            flat = values[cell].reshape(-1)
+            factor = np.float32(length / np.sqrt(cell_squares) if cell_squares > 1e-30 else 0)
+            for j in range(len(flat)):
+                flat[j] *= factor

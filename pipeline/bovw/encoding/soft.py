@@ -1,4 +1,8 @@
-"""Soft assignment: weights ∝ exp(−β ‖x − μₖ‖²) over the nearest words, or a mixture's own posteriors."""
+"""Soft assignment: weights ∝ exp(−β ‖x − μₖ‖²) over the nearest words, or a mixture's own posteriors.
+
+van Gemert, Veenman, Smeulders and Geusebroek, "Visual word ambiguity", TPAMI, 2010.
+Liu, Wang and Liu, "In defense of soft-assignment coding", ICCV, 2011.
+"""
 
 from dataclasses import dataclass
 
@@ -39,9 +43,8 @@ class SoftHistogram(Histogram):
         words, extra_distances = codebook.several_nearest(rows, self.neighbours)
         weights = np.exp(-self.beta * extra_distances)
         weights /= weights.sum(axis=1, keepdims=True)
-        return Assignments(
-            np.arange(len(rows), dtype=np.int32).repeat(words.shape[1]), words.ravel(), weights.ravel()
-        )
+        owners = np.arange(len(rows), dtype=np.int32).repeat(words.shape[1])
+        return Assignments(owners, words.ravel(), weights.ravel())
 
     def code(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         vector = pool_assignments(*self.assignments(rows, codebook), places, self.layout, len(codebook.means))

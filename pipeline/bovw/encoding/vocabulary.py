@@ -1,4 +1,8 @@
-"""The stages that `vocabulary=` names: a sample of descriptors to a codebook."""
+"""The stages that `vocabulary=` names: a sample of descriptors to a codebook.
+
+Sivic and Zisserman, "Video Google: a text retrieval approach to object matching in videos", ICCV, 2003.
+Csurka, Dance, Fan, Willamowski and Bray, "Visual categorization with bags of keypoints", ECCV workshop, 2004.
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -15,6 +19,8 @@ from bovw.learning.clustering.mixture import Mixture
 from bovw.threads import blocks
 
 Codebook = Centres | Mixture
+#: A codebook, and how its training went.
+Trained = tuple[Codebook, dict[str, Any]]
 
 #: Word maps hold 16-bit numbers.
 MAX_WORDS = 65_536
@@ -63,10 +69,7 @@ class Vocabulary:
                 break
         return np.concatenate(drawn)
 
-    def fit(
-        self, rows: np.ndarray, rng: np.random.Generator, workers: int
-    ) -> tuple[Codebook, dict[str, Any]]:
-        """Return the codebook, and how its training went."""
+    def fit(self, rows: np.ndarray, rng: np.random.Generator, workers: int) -> Trained:
         raise NotImplementedError
 
 
@@ -90,9 +93,7 @@ class KMeansVocabulary(Vocabulary):
         check_range("passes", self.passes, 1, 10_000)
         check_range("max_iterations", self.max_iterations, 1)
 
-    def fit(
-        self, rows: np.ndarray, rng: np.random.Generator, workers: int
-    ) -> tuple[Codebook, dict[str, Any]]:
+    def fit(self, rows: np.ndarray, rng: np.random.Generator, workers: int) -> Trained:
         fitted = kmeans(
             rows,
             self.words,
@@ -126,9 +127,7 @@ class MixtureVocabulary(Vocabulary):
         check_range("tolerance", self.tolerance, 0)
         check_range("variance_floor", self.variance_floor, 1e-9, 1)
 
-    def fit(
-        self, rows: np.ndarray, rng: np.random.Generator, workers: int
-    ) -> tuple[Codebook, dict[str, Any]]:
+    def fit(self, rows: np.ndarray, rng: np.random.Generator, workers: int) -> Trained:
         fitted = fit_mixture(
             rows,
             self.words,

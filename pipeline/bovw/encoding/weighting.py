@@ -1,7 +1,9 @@
 """From raw vectors to what the SVM and ridge see: TF-IDF, a norm for each block, and each block's share.
 
 A block is one grid of one feature kind. Every grid counts all of an image's descriptors, so its L1 norm
-divides by the image's total, not a cell's. Assignments sum to 1, so the whole vector has unit norm too.
+divides by the image's total, not a cell's. The shares sum to 1, so the whole vector has unit norm too.
+
+Sivic and Zisserman, "Video Google: a text retrieval approach to object matching in videos", ICCV, 2003.
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,7 +16,7 @@ from bovw.encoding.channel import AnyChannel, Channel
 from bovw.encoding.encoder import Encoder
 from bovw.encoding.histogram import NORMS, Histogram
 from bovw.jit import kernel
-from bovw.learning.linalg.matrices import Matrix, flat, presence, row_of, with_values
+from bovw.learning.linalg.matrices import Csr, Matrix, flat, presence, row_of, with_values
 
 _L2, _SQRT = NORMS.index("l2"), NORMS.index("sqrt")
 
@@ -30,8 +32,7 @@ class Weighting:
     idf: np.ndarray
 
     def __call__(self, rows: Matrix) -> Matrix:
-        values, columns, ends = flat(rows)
-        return with_values(rows, _weigh(values, columns, ends, self.edges, self.norms, self.shares, self.idf))
+        return with_values(rows, _weigh(flat(rows), self.edges, self.norms, self.shares, self.idf))
 
 
 def fit_weighting(encoder: Encoder, channels: Sequence[AnyChannel], training: Iterable[Matrix]) -> Weighting:
@@ -57,9 +58,9 @@ def block_groups(channels: Sequence[AnyChannel]) -> np.ndarray:
         for grid in range(len(channel.block_lengths()))
     ]
     kinds, grids = np.array(blocks).T
-    groups = np.vstack(
-        [grids == np.arange(grids.max() + 1)[:, None], kinds == np.arange(len(channels))[:, None]]
-    )
+    by_grid = grids == np.arange(grids.max() + 1)[:, None]
+    by_kind = kinds == np.arange(len(channels))[:, None]
+    groups = np.vstack([by_grid, by_kind])
     return groups[~groups.all(axis=1)]
 
 
@@ -71,26 +72,21 @@ def _inverse_frequencies(channels: Sequence[AnyChannel], training: Iterable[Matr
         words.append(first + np.arange(length) % (channel.words if isinstance(channel, Channel) else length))
     word_of = np.concatenate(words)
     gather = csr_array((np.ones(len(word_of), np.float32), word_of, np.arange(len(word_of) + 1)))
-    images, holders = 0, np.zeros(gather.shape[1])
+    images, frequencies = 0, np.zeros(gather.shape[1])
     for rows in training:
         images += rows.shape[0]
-        holders += presence(rows @ gather).sum(axis=0)
-    return (np.log((1 + images) / (1 + holders)) + 1)[word_of].astype(np.float32)
+        frequencies += presence(rows @ gather).sum(axis=0)
+    return (np.log((1 + images) / (1 + frequencies)) + 1)[word_of].astype(np.float32)
 
 
 @kernel
 def _weigh(
-    data: np.ndarray,
-    indices: np.ndarray,
-    ends: np.ndarray,
-    edges: np.ndarray,
-    norms: np.ndarray,
-    shares: np.ndarray,
-    idf: np.ndarray,
+    rows: Csr, edges: np.ndarray, norms: np.ndarray, shares: np.ndarray, idf: np.ndarray
 ) -> np.ndarray:
+    data, indices, ends = rows
     weighted = data.copy()
     for row in range(len(ends) - 1):
-        values, columns = row_of(weighted, indices, ends, row)
+        values, columns = row_of((weighted, indices, ends), row)
         if len(idf):
             for j in range(len(values)):
                 values[j] *= idf[columns[j]]

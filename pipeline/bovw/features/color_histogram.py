@@ -1,4 +1,7 @@
-"""The joint histogram of red, green and blue, as a baseline."""
+"""The joint histogram of red, green and blue, as a baseline.
+
+Swain and Ballard, "Color indexing", IJCV, 1991.
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -6,8 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from bovw.errors import InputError
-from bovw.features.extractor import Extractor, Features
-from bovw.features.whole_image import one_row
+from bovw.features.extractor import Extractor, Features, one_row
 from bovw.imaging.arrays import as_fractions, as_image, check_count, into_unit_range
 
 

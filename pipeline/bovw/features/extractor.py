@@ -8,10 +8,31 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Features:
-    """An image's local descriptors, as float32 arrays with one row each.
+    """An image's local descriptors and where they lie, as float32 arrays with one row each.
 
-    `xy` is (x, y) in the image's pixels, with pixel centres on integers. `scale` is the σ of the keypoint in
-    pixels: a SIFT cell is 3σ wide. `angle` is in radians, from the x axis towards the y axis (down).
+    ``len(features)`` is their number n, which may be 0.
+
+    Parameters
+    ----------
+    descriptors : ndarray of shape (n, d)
+        For SIFT, d is 128, and value 32 · row + 8 · column + direction counts one of 8 directions in one of
+        4×4 cells.
+    xy : ndarray of shape (n, 2)
+        (x, y) in the image's pixels, with pixel centres on integers.
+    scale : ndarray of shape (n,)
+        The keypoint's σ in pixels. A SIFT cell is 3σ wide.
+    angle : ndarray of shape (n,)
+        Radians from the x axis towards the y axis, which points down.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import bovw
+    >>> found = bovw.dense_sift(np.eye(17))
+    >>> len(found), found.descriptors.shape
+    (4, (4, 128))
+    >>> found.xy.tolist()
+    [[6.0, 6.0], [10.0, 6.0], [6.0, 10.0], [10.0, 10.0]]
     """
 
     descriptors: np.ndarray
@@ -21,6 +42,13 @@ class Features:
 
     def __len__(self) -> int:
         return len(self.descriptors)
+
+
+def one_row(counts: np.ndarray, shape: tuple[int, ...]) -> Features:
+    """Describe a whole image of this shape by `counts`, placed at its centre and reaching over all of it."""
+    height, width = shape[:2]
+    frame = np.array([[(width - 1) / 2, (height - 1) / 2, max(height, width) / 12, 0]], np.float32)
+    return Features(counts.astype(np.float32).reshape(1, -1), frame[:, :2], frame[:, 2], frame[:, 3])
 
 
 class Footprint(NamedTuple):

@@ -1,4 +1,8 @@
-"""Statistics of an image's straight lines."""
+"""Statistics of an image's straight lines.
+
+Duda and Hart, "Use of the Hough transformation to detect lines and curves in pictures", Communications of the
+    ACM, 1972.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,8 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from bovw.features.extractor import Extractor, Features
-from bovw.features.whole_image import one_row
+from bovw.features.extractor import Extractor, Features, one_row
 from bovw.imaging.arrays import check_count
 from bovw.imaging.edges import CANNY_HIGH, CANNY_LOW, canny, check_canny_settings
 from bovw.imaging.lines import hough_lines

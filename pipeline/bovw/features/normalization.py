@@ -1,4 +1,8 @@
-"""SIFT's normalisation, shared by the dense and the keypoint descriptor."""
+"""SIFT's normalisation, shared by the dense and the keypoint descriptor.
+
+Lowe, "Distinctive image features from scale-invariant keypoints", IJCV, 2004.
+Arandjelović and Zisserman, "Three things everyone should know to improve object retrieval", CVPR, 2012.
+"""
 
 import numpy as np
 

@@ -52,9 +52,3 @@ def fill_margins(line: np.ndarray, columns: np.ndarray, radius: int) -> None:
         right = len(columns) - 1 - left
         line[left] = line[radius + columns[left]] if columns[left] >= 0 else 0
         line[right] = line[radius + columns[right]] if columns[right] >= 0 else 0
-
-
-def pad(image: np.ndarray, down: int, across: int, border: int) -> np.ndarray:
-    """Add `down` rows above and below, and `across` columns on either side."""
-    mode = ("constant", "edge", "symmetric", "reflect", "wrap")[border]
-    return np.pad(image, ((down, down), (across, across)), mode)  # type: ignore[call-overload]

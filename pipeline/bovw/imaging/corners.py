@@ -2,6 +2,8 @@
 
 The structure tensor M is a Gaussian window over [Ix², IxIy; IxIy, Iy²], with Sobel's gradient. Both of its
 eigenvalues are small where the image is flat, one is large on an edge, and both are at a corner.
+
+Harris and Stephens, "A combined corner and edge detector", Alvey Vision Conference, 1988.
 """
 
 import numpy as np
@@ -32,9 +34,38 @@ def harris(
     threshold: float = CORNER_THRESHOLD,
     radius: int = CORNER_RADIUS,
 ) -> np.ndarray:
-    """Return the (x, y) of each corner, the strongest first.
+    """Find Harris corners: the peaks of `harris_response`.
 
-    A corner's response is above `threshold` times the image's highest, and is the highest within `radius`.
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+    sigma : float
+        The σ of the Gaussian window, in pixels.
+    k : float
+        The weight of the trace in the response, from 0 to 0.25. Higher values find fewer corners.
+    threshold : float
+        A corner's response is above this fraction of the highest in the image.
+    radius : int
+        A corner's response is the highest within this many pixels, across and down.
+
+    Returns
+    -------
+    ndarray of shape (n, 2)
+        The (x, y) of each corner, the strongest first. They lie on whole pixels. A flat image gives n = 0.
+
+    References
+    ----------
+    Harris and Stephens, "A combined corner and edge detector", Alvey Vision Conference, 1988.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> square = np.zeros((32, 32))
+    >>> square[8:24, 8:24] = 1
+    >>> sorted(imaging.harris(square).tolist())
+    [[8.0, 8.0], [8.0, 23.0], [23.0, 8.0], [23.0, 23.0]]
     """
     return multiscale_harris(image, 1, sigma, k, threshold, radius)[:, :2].copy()
 
@@ -47,35 +78,123 @@ def multiscale_harris(
     threshold: float = CORNER_THRESHOLD,
     radius: int = CORNER_RADIUS,
 ) -> np.ndarray:
-    """Run `harris` on each level of the Gaussian pyramid. Rows are (x, y, scale, response), strongest first.
+    """Run `harris` on each level of the Gaussian pyramid. Levels do not suppress one another.
 
-    x, y and scale, the window's σ, are in the pixels of the image.
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+    levels : int or None
+        The most levels to search. None takes all that `gaussian_pyramid` gives.
+    sigma : float
+        The σ of the Gaussian window, in each level's pixels.
+    k : float
+        The weight of the trace in the response, from 0 to 0.25. Higher values find fewer corners.
+    threshold : float
+        A corner's response is above this fraction of the highest of its level.
+    radius : int
+        A corner's response is the highest within this many pixels, across and down.
+
+    Returns
+    -------
+    ndarray of shape (n, 4)
+        Rows (x, y, scale, response), the strongest first. x, y and scale, the window's σ, are in the pixels
+        of the image.
+
+    References
+    ----------
+    Harris and Stephens, "A combined corner and edge detector", Alvey Vision Conference, 1988.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> square = np.zeros((32, 32))
+    >>> square[8:24, 8:24] = 1
+    >>> corners = imaging.multiscale_harris(square, levels=2)
+    >>> sorted(corners[:, 2].tolist())
+    [1.0, 1.0, 1.0, 1.0, 2.0, 2.0, 2.0, 2.0]
     """
     check_corner_settings(sigma, k, threshold, radius)
     found = []
     for level, pixels in enumerate(gaussian_pyramid(image, levels)):
         response = harris_response(pixels, sigma, k)
         rows, columns = strongest_peaks(response, threshold * max(response.max(), 0), radius, radius).T
-        corners = np.empty((len(rows), 4), np.float32)
-        corners.T[:] = (
-            columns << level,
-            rows << level,
-            np.full(len(rows), sigma * 2**level),
-            response[rows, columns],
-        )
-        found.append(corners)
-    corners = np.concatenate(found)
+        scales = np.full(len(rows), sigma * 2**level)
+        found.append(np.column_stack([columns * 2**level, rows * 2**level, scales, response[rows, columns]]))
+    corners = np.concatenate(found, dtype=np.float32)
     return corners[np.argsort(-corners[:, 3], kind="stable")]
 
 
 def harris_response(image: ArrayLike, sigma: float = SIGMA, k: float = K) -> np.ndarray:
-    """R = det M − k · (trace M)²: positive at corners, negative on edges."""
+    """Compute R = det M − k · (trace M)² at each pixel.
+
+    The structure tensor M is a Gaussian window over [Ix², IxIy; IxIy, Iy²]. The gradient is that of `sobel`,
+    in intensity per pixel, so R is scikit-image's over 8⁴.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+    sigma : float
+        The σ of the Gaussian window, in pixels.
+    k : float
+        The weight of the trace in the response, from 0 to 0.25. Higher values find fewer corners.
+
+    Returns
+    -------
+    ndarray of shape (height, width)
+        Positive at corners, negative on edges, and 0 where the image is flat.
+
+    References
+    ----------
+    Harris and Stephens, "A combined corner and edge detector", Alvey Vision Conference, 1988.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> square = np.zeros((32, 32))
+    >>> square[8:24, 8:24] = 1
+    >>> response = imaging.harris_response(square)
+    >>> print(response[8, 8] > 0, response[8, 16] < 0, response[16, 16])
+    True True 0.0
+    """
     check_range("k", k, 0, _MAX_K)
     return _measure(image, sigma, k, 1)[0]
 
 
 def harris_eigenvalues(image: ArrayLike, sigma: float = SIGMA) -> tuple[np.ndarray, np.ndarray]:
-    """Return the larger and the smaller eigenvalue of M at each pixel."""
+    """Compute the eigenvalues of the structure tensor at each pixel.
+
+    Both are small where the image is flat, one is large on an edge, and both are at a corner.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+    sigma : float
+        The σ of the Gaussian window, in pixels.
+
+    Returns
+    -------
+    larger, smaller : ndarray of shape (height, width)
+        Neither is negative.
+
+    References
+    ----------
+    Harris and Stephens, "A combined corner and edge detector", Alvey Vision Conference, 1988.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> square = np.zeros((32, 32))
+    >>> square[8:24, 8:24] = 1
+    >>> larger, smaller = imaging.harris_eigenvalues(square)
+    >>> print(f"{larger[8, 16]:.2f} {smaller[8, 16]:.2f}")  # On an edge.
+    0.16 0.00
+    """
     larger, smaller = _measure(image, sigma, 0, 2)
     return larger, smaller
 
@@ -147,6 +266,6 @@ def _response(tensor: np.ndarray, k: np.float32, out: np.ndarray) -> None:
 def _eigenvalues(tensor: np.ndarray, larger: np.ndarray, smaller: np.ndarray) -> None:
     for x in range(len(larger)):
         xx, xy, yy = tensor[0, x], tensor[1, x], tensor[2, x]
-        mean, lean = np.float32(0.5) * (xx + yy), np.float32(0.5) * (xx - yy)
-        spread = np.sqrt(lean * lean + xy * xy)
+        mean, half_gap = np.float32(0.5) * (xx + yy), np.float32(0.5) * (xx - yy)
+        spread = np.sqrt(half_gap * half_gap + xy * xy)
         larger[x], smaller[x] = mean + spread, max(mean - spread, np.float32(0))

@@ -1,10 +1,12 @@
 """Correlation and convolution with any kernel, by whichever of three routes is quickest."""
 
+from typing import Final
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bovw.imaging.arrays import as_image, as_numbers, as_pixels, check_finite
-from bovw.imaging.borders import border_code, border_sources, fill_margins, pad
+from bovw.imaging.borders import border_code, border_sources, fill_margins
 from bovw.imaging.separable import separable, weighted_sum
 from bovw.jit import kernel as compiled
 
@@ -13,14 +15,34 @@ KERNEL_BORDER = "zero"
 # A pixel costs about as much through the FFT as this many weights do directly.
 _FFT_FROM_WEIGHTS = 400
 _ROUNDING = 4e-7
+#: What `numpy.pad` calls each of BORDERS.
+_NUMPY_MODES: Final = ("constant", "edge", "symmetric", "reflect", "wrap")
 
 
 def correlate(image: ArrayLike, kernel: ArrayLike, border: str = KERNEL_BORDER) -> np.ndarray:
-    """G[i, j] = Σ F[u, v] · I[i + u, j + v], with u and v counted from the kernel's element size // 2.
+    """Correlate with a kernel: G[i, j] = Σ F[u, v] · I[i + u, j + v].
 
-    The image may be a 1-D signal. A 1-D kernel runs along the rows.
+    u and v count from the kernel's element size // 2. A separable kernel takes two 1-D passes, and another
+    large one goes through the FFT.
 
-    >>> correlate([0, 0, 1, 0, 0], [3, 5, 2])
+    Parameters
+    ----------
+    image : array_like of shape (height, width) or (length,)
+        A grey image or a 1-D signal, in any units.
+    kernel : array_like of shape (rows, columns) or (columns,)
+        The weights F. A 1-D kernel runs along the rows.
+    border : {"zero", "nearest", "reflect", "mirror", "wrap"}
+        What lies beyond the image, as in SciPy, where "zero" is "constant".
+
+    Returns
+    -------
+    ndarray
+        G, in the image's shape.
+
+    Examples
+    --------
+    >>> from bovw import imaging
+    >>> imaging.correlate([0, 0, 1, 0, 0], [3, 5, 2])
     array([0., 2., 5., 3., 0.], dtype=float32)
     """
     code, weights = border_code(border), _centred(kernel)
@@ -38,7 +60,28 @@ def correlate(image: ArrayLike, kernel: ArrayLike, border: str = KERNEL_BORDER) 
 
 
 def convolve(image: ArrayLike, kernel: ArrayLike, border: str = KERNEL_BORDER) -> np.ndarray:
-    """Correlate with the kernel flipped on both axes."""
+    """Convolve with a kernel: `correlate` with it flipped on both axes.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width) or (length,)
+        A grey image or a 1-D signal, in any units.
+    kernel : array_like of shape (rows, columns) or (columns,)
+        The weights F. A 1-D kernel runs along the rows.
+    border : {"zero", "nearest", "reflect", "mirror", "wrap"}
+        What lies beyond the image, as in SciPy, where "zero" is "constant".
+
+    Returns
+    -------
+    ndarray
+        The result, in the image's shape.
+
+    Examples
+    --------
+    >>> from bovw import imaging
+    >>> imaging.convolve([0, 0, 1, 0, 0], [3, 5, 2])
+    array([0., 3., 5., 2., 0.], dtype=float32)
+    """
     return correlate(image, _centred(kernel)[::-1, ::-1], border)
 
 
@@ -93,7 +136,8 @@ def _directly(image: np.ndarray, weights: np.ndarray, border: int, out: np.ndarr
 def _through_fft(image: np.ndarray, weights: np.ndarray, border: int) -> np.ndarray:
     from scipy import fft
 
-    padded = pad(as_image(image), len(weights) // 2, weights.shape[1] // 2, border)
+    margins = [(side // 2, side // 2) for side in weights.shape]
+    padded = np.pad(as_image(image), margins, _NUMPY_MODES[border])
     size = [fft.next_fast_len(side, real=True) for side in padded.shape]
     spectrum = fft.rfft2(padded, size)
     # Transforming the kernel's few rows first skips all the rows of zeros.

@@ -1,4 +1,8 @@
-"""Edge maps: Canny's, and Marr and Hildreth's zero crossings."""
+"""Edge maps: Canny's, and Marr and Hildreth's zero crossings.
+
+Canny, "A computational approach to edge detection", TPAMI, 1986.
+Marr and Hildreth, "Theory of edge detection", Proceedings of the Royal Society B, 1980.
+"""
 
 import math
 
@@ -22,17 +26,42 @@ _TAN_22_5 = np.float32(math.tan(math.pi / 8))
 def canny(
     image: ArrayLike, sigma: float = SIGMA, low: float = CANNY_LOW, high: float = CANNY_HIGH
 ) -> np.ndarray:
-    """Return a boolean map of edges one pixel wide, with none in the outermost pixels.
+    """Find edges by Canny's method: blur, gradient, non-maximum suppression and hysteresis.
 
-    A ridge of the gradient is an edge if a chain of pixels above `low` joins it to one above `high`. As in
-    OpenCV and scikit-image, these apply to Sobel's magnitude without its factor 1/8.
+    A ridge of the gradient is an edge if a chain of pixels above `low` joins it to one above `high`.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image in [0, 1]. uint8 and uint16 are read as fractions of white.
+    sigma : float
+        The σ of the blur, in pixels. 0 skips it.
+    low, high : float
+        The thresholds. As in OpenCV and scikit-image, they apply to Sobel's magnitude without its factor 1/8.
+
+    Returns
+    -------
+    ndarray of bool, of shape (height, width)
+        Edges one pixel wide, with none in the outermost pixels.
+
+    References
+    ----------
+    Canny, "A computational approach to edge detection", TPAMI, 1986.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> step = np.tile([0, 0, 0, 0.5, 1, 1, 1], (5, 1))
+    >>> imaging.canny(step)[2].astype(int)
+    array([0, 0, 0, 1, 0, 0, 0])
     """
     check_canny_settings(sigma, low, high)
     smooth = gaussian(as_fractions(image), sigma)
     ridges = np.zeros(smooth.shape, np.uint8)
     _mark_ridges(smooth, low / _SOBEL_GAIN, high / _SOBEL_GAIN, ridges)
     # The blurred image is no longer needed, and has room for the index of every pixel.
-    _follow_chains(ridges, smooth.view(np.uint32).ravel())
+    _hysteresis(ridges, smooth.view(np.uint32).ravel())
     return ridges.view(bool)
 
 
@@ -47,9 +76,33 @@ def check_canny_settings(sigma: float, low: float, high: float) -> None:
 def zero_crossings(
     image: ArrayLike, sigma: float = LOG_SIGMA, threshold: float = CROSSING_THRESHOLD
 ) -> np.ndarray:
-    """Return a boolean map of where σ²∇²(G ∗ f) changes sign by more than `threshold` between neighbours.
+    """Find edges where the Laplacian of Gaussian changes sign.
 
-    Of the two pixels, the one nearer to zero is marked.
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image in [0, 1]. uint8 and uint16 are read as fractions of white.
+    sigma : float
+        The Gaussian's standard deviation σ, in pixels.
+    threshold : float
+        The step in σ²∇²(G ∗ f) between two neighbours that a change of sign must exceed.
+
+    Returns
+    -------
+    ndarray of bool, of shape (height, width)
+        Of each such pair of pixels, the one nearer to zero is marked.
+
+    References
+    ----------
+    Marr and Hildreth, "Theory of edge detection", Proceedings of the Royal Society B, 1980.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> step = np.tile([0, 0, 0, 0.5, 1, 1, 1], (5, 1))
+    >>> imaging.zero_crossings(step, sigma=1)[2].astype(int)
+    array([0, 0, 0, 1, 0, 0, 0])
     """
     check_range("threshold", threshold, 0)
     response = laplacian_of_gaussian(as_fractions(image), sigma)
@@ -75,11 +128,13 @@ def _mark_ridges(image: np.ndarray, low: float, high: float, ridges: np.ndarray)
             squares[x] = dx[x] * dx[x] + dy[x] * dy[x]
         if y >= 2:
             above, here = ring[(y - 2) % 3, 2], ring[(y - 1) % 3]
-            _thin(above, here, squares, np.float32(low * low), np.float32(high * high), ridges[y - 1])
+            _suppress_non_maxima(
+                above, here, squares, np.float32(low * low), np.float32(high * high), ridges[y - 1]
+            )
 
 
 @inlined
-def _thin(
+def _suppress_non_maxima(
     above: np.ndarray, here: np.ndarray, below: np.ndarray, low: np.float32, high: np.float32, out: np.ndarray
 ) -> None:
     # All four directions are tested and one answer kept: without branches, the loop vectorises.
@@ -97,7 +152,7 @@ def _thin(
 
 
 @kernel
-def _follow_chains(ridges: np.ndarray, queue: np.ndarray) -> None:
+def _hysteresis(ridges: np.ndarray, queue: np.ndarray) -> None:
     """Leave 1 in the strong pixels and in the weak ones that are joined to them, and 0 elsewhere."""
     width, marks = ridges.shape[1], ridges.reshape(-1)
     whole = len(marks) // 8

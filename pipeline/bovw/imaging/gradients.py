@@ -16,7 +16,7 @@ from bovw.jit import inlined, kernel
 
 LOG_SIGMA = 2.0
 
-#: The share of a difference that is taken from each of the two neighbouring rows, or columns.
+#: The weight, in a difference, of each of the two neighbouring rows, or columns.
 CENTRAL, SOBEL = 0.0, 0.25
 
 _LAPLACIAN = np.array([[0, 1, 0], [1, -4, 1], [0, 1, 0]], np.float32)
@@ -24,38 +24,173 @@ _TURN = np.float32(2 * math.pi)
 
 
 def central_difference(image: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Return (dx, dy), each (f[+1] − f[−1]) / 2. Edge pixels repeat beyond the border."""
+    """Compute the gradient as (f[+1] − f[−1]) / 2. Edge pixels repeat beyond the border.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+
+    Returns
+    -------
+    dx, dy : ndarray of shape (height, width)
+        The slopes to the right and downwards, in intensity per pixel.
+
+    Examples
+    --------
+    >>> from bovw import imaging
+    >>> dx, dy = imaging.central_difference([[0, 1, 4, 9]])
+    >>> dx
+    array([[0.5, 2. , 4. , 2.5]], dtype=float32)
+    """
     return _gradient(image, CENTRAL)
 
 
 def sobel(image: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Return (dx, dy) by Sobel's kernels over 8, so that a ramp gives its true slope."""
+    """Compute the gradient by Sobel's kernels over 8, so that a ramp gives its true slope.
+
+    Edge pixels repeat beyond the border.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+
+    Returns
+    -------
+    dx, dy : ndarray of shape (height, width)
+        The slopes to the right and downwards, in intensity per pixel.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> y, x = np.mgrid[:15, :15]
+    >>> dx, dy = imaging.sobel(3 * x - 2 * y)
+    >>> print(dx[7, 7], dy[7, 7])
+    3.0 -2.0
+    """
     return _gradient(image, SOBEL)
 
 
 def derivative_of_gaussian(
     image: ArrayLike, sigma: float = SIGMA, border: str = DEFAULT_BORDER
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return (dx, dy) of the image blurred by σ."""
+    """Compute the gradient of the image blurred by a Gaussian.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+    sigma : float
+        The Gaussian's standard deviation σ, in pixels.
+    border : {"zero", "nearest", "reflect", "mirror", "wrap"}
+        What lies beyond the image, as in SciPy, where "zero" is "constant".
+
+    Returns
+    -------
+    dx, dy : ndarray of shape (height, width)
+        The slopes to the right and downwards, in intensity per pixel.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> y, x = np.mgrid[:15, :15]
+    >>> dx, dy = imaging.derivative_of_gaussian(3 * x - 2 * y, sigma=1)
+    >>> print(f"{dx[7, 7]:.2f} {dy[7, 7]:.2f}")
+    3.00 -2.00
+    """
     return _gaussian_derivatives(image, sigma, 1, border)
 
 
 def laplacian(image: ArrayLike, border: str = DEFAULT_BORDER) -> np.ndarray:
-    """∇²f: the sum of the four neighbours, less four times the pixel."""
+    """Compute ∇²f as the sum of the four neighbours, less four times the pixel.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+    border : {"zero", "nearest", "reflect", "mirror", "wrap"}
+        What lies beyond the image, as in SciPy, where "zero" is "constant".
+
+    Returns
+    -------
+    ndarray of shape (height, width)
+        The Laplacian, in intensity per square pixel.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> y, x = np.mgrid[:15, :15]
+    >>> print(imaging.laplacian(x**2 + y**2)[7, 7])
+    4.0
+    """
     return correlate(image, _LAPLACIAN, border)
 
 
 def laplacian_of_gaussian(
     image: ArrayLike, sigma: float = LOG_SIGMA, border: str = DEFAULT_BORDER
 ) -> np.ndarray:
-    """∇²(G ∗ f), which is negative in a bright blob."""
+    """Compute ∇²(G ∗ f), the Laplacian of the image blurred by a Gaussian.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+    sigma : float
+        The Gaussian's standard deviation σ, in pixels.
+    border : {"zero", "nearest", "reflect", "mirror", "wrap"}
+        What lies beyond the image, as in SciPy, where "zero" is "constant".
+
+    Returns
+    -------
+    ndarray of shape (height, width)
+        Negative in a bright blob. Multiply it by σ² to compare scales.
+
+    References
+    ----------
+    Marr and Hildreth, "Theory of edge detection", Proceedings of the Royal Society B, 1980.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> y, x = np.mgrid[:15, :15]
+    >>> blob = np.hypot(x - 9, y - 5) < 3
+    >>> response = imaging.laplacian_of_gaussian(blob, sigma=2)
+    >>> np.argwhere(response == response.min()).tolist()  # (row, column)
+    [[5, 9]]
+    """
     dxx, dyy = _gaussian_derivatives(image, sigma, 2, border)
     dxx += dyy
     return dxx
 
 
 def polar(dx: ArrayLike, dy: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Return a gradient's magnitude, and its direction in [0, 2π) from the x axis towards the y axis."""
+    """Turn a gradient into its magnitude and direction.
+
+    Parameters
+    ----------
+    dx, dy : array_like of shape (height, width)
+        The gradient, as `sobel` gives it.
+
+    Returns
+    -------
+    magnitude : ndarray of shape (height, width)
+        √(dx² + dy²).
+    direction : ndarray of shape (height, width)
+        Radians in [0, 2π) from the x axis towards the y axis, within 2e-5. No gradient gives 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> magnitude, direction = imaging.polar([[3, 0]], [[4, -1]])
+    >>> magnitude.tolist(), np.degrees(direction).round().tolist()
+    ([[5.0, 1.0]], [[53.0, 270.0]])
+    """
     dx, dy = as_image(dx, "dx"), as_image(dy, "dy")
     if dx.shape != dy.shape:
         raise InputError(f"dx has shape {dx.shape} and dy has {dy.shape}. Take both from one image.")
@@ -112,11 +247,7 @@ def gradient_row(image: np.ndarray, y: int, side: float, dx: np.ndarray, dy: np.
 
 @inlined
 def _gradient_at(
-    image: np.ndarray,
-    rows: tuple[int, ...],
-    columns: tuple[int, ...],
-    side: float,
-    run: bool,
+    image: np.ndarray, rows: tuple[int, ...], columns: tuple[int, ...], side: float, run: bool
 ) -> tuple[simd.Lanes, simd.Lanes]:
     """The gradient of a `run` of eight pixels, or else of one."""
     (above, here, below), (left, x, right) = rows, columns

@@ -14,15 +14,51 @@ _CHUNK = 2048
 def histogram(image: ArrayLike, levels: int = LEVELS) -> np.ndarray:
     """Count the pixels nearest to each of `levels` evenly spaced greys from 0 to 1.
 
-    An image that reaches outside [0, 1] is first squeezed into it.
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image in [0, 1]. uint8 and uint16 are read as fractions of white. An image that reaches outside
+        [0, 1] is first squeezed into it.
+    levels : int
+        The number of grey levels, from 2 to 65,536.
+
+    Returns
+    -------
+    ndarray of int, of shape (levels,)
+        The counts, from black to white.
+
+    Examples
+    --------
+    >>> from bovw import imaging
+    >>> imaging.histogram([[0, 0.1, 0.5, 1]], levels=3)
+    array([2, 1, 1])
     """
     return _count_levels(image, levels)[1]
 
 
 def equalize(image: ArrayLike, levels: int = LEVELS) -> np.ndarray:
-    """Map grey level v to round((cdf(v) − cdf_min) / (pixels − cdf_min) · (levels − 1)), scaled to [0, 1].
+    """Equalise the histogram.
 
-    An image with one grey level stays as it is.
+    Grey level v becomes round((cdf(v) − cdf_min) / (pixels − cdf_min) · (levels − 1)), scaled to [0, 1].
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image in [0, 1]. uint8 and uint16 are read as fractions of white. An image that reaches outside
+        [0, 1] is first squeezed into it.
+    levels : int
+        The number of grey levels, from 2 to 65,536.
+
+    Returns
+    -------
+    ndarray of shape (height, width)
+        Values in [0, 1]. An image with one grey level stays as it is.
+
+    Examples
+    --------
+    >>> from bovw import imaging
+    >>> imaging.equalize([[0.40, 0.41, 0.42, 0.43, 0.44]]).round(2)
+    array([[0.  , 0.25, 0.5 , 0.75, 1.  ]], dtype=float32)
     """
     greys, counts = _count_levels(image, levels)
     out = np.empty(greys.shape, np.float32)
@@ -35,10 +71,8 @@ def _count_levels(image: ArrayLike, levels: int) -> tuple[np.ndarray, np.ndarray
     """Return each pixel's grey level, and how many pixels each level has."""
     check_count("levels", levels, 2, 2**16)
     pixels = as_pixels(as_fractions(image))
-    greys, counts = (
-        np.empty(pixels.shape, np.uint8 if levels <= 256 else np.uint16),
-        np.empty(levels, np.int64),
-    )
+    greys = np.empty(pixels.shape, np.uint8 if levels <= 256 else np.uint16)
+    counts = np.empty(levels, np.int64)
     if not _quantise(pixels.ravel(), greys.ravel(), counts):
         _quantise(into_unit_range(as_image(pixels)).ravel(), greys.ravel(), counts)
     return greys, counts

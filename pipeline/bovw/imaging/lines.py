@@ -1,4 +1,8 @@
-"""The Hough transform for lines x cos θ + y sin θ = ρ, with θ in [0, π) and ρ in pixels of either sign."""
+"""The Hough transform for lines x cos θ + y sin θ = ρ, with θ in [0, π) and ρ in pixels of either sign.
+
+Duda and Hart, "Use of the Hough transformation to detect lines and curves in pictures", Communications of the
+    ACM, 1972.
+"""
 
 import math
 
@@ -25,10 +29,41 @@ def hough_lines(
     min_votes: int = MIN_VOTES,
     radius: int = LINE_RADIUS,
 ) -> np.ndarray:
-    """Return a row (ρ, θ, votes) for each line in an edge map, such as `canny`'s, the strongest first.
+    """Find the straight lines x cos θ + y sin θ = ρ in an edge map, by the Hough transform.
 
-    A line has at least `min_votes`, at least `threshold` times the most votes, and the most within `radius`
-    cells of the accumulator.
+    Parameters
+    ----------
+    edges : array_like of shape (height, width)
+        An edge map, such as that of `canny`. The pixels above half of the highest value vote.
+    angles : int
+        The number of evenly spaced θ in [0, π).
+    threshold : float
+        A line has at least this fraction of the most votes.
+    min_votes : int
+        A line has at least this many votes.
+    radius : int
+        A line has the most votes within this many cells of the accumulator.
+
+    Returns
+    -------
+    ndarray of shape (n, 3)
+        Rows (ρ, θ, votes), the strongest first. ρ is in pixels, of either sign, and θ is in [0, π). With no
+        line, n = 0.
+
+    References
+    ----------
+    Duda and Hart, "Use of the Hough transformation to detect lines and curves in pictures", Communications of
+    the ACM, 1972.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> edges = np.zeros((100, 100), bool)
+    >>> edges[30] = True  # The line y = 30.
+    >>> rho, theta, votes = imaging.hough_lines(edges)[0]
+    >>> print(rho, np.degrees(theta).round(), votes)
+    30.0 90.0 100.0
     """
     check_range("threshold", threshold, 0, 1)
     check_count("min_votes", min_votes, 1)
@@ -45,9 +80,39 @@ def hough_lines(
 
 
 def hough_accumulator(edges: ArrayLike, angles: int = ANGLES) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the votes, with a row for each θ and a column for each whole ρ, then those θ and those ρ.
+    """Count the edge pixels on each line x cos θ + y sin θ = ρ.
 
-    The pixels that vote are those above half of the highest value.
+    Parameters
+    ----------
+    edges : array_like of shape (height, width)
+        An edge map, such as that of `canny`. The pixels above half of the highest value vote.
+    angles : int
+        The number of evenly spaced θ in [0, π).
+
+    Returns
+    -------
+    votes : ndarray of int, of shape (angles, m)
+        A row for each θ, and a column for each ρ.
+    thetas : ndarray of shape (angles,)
+        Radians.
+    rhos : ndarray of int, of shape (m,)
+        Whole pixels, from minus the image's diagonal to plus it.
+
+    References
+    ----------
+    Duda and Hart, "Use of the Hough transformation to detect lines and curves in pictures", Communications of
+    the ACM, 1972.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> edges = np.zeros((100, 100), bool)
+    >>> edges[30] = True  # The line y = 30.
+    >>> votes, thetas, rhos = imaging.hough_accumulator(edges)
+    >>> row, column = np.unravel_index(votes.argmax(), votes.shape)
+    >>> print(np.degrees(thetas[row]).round(), rhos[column])
+    90.0 30
     """
     check_count("angles", angles, 2, 7200)
     marks = as_numbers(edges, "The edge map")

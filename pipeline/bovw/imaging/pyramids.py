@@ -1,4 +1,7 @@
-"""Burt and Adelson's pyramids. Pixel (x, y) of level n lies at (2ⁿx, 2ⁿy) in the image."""
+"""Burt and Adelson's pyramids. Pixel (x, y) of level n lies at (2ⁿx, 2ⁿy) in the image.
+
+Burt and Adelson, "The Laplacian pyramid as a compact image code", IEEE Transactions on Communications, 1983.
+"""
 
 from collections.abc import Sequence
 
@@ -14,16 +17,43 @@ from bovw.jit import inlined, kernel
 MIN_SIZE = 8
 
 _BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
-#: When an image is doubled, the share of each neighbour in a pixel that was there before.
+#: When an image is doubled, the weight of each neighbour in a pixel that was there before.
 _SMOOTH, _BILINEAR = 1 / 8, 0.0
 
 
 def gaussian_pyramid(
     image: ArrayLike, levels: int | None = None, min_size: int = MIN_SIZE
 ) -> list[np.ndarray]:
-    """Blur and halve until there are `levels` images, or a side would fall below `min_size`.
+    """Blur and halve an image again and again.
 
-    The first level is the image: not a copy of it, if it is contiguous float32. An odd side rounds up.
+    The filter is 1 4 6 4 1 over 16, and an odd side rounds up. Pixel (x, y) of level n lies at (2ⁿx, 2ⁿy) in
+    the image.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+    levels : int or None
+        The most levels, counting the image. None sets no limit.
+    min_size : int
+        Stop before a side would fall below this many pixels.
+
+    Returns
+    -------
+    list of ndarray
+        The levels. The first is the image: not a copy of it, if it is contiguous float32.
+
+    References
+    ----------
+    Burt and Adelson, "The Laplacian pyramid as a compact image code", IEEE Transactions on Communications,
+    1983.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> [level.shape for level in imaging.gaussian_pyramid(np.ones((45, 64)))]
+    [(45, 64), (23, 32), (12, 16)]
     """
     if levels is not None:
         check_count("levels", levels, 1)
@@ -44,13 +74,64 @@ def gaussian_pyramid(
 def laplacian_pyramid(
     image: ArrayLike, levels: int | None = None, min_size: int = MIN_SIZE
 ) -> list[np.ndarray]:
-    """Each Gaussian level minus the next one expanded. The last level is the smallest Gaussian one."""
+    """Split an image into bands: each level of `gaussian_pyramid` minus the next one expanded.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image, in any units.
+    levels : int or None
+        The most levels, counting the image. None sets no limit.
+    min_size : int
+        Stop before a side would fall below this many pixels.
+
+    Returns
+    -------
+    list of ndarray
+        The bands, the finest first, and then the smallest Gaussian level. `reconstruct` undoes it.
+
+    References
+    ----------
+    Burt and Adelson, "The Laplacian pyramid as a compact image code", IEEE Transactions on Communications,
+    1983.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> [float(level.mean()) for level in imaging.laplacian_pyramid(np.ones((45, 64)))]
+    [0.0, 0.0, 1.0]
+    """
     pyramid = gaussian_pyramid(image, levels, min_size)
     return [*map(detail, pyramid, pyramid[1:]), pyramid[-1]]
 
 
 def reconstruct(pyramid: Sequence[ArrayLike]) -> np.ndarray:
-    """Undo `laplacian_pyramid`."""
+    """Undo `laplacian_pyramid`.
+
+    Parameters
+    ----------
+    pyramid : sequence of array_like
+        The levels, the largest first. Each is half of the one before it, rounded up.
+
+    Returns
+    -------
+    ndarray of shape (height, width)
+        The image, in the shape of the first level.
+
+    References
+    ----------
+    Burt and Adelson, "The Laplacian pyramid as a compact image code", IEEE Transactions on Communications,
+    1983.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bovw import imaging
+    >>> image = np.random.default_rng(0).random((45, 64))
+    >>> np.allclose(imaging.reconstruct(imaging.laplacian_pyramid(image)), image, atol=1e-6)
+    True
+    """
     if len(pyramid) == 0:
         raise InputError("The pyramid has no levels. Make it with laplacian_pyramid.")
     *details, image = (as_image(level, "A level") for level in pyramid)

@@ -78,7 +78,7 @@ def filter_rows(
     rows = border_sources(height, len(down) // 2, border)
     columns = border_sources(width, radius, border)
     starts, weights = np.empty(len(down), np.intp), np.empty(len(down), np.float32)
-    # With a step, the line is dealt into `step` phases, in which the pixels that a weight meets are adjacent.
+    # With a step, the line is split into `step` phases, in which the pixels that a weight meets are adjacent.
     length = -(-len(columns) // step)
     line = np.zeros(step * length, np.float32)
     phases = line if step == 1 else np.empty_like(line)
@@ -94,15 +94,15 @@ def filter_rows(
         weighted_sum(image, starts, weights, line, radius, width)
         fill_margins(line, columns, radius)
         if step == 2:  # A constant stride vectorises.
-            _deal(line, 2, length, phases)
+            _deinterleave(line, 2, length, phases)
         elif step > 2:
-            _deal(line, step, length, phases)
+            _deinterleave(line, step, length, phases)
         poison += weighted_sum(phases, shifts, across, out, y * out.shape[1], out.shape[1])
     return poison == 0
 
 
 @inlined
-def _deal(line: np.ndarray, step: int, length: int, phases: np.ndarray) -> None:
+def _deinterleave(line: np.ndarray, step: int, length: int, phases: np.ndarray) -> None:
     for x in range(length):
         for phase in range(step):
             phases[np.uintp(phase * length + x)] = line[np.uintp(x * step + phase)]
@@ -124,9 +124,8 @@ def weighted_sum(
         for k in range(len(weights)):
             low = _add_four(source, starts[k] + x, (0, 8, 16, 24), simd.spread(weights, k), low)
             high = _add_four(source, starts[k] + x, (32, 40, 48, 56), simd.spread(weights, k), high)
-        poison += _store_four(out, at + x, (0, 8, 16, 24), low) + _store_four(
-            out, at + x, (32, 40, 48, 56), high
-        )
+        poison += _store_four(out, at + x, (0, 8, 16, 24), low)
+        poison += _store_four(out, at + x, (32, 40, 48, 56), high)
     last = count - simd.WIDTH
     for x in range(done, count if last >= 0 else 0, _BLOCK // 2):
         places = min(x, last), min(x + 8, last), min(x + 16, last), min(x + 24, last)
@@ -154,14 +153,14 @@ def _four_weighted_sums(
         x = min(block, count - 2 * simd.WIDTH)
         left = right = (zero, zero, zero, zero)
         for k in range(len(starts)):
-            left = _share_four(simd.load(source, starts[k] + x), weights, 4 * k, left)
-            right = _share_four(simd.load(source, starts[k] + x + simd.WIDTH), weights, 4 * k, right)
+            left = _add_to_four_lines(simd.load(source, starts[k] + x), weights, 4 * k, left)
+            right = _add_to_four_lines(simd.load(source, starts[k] + x + simd.WIDTH), weights, 4 * k, right)
         _store_four(lines, at + x, places, left)
         _store_four(lines, at + x + simd.WIDTH, places, right)
 
 
 @inlined
-def _share_four(values: simd.Lanes, weights: np.ndarray, first: int, sums: _Four) -> _Four:
+def _add_to_four_lines(values: simd.Lanes, weights: np.ndarray, first: int, sums: _Four) -> _Four:
     return (
         simd.fma(simd.spread(weights, first), values, sums[0]),
         simd.fma(simd.spread(weights, first + 1), values, sums[1]),

@@ -122,16 +122,17 @@ class Gradient(Stage):
         check_choice("part", self.part, ("magnitude", "direction", "x", "y"))
         check_choice("operator", self.operator, ("sobel", "central", "gaussian"))
         if self.operator == "gaussian":
-            dx, dy = gradients.derivative_of_gaussian(
-                image, smoothing.SIGMA if self.sigma is None else self.sigma
-            )
+            sigma = smoothing.SIGMA if self.sigma is None else self.sigma
+            dx, dy = gradients.derivative_of_gaussian(image, sigma)
         elif self.sigma is not None:
             raise InputError(f"The {self.operator} operator has no sigma. Add operator=gaussian.")
         else:
-            dx, dy = (gradients.sobel if self.operator == "sobel" else gradients.central_difference)(image)
+            operator = gradients.sobel if self.operator == "sobel" else gradients.central_difference
+            dx, dy = operator(image)
         if self.part in ("x", "y"):
             return dx if self.part == "x" else dy
-        return gradients.polar(dx, dy)[self.part == "direction"]
+        magnitude, direction = gradients.polar(dx, dy)
+        return magnitude if self.part == "magnitude" else direction
 
 
 @dataclass(frozen=True)
@@ -189,10 +190,7 @@ class Canny(Stage):
 
 @dataclass(frozen=True)
 class Pyramid(Stage):
-    """One level of the Gaussian or Laplacian pyramid.
-
-    One level of the Gaussian pyramid, or of the Laplacian one. Level 0 has the image's size.
-    """
+    """One level of the Gaussian or Laplacian pyramid."""
 
     #: Level 0 has the image's size, and each further one half of it.
     level: int = 1

@@ -2,6 +2,8 @@
 
 Centring X and y removes b. With the SVD X = U S Vᵀ, θ = V diag(s / (s² + λ)) Uᵀy, so one decomposition serves
 every λ and every target. Dropping the zero singular values gives the θ of least norm when λ = 0.
+
+Hoerl and Kennard, "Ridge regression: biased estimation for nonorthogonal problems", Technometrics, 1970.
 """
 
 from collections.abc import Sequence
@@ -11,6 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bovw.errors import InputError, check_range
+from bovw.learning.inputs import finite_array
+
+__all__ = ["LinearFit", "choose_penalty", "cross_validate", "least_squares", "ridge"]
 
 DEFAULT_FOLDS = 5
 _PENALTIES_PER_DECADE = 4
@@ -18,9 +23,25 @@ _PENALTIES_PER_DECADE = 4
 
 @dataclass(frozen=True, eq=False)
 class LinearFit:
-    """`coefficients` is (variables,) for one target and (variables, targets) for several.
+    """A fitted linear model, y ≈ xθ + b.
 
-    `rank` is that of the centred variables: below their number, they are collinear.
+    Parameters
+    ----------
+    coefficients : ndarray of shape (variables,) or (variables, targets)
+        θ.
+    intercept : float or ndarray of shape (targets,)
+        b.
+    penalty : float
+        The λ of the fit.
+    rank : int
+        The rank of the centred variables. Below their number, they are collinear.
+
+    Examples
+    --------
+    >>> from bovw.learning.regression import least_squares
+    >>> fit = least_squares([[1, 2], [2, 4], [3, 6]], [5, 10, 15])
+    >>> fit.rank, fit.coefficients.round(2)
+    (1, array([1., 2.]))
     """
 
     coefficients: np.ndarray
@@ -29,6 +50,18 @@ class LinearFit:
     rank: int
 
     def predict(self, x: ArrayLike) -> np.ndarray:
+        """Predict the targets.
+
+        Parameters
+        ----------
+        x : array_like of shape (n,) or (n, variables)
+            The variables.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, targets)
+            xθ + b.
+        """
         x = _as_matrix(x)
         if x.shape[1] != len(self.coefficients):
             raise InputError(f"The fit has {len(self.coefficients)} variables, but x has {x.shape[1]}.")
@@ -36,12 +69,61 @@ class LinearFit:
 
 
 def least_squares(x: ArrayLike, y: ArrayLike) -> LinearFit:
-    """Fit y, (n,) or (n, targets), from x, (n,) or (n, variables). Collinear x gives the least norm."""
+    """Minimise ‖xθ + b − y‖², by the SVD.
+
+    Parameters
+    ----------
+    x : array_like of shape (n,) or (n, variables)
+        The variables.
+    y : array_like of shape (n,) or (n, targets)
+        The targets.
+
+    Returns
+    -------
+    LinearFit
+        Collinear variables give the θ of least norm.
+
+    Examples
+    --------
+    >>> from bovw.learning.regression import least_squares
+    >>> area, price = [1600, 1400, 2100, 2400], [220, 180, 350, 500]
+    >>> fit = least_squares(area, price)
+    >>> print(fit.coefficients.round(4), fit.intercept.round(1))
+    [0.3112] -270.9
+    """
     return ridge(x, y, 0)
 
 
 def ridge(x: ArrayLike, y: ArrayLike, penalty: float | None, *, intercept: bool = True) -> LinearFit:
-    """Fit with λ = `penalty`, or with the λ that `choose_penalty` finds if it is None."""
+    """Minimise ‖xθ + b − y‖² + λ‖θ‖².
+
+    Parameters
+    ----------
+    x : array_like of shape (n,) or (n, variables)
+        The variables.
+    y : array_like of shape (n,) or (n, targets)
+        The targets.
+    penalty : float or None
+        λ, which acts on the coefficients in the variables' own units. None takes what `choose_penalty` finds.
+    intercept : bool
+        Fit the intercept b, which is not penalised. Otherwise it is 0.
+
+    Returns
+    -------
+    LinearFit
+        The fit, with the λ that was used.
+
+    References
+    ----------
+    Hoerl and Kennard, "Ridge regression: biased estimation for nonorthogonal problems", Technometrics, 1970.
+
+    Examples
+    --------
+    >>> from bovw.learning.regression import ridge
+    >>> area, price = [1600, 1400, 2100, 2400], [220, 180, 350, 500]
+    >>> ridge(area, price, 1e4).predict([2000]).round()
+    array([351.])
+    """
     x, y = _checked(x, y)
     if penalty is None:
         penalty = choose_penalty(x, y, intercept=intercept)
@@ -58,9 +140,35 @@ def choose_penalty(
     seed: int = 0,
     intercept: bool = True,
 ) -> float:
-    """Return the λ with the least squared error on held-out rows, summed over the targets.
+    """Choose λ for `ridge` by cross-validation.
 
-    By default the candidates are 0 and a geometric series from no effect on any direction to flattening all.
+    Parameters
+    ----------
+    x : array_like of shape (n,) or (n, variables)
+        The variables.
+    y : array_like of shape (n,) or (n, targets)
+        The targets.
+    penalties : sequence of float or None
+        The candidates. None takes 0, and a geometric series from no effect on any direction to flattening
+        all.
+    folds : int
+        The number of folds, of which there is at most one per row.
+    seed : int
+        Draws the folds.
+    intercept : bool
+        Fit the intercept b, which is not penalised. Otherwise it is 0.
+
+    Returns
+    -------
+    float
+        The λ with the least squared error on held-out rows, summed over the targets.
+
+    Examples
+    --------
+    >>> from bovw.learning.regression import choose_penalty
+    >>> area, price = [1600, 1400, 2100, 2400], [220, 180, 350, 500]
+    >>> choose_penalty(area, price, [0, 1e6])
+    0.0
     """
     x, y = _checked(x, y)
     candidates = _Decomposition(x, y, intercept).penalties() if penalties is None else np.array(penalties)
@@ -77,7 +185,32 @@ def choose_penalty(
 def cross_validate(
     x: ArrayLike, y: ArrayLike, penalty: float | None, *, folds: int = DEFAULT_FOLDS, seed: int = 0
 ) -> np.ndarray:
-    """Predict each row from the other folds. A `penalty` of None is chosen again without each fold."""
+    """Predict each row by `ridge` on the other folds.
+
+    Parameters
+    ----------
+    x : array_like of shape (n,) or (n, variables)
+        The variables.
+    y : array_like of shape (n,) or (n, targets)
+        The targets.
+    penalty : float or None
+        λ. None chooses it again without each fold, so that the choice does not flatter the error.
+    folds : int
+        The number of folds, of which there is at most one per row.
+    seed : int
+        Draws the folds.
+
+    Returns
+    -------
+    ndarray of shape (n,) or (n, targets)
+        The held-out predictions.
+
+    Examples
+    --------
+    >>> from bovw.learning.regression import cross_validate
+    >>> cross_validate([1, 2, 3, 4], [10, 20, 30, 40], 0).round(2)
+    array([10., 20., 30., 40.])
+    """
     x, y = _checked(x, y)
     predicted = np.empty_like(y)
     for held in _held_out(len(x), folds, seed):
@@ -88,7 +221,7 @@ def cross_validate(
 
 
 def r_squared(y: np.ndarray, predicted: np.ndarray) -> float:
-    """Return the share of one target's variance that is explained, or NaN if it has none."""
+    """Return the fraction of one target's variance that is explained, or NaN if it has none."""
     if y.min() == y.max():
         return float("nan")
     return float(1 - np.square(y - predicted).sum() / np.square(y - y.mean()).sum())
@@ -136,24 +269,19 @@ def _held_out(rows: int, folds: int, seed: int) -> list[np.ndarray]:
 
 
 def _as_matrix(x: ArrayLike) -> np.ndarray:
-    x = _finite("x", x)
+    x = _as_table("x", x)
     return x[:, None] if x.ndim == 1 else x
 
 
 def _checked(x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    x, y = _as_matrix(x), _finite("y", y)
+    x, y = _as_matrix(x), _as_table("y", y)
     if len(x) != len(y):
         raise InputError(f"x has {len(x)} rows and y has {len(y)}. Give one target row for each row of x.")
     return x, y
 
 
-def _finite(name: str, values: ArrayLike) -> np.ndarray:
-    try:
-        array = np.asarray(values, np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of numbers: {error}.") from error
+def _as_table(name: str, values: ArrayLike) -> np.ndarray:
+    array = finite_array(name, values)
     if array.ndim not in (1, 2) or not array.size:
         raise InputError(f"{name} must have one or two axes and not be empty; its shape is {array.shape}.")
-    if not np.isfinite(array).all():
-        raise InputError(f"{name} holds NaN or infinity. Remove those rows.")
     return array

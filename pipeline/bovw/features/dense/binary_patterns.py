@@ -1,7 +1,10 @@
-"""Local binary patterns (Ojala et al., 2002): the root of their histogram in each quarter of a patch.
+"""Local binary patterns: the root of their histogram in each quarter of a patch.
 
 A pixel's pattern has one bit for each of its eight neighbours, clockwise from the top left, which says that
 the neighbour is brighter. The 58 patterns with at most one run of ones have a bin each; the rest share one.
+
+Ojala, Pietikäinen and Mäenpää, "Multiresolution gray-scale and rotation invariant texture classification with
+    local binary patterns", TPAMI, 2002.
 """
 
 from dataclasses import dataclass
@@ -23,6 +26,7 @@ _NEIGHBOURS = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 class BinaryPatterns(GridExtractor):
     """Histograms of local binary patterns on a grid, for fine texture."""
 
+    length: ClassVar[int] = 4 * _BINS
     cell_bytes: ClassVar[int] = 4 * _BINS
 
     step: int = 6
@@ -34,13 +38,9 @@ class BinaryPatterns(GridExtractor):
         super().__post_init__()
         check_range("threshold", self.threshold, 0)
 
-    @property
-    def length(self) -> int:
-        return 4 * _BINS
-
     def fill(self, image: np.ndarray, down: Axis, across: Axis, descriptors: np.ndarray) -> None:
         bins = _bins(np.pad(image, 1, mode="edge"), np.float32(self.threshold), _BIN_OF)
-        cells = _cell_histograms(bins, down.starts, down.weights, across.starts, across.weights)
+        cells = _cell_histograms(bins, down, across)
         _quarters(cells, down.cells, across.cells, descriptors.reshape(-1, 2, 2, _BINS))
 
 
@@ -59,17 +59,16 @@ def _bins(padded: np.ndarray, threshold: np.float32, bin_of: np.ndarray) -> np.n
 
 
 @kernel
-def _cell_histograms(
-    bins: np.ndarray, tops: np.ndarray, down: np.ndarray, lefts: np.ndarray, across: np.ndarray
-) -> np.ndarray:
+def _cell_histograms(bins: np.ndarray, down: Axis, across: Axis) -> np.ndarray:
+    (_, tops, vertical), (_, lefts, horizontal) = down, across
     cells = np.zeros((len(tops), len(lefts), _BINS), np.float32)
     for i in range(len(tops)):
-        for y in range(down.shape[1]):
-            row, weight = bins[tops[i] + y], down[i, y]
-            for x in range(across.shape[1]):
+        for y in range(vertical.shape[1]):
+            row, weight = bins[tops[i] + y], vertical[i, y]
+            for x in range(horizontal.shape[1]):
                 # Cells come innermost, so that one sum need not wait for the last in an even region.
                 for j in range(len(lefts)):
-                    cells[i, j, row[np.uintp(lefts[j] + x)]] += weight * across[j, x]
+                    cells[i, j, row[np.uintp(lefts[j] + x)]] += weight * horizontal[j, x]
     return cells
 
 

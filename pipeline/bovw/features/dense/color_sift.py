@@ -1,15 +1,23 @@
-"""Dense SIFT on each of three colour channels, side by side."""
+"""Dense SIFT on each of three colour channels, side by side.
+
+van de Sande, Gevers and Snoek, "Evaluating color descriptors for object and scene recognition", TPAMI, 2010.
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
+import cv2
 import numpy as np
 
 from bovw.errors import check_choice
-from bovw.features.dense.color_spaces import SPACES, planes
 from bovw.features.dense.dense_sift import DenseSift
-from bovw.features.dense.grid import Axis
 from bovw.features.normalization import SIFT_LENGTH
+
+#: Each row mixes R, G and B into one channel. Opponent channels are red–green, yellow–blue and intensity.
+SPACES = {
+    "opponent": np.array([[1, -1, 0], [1, 1, -2], [1, 1, 1]]) / np.sqrt([[2], [6], [3]]),
+    "rgb": np.eye(3),
+}
 
 
 @dataclass(frozen=True)
@@ -17,6 +25,7 @@ class ColorSift(DenseSift):
     """Dense SIFT on each colour channel."""
 
     colour: ClassVar[bool] = True
+    length: ClassVar[int] = 3 * SIFT_LENGTH
 
     #: The colour channels: `opponent` or `rgb`.
     space: str = "opponent"
@@ -25,10 +34,8 @@ class ColorSift(DenseSift):
         super().__post_init__()
         check_choice("space", self.space, SPACES)
 
-    @property
-    def length(self) -> int:
-        return 3 * SIFT_LENGTH
-
-    def fill(self, image: np.ndarray, down: Axis, across: Axis, descriptors: np.ndarray) -> None:
-        for index, plane in enumerate(planes(image, self.space)):
-            self.fill_columns(plane, down, across, descriptors, index * SIFT_LENGTH)
+    def planes(self, image: np.ndarray) -> list[np.ndarray]:
+        # Green is taken off first, so that a grey pixel has exactly no colour.
+        red, green, blue = cv2.split(image)
+        red, blue = red - green, blue - green
+        return [r * red + round(r + g + b, 6) * green + b * blue for r, g, b in SPACES[self.space].tolist()]

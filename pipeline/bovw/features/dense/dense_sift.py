@@ -2,11 +2,18 @@
 
 A descriptor is 4×4 cells of eight orientations, each cell weighted by the mean of SIFT's Gaussian window
 over it (VLFeat's flat window). Value 32·row + 8·column + orientation, as in VLFeat.
+
+Lowe, "Distinctive image features from scale-invariant keypoints", IJCV, 2004.
+Lazebnik, Schmid and Ponce, "Beyond bags of features: spatial pyramid matching for recognizing natural scene
+    categories", CVPR, 2006.
+Vedaldi and Fulkerson, "VLFeat: an open and portable library of computer vision algorithms", ACM Multimedia,
+    2010.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +35,7 @@ from bovw.specs import fill
 class DenseSift(GridExtractor):
     """SIFT descriptors on a regular grid."""
 
+    length: ClassVar[int] = SIFT_LENGTH
     #: Its cells pool ridges instead of edges.
     ridges: ClassVar[bool] = False
 
@@ -43,31 +51,85 @@ class DenseSift(GridExtractor):
         check_range("blur", self.blur, 0, 100)
         check_range("flat", self.flat, 0)
 
-    @property
-    def length(self) -> int:
-        return SIFT_LENGTH
+    def planes(self, image: np.ndarray) -> list[np.ndarray]:
+        """The grey images whose descriptors stand side by side."""
+        return [image]
 
     def fill(self, image: np.ndarray, down: Axis, across: Axis, descriptors: np.ndarray) -> None:
-        self.fill_columns(image, down, across, descriptors, 0)
-
-    def fill_columns(
-        self, plane: np.ndarray, down: Axis, across: Axis, descriptors: np.ndarray, first: int
-    ) -> None:
-        plane = gaussian(plane, self.blur) if self.blur else plane
         window, flat = _window(self.bin_size), float(self.flat)
-        _describe(plane, self.ridges, *down, *across, window, flat, self.root, descriptors, first)
+        for index, plane in enumerate(self.planes(image)):
+            plane = gaussian(plane, self.blur) if self.blur else plane
+            first = index * SIFT_LENGTH
+            _describe(plane, self.ridges, down, across, window, flat, self.root, descriptors, first)
 
 
-def dense_sift(image: ArrayLike, step: int = 4, bin_size: int = 4, **settings: Any) -> Features:
-    """Describe a grey image every `step` pixels, with cells `bin_size` pixels wide.
+def dense_sift(
+    image: ArrayLike,
+    step: int = 4,
+    bin_size: int = DenseSift.bin_size,
+    *,
+    scales: Sequence[float] = (1.0,),
+    mirror: bool = DenseSift.mirror,
+    rotations: int = DenseSift.rotations,
+    blur: float = DenseSift.blur,
+    flat: float = 0.0,
+    root: bool = False,
+) -> Features:
+    """Compute upright SIFT descriptors on a regular grid.
 
-    By default these are plain SIFT descriptors of unit length, at one scale. `settings` are the other fields
-    of `DenseSift`, such as `scales=(1, 0.5)`, `root=True` or `flat=0.005`.
+    The geometry, the order of the values and the flat window are VLFeat's. The defaults give plain SIFT at
+    one scale, while ``features=dense_sift`` in a run has defaults of its own, chosen for recognition.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image in [0, 1]. uint8 and uint16 are read as fractions of white.
+    step : int
+        Pixels between patches, in each resized view.
+    bin_size : int
+        Pixels between the 4×4 cells of a patch.
+    scales : sequence of float
+        The factors by which the image is resized. Each gives a view, and all views are described.
+    mirror : bool
+        Also describe the mirror image, on a grid shifted by half a step.
+    rotations : int
+        Describe the image turned by each multiple of 360° / rotations.
+    blur : float
+        The σ, in pixels, by which each view is blurred first.
+    flat : float
+        A patch whose mean gradient is below this is scaled down in proportion, so that noise is not blown up
+        to unit length.
+    root : bool
+        Give RootSIFT, the square root of the L1-normalised descriptor, instead of Lowe's.
+
+    Returns
+    -------
+    Features
+        Descriptors of shape (n, 128), view by view and row by row, with their places in the original image.
+        They have unit length unless the patch is flat. An image that is too small for one patch gives n = 0.
+
+    References
+    ----------
+    Lowe, "Distinctive image features from scale-invariant keypoints", IJCV, 2004.
+
+    Lazebnik, Schmid and Ponce, "Beyond bags of features: spatial pyramid matching for recognizing natural
+    scene categories", CVPR, 2006.
+
+    Arandjelović and Zisserman, "Three things everyone should know to improve object retrieval", CVPR, 2012.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import bovw
+    >>> image = bovw.imaging.gaussian(np.random.default_rng(0).normal(0.5, 1, (96, 128)), 2)
+    >>> bovw.dense_sift(image, step=8).descriptors.shape
+    (165, 128)
+    >>> len(bovw.dense_sift(image, step=8, scales=[1, 0.5], root=True))
+    200
     """
-    plain = {"scales": (1.0,), "blur": 0.0, "flat": 0.0, "root": False}
-    return fill(DenseSift, plain | settings | {"step": step, "bin_size": bin_size}, "")(
-        as_image(as_fractions(image))
-    )
+    grid = {"step": step, "bin_size": bin_size, "scales": scales, "mirror": mirror, "rotations": rotations}
+    extractor = fill(DenseSift, {**grid, "blur": blur, "flat": flat, "root": root}, "")
+    return extractor(as_image(as_fractions(image)))
 
 
 @cache
@@ -82,40 +144,22 @@ def _window(bin_size: int) -> np.ndarray:
 def _describe(
     image: np.ndarray,
     ridges: bool,
-    rows: np.ndarray,
-    tops: np.ndarray,
-    down: np.ndarray,
-    columns: np.ndarray,
-    lefts: np.ndarray,
-    across: np.ndarray,
+    down: Axis,
+    across: Axis,
     window: np.ndarray,
     flat: float,
     root: bool,
     descriptors: np.ndarray,
     start: int,
 ) -> None:
-    """One call, because each return to Python may have to wait for the GIL."""
-    cells = pool_responses(image, ridges, tops, down, lefts, across)
-    _gather(cells, rows, columns, window, flat, root, descriptors, start)
-
-
-@kernel
-def _gather(
-    cells: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    window: np.ndarray,
-    flat: float,
-    root: bool,
-    descriptors: np.ndarray,
-    start: int,
-) -> None:
-    for down in range(len(rows)):
-        for across in range(len(columns)):
+    """Pool the cells, then gather each patch's. One call, as each return to Python may wait for the GIL."""
+    cells, rows, columns = pool_responses(image, ridges, down, across), down.cells, across.cells
+    for y in range(len(rows)):
+        for x in range(len(columns)):
             contrast = simd.splat(0)
             for i in range(CELLS):
                 for j in range(CELLS):
-                    cell = rows[down, i] * cells.shape[1] + columns[across, j]
+                    cell = rows[y, i] * cells.shape[1] + columns[x, j]
                     values = simd.load(cells, cell * CHANNELS) * simd.spread(window, i * CELLS + j)
                     simd.store(descriptors, start + (i * CELLS + j) * CHANNELS, values)
                     contrast += values

@@ -1,4 +1,9 @@
-"""Filter responses on a grid. The words that are learnt from them are called textons."""
+"""Filter responses on a grid. The words that are learnt from them are called textons.
+
+Leung and Malik, "Representing and recognizing the visual appearance of materials using three-dimensional
+    textons", IJCV, 2001.
+Varma and Zisserman, "A statistical approach to texture classification from single images", IJCV, 2005.
+"""
 
 from dataclasses import dataclass
 
@@ -56,9 +61,7 @@ class FilterBank(Extractor):
         return Footprint(rows, 8 * height * width + rows * 4 * (2 * 4 * len(self.sigmas) + 6))
 
     def _responses(self, pixels: np.ndarray, sigma: float) -> list[np.ndarray]:
-        smooth, slope, bend = (
-            gaussian_weights(sigma, order) * np.float32(sigma**order) for order in range(3)
-        )
-        pairs = (smooth, smooth), (smooth, slope), (slope, smooth), (smooth, bend), (bend, smooth)
+        smooth, first, second = (gaussian_weights(sigma, n) * np.float32(sigma**n) for n in range(3))
+        pairs = (smooth, smooth), (smooth, first), (first, smooth), (smooth, second), (second, smooth)
         blur, dx, dy, dxx, dyy = (separable(pixels, *pair, REFLECT, step=self.step) for pair in pairs)
         return [_BLUR_WEIGHT * blur, dx, dy, dxx + dyy]

@@ -16,6 +16,7 @@ import numpy as np
 
 from bovw.errors import InputError, check_range
 from bovw.features.extractor import Extractor, Features, Footprint
+from bovw.imaging.reading.sizes import scaled
 
 CELLS = 4
 MAX_SCALE = 8
@@ -58,6 +59,8 @@ class _View(NamedTuple):
 
 @dataclass(frozen=True)
 class GridExtractor(Extractor):
+    #: The number of values in a descriptor.
+    length: ClassVar[int]
     #: What `fill` holds for each cell of a view.
     cell_bytes: ClassVar[int] = 32
 
@@ -80,20 +83,14 @@ class GridExtractor(Extractor):
         for scale in self.scales:
             check_range("Each of scales", scale, 1e-3, MAX_SCALE)
 
-    @property
-    def length(self) -> int:
-        """The number of values in a descriptor."""
-        raise NotImplementedError
-
     def fill(self, image: np.ndarray, down: Axis, across: Axis, descriptors: np.ndarray) -> None:
         """Write the descriptor of each patch of one view, row by row."""
         raise NotImplementedError
 
     def __call__(self, image: np.ndarray) -> Features:
-        if image.ndim != 2 + self.colour:
-            raise InputError(
-                f"Expected {'an RGB' if self.colour else 'a grey'} image, not shape {image.shape}."
-            )
+        if image.ndim != (3 if self.colour else 2):
+            expected = "an RGB" if self.colour else "a grey"
+            raise InputError(f"Expected {expected} image, not shape {image.shape}.")
         size = image.shape[0], image.shape[1]
         # The geometry is remembered for the next image of this size, unless it is too large to keep.
         small = self.footprint(*size).rows <= _MOST_KEPT_PATCHES * len(self._views)
@@ -105,13 +102,15 @@ class GridExtractor(Extractor):
         frames = np.concatenate(kept)
         descriptors, start = np.empty((len(frames), self.length), np.float32), 0
         for pixels, own, rows, wanted in zip(self._pixels(image), views, inside, kept, strict=True):
-            place, start = descriptors[start : start + len(wanted)], start + len(wanted)
-            if len(place):
-                down, across = (axis_of(side, self.step, self.bin_size) for side in pixels.shape[:2])
-                whole = place if len(place) == len(own) else np.empty((len(own), self.length), np.float32)
-                self.fill(np.ascontiguousarray(pixels), down, across, whole)
-                if whole is not place:
-                    whole.take(rows, axis=0, out=place, mode="clip")
+            if len(wanted) == 0:
+                continue
+            out = descriptors[start : start + len(wanted)]
+            start += len(wanted)
+            down, across = (axis_of(side, self.step, self.bin_size) for side in pixels.shape[:2])
+            whole = out if len(out) == len(own) else np.empty((len(own), self.length), np.float32)
+            self.fill(np.ascontiguousarray(pixels), down, across, whole)
+            if whole is not out:
+                whole.take(rows, axis=0, out=out, mode="clip")
         return Features(descriptors, frames[:, :2], frames[:, 2], frames[:, 3])
 
     def footprint(self, height: int, width: int) -> Footprint:
@@ -135,11 +134,9 @@ class GridExtractor(Extractor):
                 continue
             turned = _resized(levels, view.scale)
             if view.turn:
-                to_level, size = _turning(turned.shape[:2], view.turn)
-                flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-                turned = cv2.warpAffine(
-                    turned, to_level, size[::-1], flags=flags, borderMode=cv2.BORDER_REFLECT
-                )
+                to_level, (height, width) = _turning(turned.shape[:2], view.turn)
+                flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REFLECT
+                turned = cv2.warpAffine(turned, to_level, (width, height), flags=flags, borderMode=border)
             yield turned
 
 
@@ -155,14 +152,14 @@ def _footprint(grid: GridExtractor, size: tuple[int, int]) -> Footprint:
 
     rows = frames = largest_view = 0
     for view in grid._views:
-        level = _scaled(size, view.scale)
+        level = scaled(size, view.scale)
         shape = _turned(level, view.turn)
         rows, frames = rows + patches(level), frames + patches(shape)
         per_patch = cells_per_patch * grid.cell_bytes + (4 * grid.length if view.turn else 0)
         copies = _COPIES_PER_VIEW * pixel * math.prod(shape)
         weights = _BYTES_PER_TAP * 2 * grid.bin_size * CELLS * sum(shape) // max(grid.step, CELLS)
         largest_view = max(largest_view, copies + weights + patches(shape) * per_patch)
-    levels = pixel * sum(math.prod(_scaled(size, scale)) for scale in grid.scales)
+    levels = pixel * sum(math.prod(scaled(size, scale)) for scale in grid.scales)
     return Footprint(rows, levels + largest_view + 16 * frames + rows * (4 * grid.length + 40))
 
 
@@ -171,17 +168,12 @@ def _inside(frames: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return np.flatnonzero((x >= 0) & (y >= 0) & (x <= size[1] - 1) & (y <= size[0] - 1))
 
 
-def _scaled(size: tuple[int, ...], scale: float) -> tuple[int, int]:
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-
-
 def _resized(levels: dict[float, np.ndarray], scale: float) -> np.ndarray:
     """Bilinear resizing skips pixels below half size, so such levels come from larger ones."""
     if scale not in levels:
         source = levels[1.0] if scale >= 0.5 else _resized(levels, 2 * scale)
-        levels[scale] = cv2.resize(
-            source, _scaled(levels[1.0].shape, scale)[::-1], interpolation=cv2.INTER_LINEAR
-        )
+        height, width = scaled(levels[1.0].shape, scale)
+        levels[scale] = cv2.resize(source, (width, height), interpolation=cv2.INTER_LINEAR)
     return levels[scale]
 
 
@@ -203,7 +195,7 @@ def _turning(size: tuple[int, ...], turn: float) -> tuple[np.ndarray, tuple[int,
 @lru_cache(maxsize=256)
 def _frames(size: tuple[int, int], view: _View, step: int, bin_size: int) -> np.ndarray:
     """Return (x, y, σ, angle) in the image for each patch of a view."""
-    level = _scaled(size, view.scale)
+    level = scaled(size, view.scale)
     to_level, (height, width) = _turning(level, view.turn) if view.turn else (None, level)
     reach, first = (CELLS - 1) * bin_size, step // 2 if view.mirrored else 0
     x, y = (np.arange(first, side - reach, step) + reach / 2 for side in (width, height))

@@ -7,7 +7,8 @@ across. So no full-size map is ever filtered or stored.
 import numpy as np
 
 from bovw import simd
-from bovw.features.dense.responses import CHANNELS, derive_row, shares, strengths
+from bovw.features.dense.grid import Axis
+from bovw.features.dense.responses import CHANNELS, derive_row, soft_bins, strengths
 from bovw.jit import inlined, kernel
 
 # A band is a row of tiles, each one vector of eight pixels for every channel.
@@ -16,11 +17,10 @@ _NO_WEIGHT = np.float32(0)
 
 
 @kernel
-def pool_responses(
-    image: np.ndarray, ridges: bool, tops: np.ndarray, down: np.ndarray, lefts: np.ndarray, across: np.ndarray
-) -> np.ndarray:
-    """Return (rows, columns, 8). Row i of cells weighs the pixel rows from `tops[i]` on by `down[i]`."""
-    taps, width = down.shape[1], -(-image.shape[1] // simd.WIDTH) * simd.WIDTH
+def pool_responses(image: np.ndarray, ridges: bool, down: Axis, across: Axis) -> np.ndarray:
+    """Return (rows of cells, columns of cells, 8)."""
+    (_, tops, vertical), (_, lefts, horizontal) = down, across
+    taps, width = vertical.shape[1], -(-image.shape[1] // simd.WIDTH) * simd.WIDTH
     cells = np.empty((len(tops), len(lefts), CHANNELS), np.float32)
     derivatives = np.zeros((3, width + simd.WIDTH), np.float32)
     slots, size = _most_under_way(tops, taps) + 1, width * CHANNELS
@@ -33,11 +33,9 @@ def pool_responses(
             continue
         derive_row(image, y, ridges, derivatives)
         for row in range(first, last, 2):
-            lower = down[row + 1, y - tops[row + 1]] if row + 1 < last else _NO_WEIGHT
-            starts, weights = (
-                (row % slots * size, (row + 1) % slots * size),
-                (down[row, y - tops[row]], lower),
-            )
+            starts = row % slots * size, (row + 1) % slots * size
+            lower = vertical[row + 1, y - tops[row + 1]] if row + 1 < last else _NO_WEIGHT
+            weights = vertical[row, y - tops[row]], lower
             # A constant at each call keeps the choice out of the inner loop.
             if ridges:
                 _add_row(derivatives, True, bands, starts, weights)
@@ -45,7 +43,7 @@ def pool_responses(
                 _add_row(derivatives, False, bands, starts, weights)
         while first < last and tops[first] + taps == y + 1:
             _take_band(bands, first % slots * size, pixels)
-            _pool_across(pixels, lefts, across, cells, first)
+            _pool_across(pixels, lefts, horizontal, cells, first)
             first += 1
     return cells
 
@@ -70,7 +68,7 @@ def _add_row(
     """Add a row of pixels to two bands at once, since on most grids it lies in just two."""
     ahead = strengths(derivatives, 0, ridges)
     for x in range(0, derivatives.shape[1] - simd.WIDTH, simd.WIDTH):
-        channels = shares(derivatives, x, ridges, ahead)
+        channels = soft_bins(derivatives, x, ridges, ahead)
         # One step ahead, so that the sums below need not wait for a division and a root.
         ahead = strengths(derivatives, x + simd.WIDTH, ridges)
         for band in range(2):
@@ -81,7 +79,7 @@ def _add_row(
 
 @inlined
 def _take_band(bands: np.ndarray, start: int, pixels: np.ndarray) -> None:
-    """Move a band to `pixels`, one vector of channels a pixel, and leave zeros for the next."""
+    """Move a band to `pixels`, one vector of channels per pixel, and leave zeros for the next."""
     for at in range(0, len(pixels), _TILE):
         tile = simd.transpose(simd.load_tile(bands, start + at, simd.WIDTH))
         simd.store_tile(pixels, at, simd.WIDTH, tile)

@@ -38,26 +38,21 @@ def _hessian(rows: tuple[np.ndarray, ...], left: int, x: int, right: int) -> tup
     falling = (above[left] - here[x]) + (below[right] - here[x])
     rising = (above[right] - here[x]) + (below[left] - here[x])
     half = np.float32(0.5)
-    return (
-        (here[left] - above[x]) + (here[right] - below[x]),
-        half * (falling - rising),
-        half * (falling + rising),
-    )
+    difference = (here[left] - above[x]) + (here[right] - below[x])
+    return difference, half * (falling - rising), half * (falling + rising)
 
 
 @inlined
 def strengths(derivatives: np.ndarray, x: int, ridges: bool) -> tuple[simd.Lanes, simd.Lanes]:
     """Return the length of (u, v), and its angle from the nearest axis in the channels' steps."""
-    u, v = (
-        simd.absolute(simd.load(derivatives, x)),
-        simd.absolute(simd.load(derivatives, derivatives.shape[1] + x)),
-    )
+    u = simd.absolute(simd.load(derivatives, x))
+    v = simd.absolute(simd.load(derivatives, derivatives.shape[1] + x))
     angle = arctangent(simd.minimum(u, v) / simd.maximum(simd.maximum(u, v), simd.splat(1e-30)))
     return simd.sqrt(u * u + v * v), simd.minimum(angle * ((2 if ridges else 4) / math.pi), simd.splat(1))
 
 
 @inlined
-def shares(derivatives: np.ndarray, x: int, ridges: bool, found: tuple[simd.Lanes, simd.Lanes]) -> simd.Lanes:
+def soft_bins(derivatives: np.ndarray, x: int, ridges: bool, found: tuple[simd.Lanes, ...]) -> simd.Lanes:
     """Return a vector for each channel, from what `strengths` found for these pixels."""
     (length, off_axis), width, zero = found, derivatives.shape[1], simd.splat(0)
     u, v = simd.load(derivatives, x), simd.load(derivatives, width + x)

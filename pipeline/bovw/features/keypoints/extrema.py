@@ -21,7 +21,7 @@ def find_keypoints(octave: np.ndarray, contrast: float, edge_ratio: float) -> np
 
 
 @kernel
-def _extrema(octave: np.ndarray, threshold: float) -> np.ndarray:
+def _discrete_extrema(octave: np.ndarray, threshold: float) -> list[tuple]:
     """The (layer, y, x) of each extremum of 26 neighbours. D is made in bands that stay in the cache."""
     layers, height, width = octave.shape
     rows = max(_BAND_PIXELS // width, 16)
@@ -38,10 +38,7 @@ def _extrema(octave: np.ndarray, threshold: float) -> np.ndarray:
         peaks = find_peaks(band, threshold, (1, 1, 1), True)
         for i in range(len(peaks)):
             found.append((np.intp(peaks[i, 0]), peaks[i, 1] + top, np.intp(peaks[i, 2])))
-    samples = np.empty((len(found), 3), np.intp)
-    for i in range(len(found)):
-        samples[i, 0], samples[i, 1], samples[i, 2] = found[i]
-    return samples
+    return found
 
 
 @kernel
@@ -50,15 +47,13 @@ def refined_extrema(octave: np.ndarray, contrast: float, edge_ratio: float) -> t
 
     Two extrema can settle on the same sample.
     """
-    (_, height, width), samples = octave.shape, _extrema(octave, _WORTH_REFINING * contrast)
+    (_, height, width), samples = octave.shape, _discrete_extrema(octave, _WORTH_REFINING * contrast)
     points, places = np.empty((len(samples), 3), np.float32), np.empty(len(samples), np.intp)
     count = 0
-    for i in range(len(samples)):
-        s, y, x = samples[i, 0], samples[i, 1], samples[i, 2]
+    for s, y, x in samples:
         for _ in range(_MOVES):
-            if not (
-                1 <= s <= INTERVALS and _MARGIN <= y < height - _MARGIN and _MARGIN <= x < width - _MARGIN
-            ):
+            inside = _MARGIN <= y < height - _MARGIN and _MARGIN <= x < width - _MARGIN
+            if not (inside and 1 <= s <= INTERVALS):
                 break
             ds, dy, dx, value, trace, determinant = _fit_quadratic(octave, s, y, x)
             if not abs(ds) + abs(dy) + abs(dx) < height + width:  # NaN too.
@@ -81,9 +76,9 @@ def _fit_quadratic(
 ) -> tuple[float, float, float, float, float, float]:
     """Return the offset −H⁻¹∇D as (s, y, x), D there, and the trace and determinant of H's spatial part."""
     centre = _dog(octave, s, y, x)
-    gs, hss = _slope_and_bend(_dog(octave, s - 1, y, x), centre, _dog(octave, s + 1, y, x))
-    gy, hyy = _slope_and_bend(_dog(octave, s, y - 1, x), centre, _dog(octave, s, y + 1, x))
-    gx, hxx = _slope_and_bend(_dog(octave, s, y, x - 1), centre, _dog(octave, s, y, x + 1))
+    gs, hss = _derivatives(_dog(octave, s - 1, y, x), centre, _dog(octave, s + 1, y, x))
+    gy, hyy = _derivatives(_dog(octave, s, y - 1, x), centre, _dog(octave, s, y + 1, x))
+    gx, hxx = _derivatives(_dog(octave, s, y, x - 1), centre, _dog(octave, s, y, x + 1))
     hsy = hsx = hyx = 0.0
     for a in (-1, 1):
         for b in (-1, 1):
@@ -106,5 +101,6 @@ def _dog(octave: np.ndarray, s: int, y: int, x: int) -> np.float64:
 
 
 @inlined
-def _slope_and_bend(before: np.float64, centre: np.float64, after: np.float64) -> tuple[float, float]:
+def _derivatives(before: np.float64, centre: np.float64, after: np.float64) -> tuple[float, float]:
+    """The first and the second."""
     return (after - before) / 2, after + before - 2 * centre

@@ -1,4 +1,8 @@
-"""SIFT descriptors at Harris corners."""
+"""SIFT descriptors at Harris corners.
+
+Harris and Stephens, "A combined corner and edge detector", Alvey Vision Conference, 1988.
+Lowe, "Distinctive image features from scale-invariant keypoints", IJCV, 2004.
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar

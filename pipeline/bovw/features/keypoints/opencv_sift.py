@@ -32,17 +32,15 @@ class OpenCvSift(Extractor):
         import cv2
 
         pixels = np.rint(into_unit_range(as_image(as_fractions(image))) * 255).astype(np.uint8)
-        keypoints, descriptors = cv2.SIFT.create(enable_precise_upscale=self.precise).detectAndCompute(
-            pixels, None
-        )
+        detector = cv2.SIFT.create(enable_precise_upscale=self.precise)
+        keypoints, descriptors = detector.detectAndCompute(pixels, None)
         if not keypoints:
             descriptors = np.empty((0, SIFT_LENGTH), np.float32)
         if self.root:
             descriptors = np.sqrt(descriptors)
         descriptors /= np.maximum(np.linalg.norm(descriptors, axis=1, keepdims=True), 1)
-        frames = np.array([(*point.pt, point.size, point.angle) for point in keypoints], np.float32).reshape(
-            -1, 4
-        )
+        rows = [(*point.pt, point.size, point.angle) for point in keypoints]
+        frames = np.array(rows, np.float32).reshape(-1, 4)
         return Features(descriptors, frames[:, :2].copy(), frames[:, 2] / 2, np.radians(frames[:, 3]))
 
     def footprint(self, height: int, width: int) -> Footprint:

@@ -10,19 +10,16 @@ from bovw.jit import inlined, kernel
 _BINS = 36
 _WINDOW = 1.5
 _HALF_SIDE = 3 * _WINDOW
-_RIVAL_SHARE = 0.8
+_PEAK_RATIO = 0.8
 _SMOOTHINGS = 2
 
 
-def orient(octave: np.ndarray, points: np.ndarray, *, rivals: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Return points (x, y, σ) and their angles. With `rivals`, a point repeats for each other high peak."""
-    owners, angles = directions(octave, points, rivals)
-    return points[owners], angles
-
-
 @kernel
-def directions(octave: np.ndarray, points: np.ndarray, rivals: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Return for each direction its point's row, and its angle."""
+def directions(octave: np.ndarray, points: np.ndarray, all_peaks: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return for each direction the row of its point (x, y, σ), and its angle.
+
+    A point has its strongest direction, and with `all_peaks` also every other high peak.
+    """
     most, patch = len(points) * _BINS // 2, empty_patch(octave, points, _HALF_SIDE)
     owners, angles = np.empty(most, np.intp), np.empty(most, np.float32)
     votes = np.empty(_BINS + 2, np.float32)
@@ -34,9 +31,9 @@ def directions(octave: np.ndarray, points: np.ndarray, rivals: bool) -> tuple[np
             best = b if votes[b] > votes[best] else best
         for b in range(1, _BINS + 1):
             before, peak, after = votes[b - 1], votes[b], votes[b + 1]
-            if b == best or (rivals and peak > max(before, after) and peak >= _RIVAL_SHARE * votes[best]):
-                bend = before - 2 * peak + after
-                position = b - 1 + ((before - after) / (2 * bend) if bend < 0 else 0)
+            if b == best or (all_peaks and peak > max(before, after) and peak >= _PEAK_RATIO * votes[best]):
+                curvature = before - 2 * peak + after
+                position = b - 1 + ((before - after) / (2 * curvature) if curvature < 0 else 0)
                 owners[count], angles[count] = i, position % _BINS * (2 * math.pi / _BINS)
                 count += 1
     return owners[:count], angles[:count]
@@ -49,9 +46,9 @@ def _vote(patch: np.ndarray, count: int, votes: np.ndarray) -> None:
     for i in range(count):
         position = patch[TURNS, i] * np.float32(_BINS)
         lower = min(np.uint32(position), np.uint32(_BINS - 1))
-        share = patch[WEIGHT, i] * (position - np.float32(lower))
-        votes[lower + 1] += patch[WEIGHT, i] - share
-        votes[lower + 2] += share
+        upper_vote = patch[WEIGHT, i] * (position - np.float32(lower))
+        votes[lower + 1] += patch[WEIGHT, i] - upper_vote
+        votes[lower + 2] += upper_vote
     votes[1] += votes[_BINS + 1]
     for _ in range(_SMOOTHINGS):
         before, votes[_BINS + 1] = votes[_BINS], votes[1]

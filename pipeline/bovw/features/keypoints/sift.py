@@ -1,7 +1,12 @@
-"""Lowe's SIFT: scale space, keypoints, their directions, their descriptors."""
+"""Lowe's SIFT: scale space, keypoints, their directions, their descriptors.
+
+Lowe, "Distinctive image features from scale-invariant keypoints", IJCV, 2004.
+Arandjelović and Zisserman, "Three things everyone should know to improve object retrieval", CVPR, 2012.
+"""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from itertools import islice
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +14,7 @@ from numpy.typing import ArrayLike
 from bovw.errors import InputError, check_range
 from bovw.features.extractor import Extractor, Features, Footprint
 from bovw.features.keypoints.extrema import find_keypoints
-from bovw.features.keypoints.orientations import orient
+from bovw.features.keypoints.orientations import directions
 from bovw.features.keypoints.scale_space import BASE_SIGMA, INTERVALS, octaves, spacings
 from bovw.features.keypoints.sift_descriptor import describe
 from bovw.features.normalization import SIFT_LENGTH
@@ -25,10 +30,7 @@ _PIXELS_PER_KEYPOINT = 72
 
 @dataclass(frozen=True)
 class Sift(Extractor):
-    """SIFT keypoints with their descriptors.
-
-    SIFT at the extrema of the difference of Gaussians.
-    """
+    """SIFT keypoints with their descriptors."""
 
     #: The least |D| of a keypoint. Lowe's paper has 0.03; this is OpenCV's default.
     contrast: float = 0.04 / INTERVALS
@@ -54,7 +56,8 @@ class Sift(Extractor):
             if self.upright:
                 angles = np.zeros(len(points), np.float32)
             else:
-                points, angles = orient(octave, points, rivals=True)
+                owners, angles = directions(octave, points, all_peaks=True)
+                points = points[owners]
             parts.append((describe(octave, points, angles, self.root), points * spacing, angles))
         descriptors, points, angles = map(np.concatenate, zip(*parts, strict=True))
         return Features(descriptors, points[:, :2].copy(), points[:, 2].copy(), angles)
@@ -69,9 +72,57 @@ def keypoint_footprint(pixels: int, bytes_per_pixel: int) -> Footprint:
     return Footprint(rows, pixels * bytes_per_pixel + rows * 2 * 4 * SIFT_LENGTH)
 
 
-def sift(image: ArrayLike, **settings: Any) -> Features:
-    """Find and describe the keypoints of a grey image in [0, 1]. `settings` are the fields of `Sift`."""
-    return fill(Sift, settings, "")(image)
+def sift(
+    image: ArrayLike,
+    *,
+    contrast: float = Sift.contrast,
+    edge_ratio: float = Sift.edge_ratio,
+    upsample: bool = Sift.upsample,
+    upright: bool = Sift.upright,
+    root: bool = Sift.root,
+) -> Features:
+    """Find SIFT keypoints, the extrema of the difference of Gaussians D, and describe them.
+
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image in [0, 1]. uint8 and uint16 are read as fractions of white.
+    contrast : float
+        The least abs(D) at a keypoint. The default is OpenCV's 0.04 / 3; Lowe's paper has 0.03.
+    edge_ratio : float
+        The greatest ratio between a keypoint's two curvatures. Lower values drop more points on edges.
+    upsample : bool
+        Start the scale space at twice the image's size, which finds about four times the keypoints.
+    upright : bool
+        Describe each keypoint once, at angle 0, instead of once for each of its dominant directions.
+    root : bool
+        Give RootSIFT, the square root of the L1-normalised descriptor, instead of Lowe's.
+
+    Returns
+    -------
+    Features
+        Descriptors of shape (n, 128) and of unit length, with each keypoint's place, scale and angle. A flat
+        or tiny image gives n = 0.
+
+    References
+    ----------
+    Lowe, "Distinctive image features from scale-invariant keypoints", IJCV, 2004.
+
+    Arandjelović and Zisserman, "Three things everyone should know to improve object retrieval", CVPR, 2012.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import bovw
+    >>> y, x = np.mgrid[:64, :64]
+    >>> blob = np.exp(-((x - 40) ** 2 + (y - 24) ** 2) / (2 * 4**2))
+    >>> found = bovw.sift(blob, upright=True)
+    >>> found.xy.round().tolist(), found.descriptors.shape
+    ([[40.0, 24.0]], (1, 128))
+    """
+    detection = {"contrast": contrast, "edge_ratio": edge_ratio, "upsample": upsample}
+    extractor = fill(Sift, {**detection, "upright": upright, "root": root}, "")
+    return extractor(image)
 
 
 def sift_at(
@@ -83,10 +134,43 @@ def sift_at(
     upsample: bool = Sift.upsample,
     root: bool = Sift.root,
 ) -> Features:
-    """Describe another detector's points: one row each, in their order.
+    """Compute SIFT descriptors at another detector's points.
 
-    `scale` and `angle` are one number, or one for each point. With no `angle`, each point takes its strongest
-    direction. A descriptor does not depend on the other points.
+    Parameters
+    ----------
+    image : array_like of shape (height, width)
+        A grey image in [0, 1]. uint8 and uint16 are read as fractions of white.
+    xy : array_like of shape (n, 2)
+        The points as (x, y), not (row, column). They must lie inside the image.
+    scale : float or array_like of shape (n,)
+        Each point's σ in pixels. A descriptor is 12σ wide.
+    angle : float, array_like of shape (n,) or None
+        Each point's direction in radians. With None, a point takes its strongest direction.
+    upsample : bool
+        Start the scale space at twice the image's size, which suits small scales.
+    root : bool
+        Give RootSIFT, the square root of the L1-normalised descriptor, instead of Lowe's.
+
+    Returns
+    -------
+    Features
+        One row for each point, in their order. A descriptor does not depend on the other points, and is zero
+        where the image is flat.
+
+    References
+    ----------
+    Lowe, "Distinctive image features from scale-invariant keypoints", IJCV, 2004.
+
+    Arandjelović and Zisserman, "Three things everyone should know to improve object retrieval", CVPR, 2012.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import bovw
+    >>> square = np.zeros((32, 32))
+    >>> square[8:24, 8:24] = 1
+    >>> bovw.sift_at(square, bovw.imaging.harris(square), scale=2).descriptors.shape
+    (4, 128)
     """
     pixels = as_image(as_fractions(image))
     points = _checked_points(pixels.shape, xy, scale)
@@ -95,13 +179,12 @@ def sift_at(
     # An octave takes the scales that it would detect, from layer ½ to layer INTERVALS + ½.
     starts = np.array(spacings(pixels.shape, upsample)[1:]) * BASE_SIGMA * 2 ** (0.5 / INTERVALS)
     homes = np.searchsorted(starts, points[:, 2])
-    for index, (octave, spacing) in zip(
-        range(homes.max(initial=-1) + 1), octaves(pixels, upsample), strict=False
-    ):
+    needed = islice(octaves(pixels, upsample), homes.max(initial=-1) + 1)
+    for index, (octave, spacing) in enumerate(needed):
         chosen = homes == index
         local = points[chosen] / spacing
         if angle is None:
-            angles[chosen] = orient(octave, local, rivals=False)[1]
+            angles[chosen] = directions(octave, local, all_peaks=False)[1]
         descriptors[chosen] = describe(octave, local, angles[chosen], bool(root))
     return Features(descriptors, points[:, :2].copy(), points[:, 2].copy(), angles)
 

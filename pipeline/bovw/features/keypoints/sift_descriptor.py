@@ -1,7 +1,7 @@
 """The SIFT descriptor: 4 rows × 4 columns of cells × 8 directions, in that order, in the keypoint's frame.
 
-A pixel's gradient is shared among the 2×2×2 bins around it. Those eight shares are one vector, which is
-added whole to a slot that stands for that block of bins. The slots are dealt out to the bins at the end.
+A pixel's gradient goes to the 2×2×2 bins around it by trilinear interpolation. Those eight votes are one
+vector, which is added whole to a slot that stands for that block of bins. Each bin then sums its slots.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from bovw.jit import inlined, kernel
 
 _CELLS, _DIRECTIONS = 4, 8
 _CELL_SIDE = 3.0
-# Pixels up to half a cell outside the grid still have a share in its outer cells.
+# Pixels up to half a cell outside the grid still vote in its outer cells.
 _BLOCKS = _CELLS + 1
 _HALF_SIDE, _WINDOW = _CELL_SIDE * _BLOCKS / 2, _CELL_SIDE * _CELLS / 2
 # Whether a lane stands for the nearer row, the nearer column and the nearer direction.
@@ -31,7 +31,7 @@ def describe(octave: np.ndarray, points: np.ndarray, angles: np.ndarray, root: b
         count = sample_patch(octave, points[i], np.float64(angles[i]), _HALF_SIDE, _WINDOW, patch)
         _locate(patch, count, places)
         _accumulate(patch, count, places, _NEARER, slots)
-        _deal(slots, descriptors[i])
+        _sum_slots(slots, descriptors[i])
         normalize_sift(descriptors, i * SIFT_LENGTH, root)
     return descriptors
 
@@ -44,9 +44,9 @@ def _locate(patch: np.ndarray, count: int, places: np.ndarray) -> None:
     for i in range(count):
         row, vs[i] = _split(vs[i] * half + half, _BLOCKS)
         column, us[i] = _split(us[i] * half + half, _BLOCKS)
-        heading, turns[i] = _split(turns[i] * np.float32(_DIRECTIONS), _DIRECTIONS)
+        direction, turns[i] = _split(turns[i] * np.float32(_DIRECTIONS), _DIRECTIONS)
         block = row * np.float32(_BLOCKS) + column
-        places[i] = np.int32((block * np.float32(_DIRECTIONS) + heading) * np.float32(simd.WIDTH))
+        places[i] = np.int32((block * np.float32(_DIRECTIONS) + direction) * np.float32(simd.WIDTH))
 
 
 @inlined
@@ -62,26 +62,25 @@ def _split(position: np.float32, size: int) -> tuple[np.float32, np.float32]:
 def _accumulate(
     patch: np.ndarray, count: int, places: np.ndarray, nearer: np.ndarray, slots: np.ndarray
 ) -> None:
-    """A fraction f gives the further bin f and the nearer one f − 1. `_deal` drops the signs."""
+    """A fraction f gives the further bin f and the nearer one f − 1. `_sum_slots` drops the signs."""
     slots[:] = 0
     room = patch.shape[1]
     rows, columns, turns = simd.load(nearer, 0), simd.load(nearer, 8), simd.load(nearer, 16)
     for i in range(count):
-        shares = (simd.spread(patch, V * room + i) - rows) * (simd.spread(patch, U * room + i) - columns)
+        spatial = (simd.spread(patch, V * room + i) - rows) * (simd.spread(patch, U * room + i) - columns)
         weights = (simd.spread(patch, TURNS * room + i) - turns) * simd.spread(patch, WEIGHT * room + i)
         place = places[i]
-        simd.store(slots, place, simd.fma(shares, weights, simd.load(slots, place)))
+        simd.store(slots, place, simd.fma(spatial, weights, simd.load(slots, place)))
 
 
 @inlined
-def _deal(slots: np.ndarray, descriptor: np.ndarray) -> None:
+def _sum_slots(slots: np.ndarray, descriptor: np.ndarray) -> None:
     for row in range(_CELLS):
         for column in range(_CELLS):
-            for heading in range(_DIRECTIONS):
+            for direction in range(_DIRECTIONS):
                 total = np.float32(0)
                 for lane in range(simd.WIDTH):
                     down, across, turn = lane >> 2, lane >> 1 & 1, lane & 1
-                    total += abs(
-                        slots[row + 1 - down, column + 1 - across, (heading - turn) % _DIRECTIONS, lane]
-                    )
-                descriptor[(row * _CELLS + column) * _DIRECTIONS + heading] = total
+                    slot = row + 1 - down, column + 1 - across, (direction - turn) % _DIRECTIONS, lane
+                    total += abs(slots[slot])
+                descriptor[(row * _CELLS + column) * _DIRECTIONS + direction] = total

@@ -18,16 +18,16 @@ def binned(samples: np.ndarray, side: int) -> np.ndarray:
 
 @kernel
 def _bin(rows: np.ndarray, side: int, channels: tuple[int, ...], rounded: bool, out: np.ndarray) -> None:
-    length, share = out.shape[1] * side, np.float32(1 / side**2)
+    length, weight = out.shape[1] * side, np.float32(1 / side**2)
     first, second = np.empty(length, np.float32), np.empty(length, np.float32)
     for y in range(len(out)):
         upper, lower = rows[y * side], rows[y * side + 1]
         for i in range(length):
-            first[i] = (np.float32(upper[i]) + np.float32(lower[i])) * share
+            first[i] = (np.float32(upper[i]) + np.float32(lower[i])) * weight
         for top in range(y * side + 2, (y + 1) * side, 2):
             upper, lower = rows[top], rows[top + 1]
             for i in range(length):
-                first[i] += (np.float32(upper[i]) + np.float32(lower[i])) * share
+                first[i] += (np.float32(upper[i]) + np.float32(lower[i])) * weight
         sums, spare, means = first, second, out[y]
         while len(sums) > len(means):
             halved = spare[: len(sums) // 2]

@@ -60,24 +60,50 @@ def read_image(
     range: Sequence[float] | Sequence[Sequence[float]] | None = None,
     alpha: str | None = None,
 ) -> np.ndarray:
-    """Read a path, a file's bytes, an array or a Pillow image as float32 in [0, 1], upright and on white.
+    """Read an image as a viewer shows it: upright, in sRGB, and laid on white.
 
-    Args:
-        source: An array is (h, w) or (h, w, c).
-        colour: Whether to return (h, w, 3) RGB, or (h, w) grey. Of channels that are not RGB, these are a
-            composite and the mean.
-        max_size: The picture is shrunk until its longest side is at most this.
-        channels: The channels to use, in this order, numbered from 1.
-        projection: How a stack becomes one picture: "max", "mean", "min", "first", "middle" or "last".
-        range: The raw values of black and white in data deeper than 8 bits: one pair, or one for each
-            channel. Without it they are inferred from the image.
-        alpha: Whether a band that is tagged as alpha is "opacity" or a "channel". Without it the band's
-            content decides.
+    Parameters
+    ----------
+    source : str, path, bytes, ndarray or PIL.Image.Image
+        A file's path or content, or an array of shape (height, width) or (height, width, channels).
+    colour : bool
+        Return RGB instead of grey. Of channels that are not RGB, colour is a composite and grey is the mean.
+    max_size : int or None
+        Shrink the picture until its longest side is at most this many pixels.
+    channels : sequence of int or None
+        The channels to use, in this order, numbered from 1. None takes all.
+    projection : {"max", "mean", "min", "first", "middle", "last"} or None
+        How a stack becomes one picture. None takes the maximum over depth, and the first of anything else.
+    range : (low, high), a sequence of them, or None
+        The raw values of black and white in data deeper than 8 bits: one pair, or one for each channel. None
+        infers them from the image.
+    alpha : {"opacity", "channel"} or None
+        What a band that is tagged as alpha is. None lets the band's content decide.
 
-    Example:
-        >>> bands = np.array([[[0, 1000, 0, 0, 0], [0, 4000, 0, 0, 0]]], np.uint16)
-        >>> read_image(bands, channels=[2], range=(0, 4000)).tolist()
-        [[0.25, 1.0]]
+    Returns
+    -------
+    ndarray of shape (height, width) or (height, width, 3)
+        float32 in [0, 1].
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged or of a format that is not read.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from PIL import Image
+    >>> import bovw
+    >>> Image.new("RGB", (640, 480), "orange").save("orange.png")
+    >>> bovw.read_image("orange.png", colour=True, max_size=200).shape
+    (150, 200, 3)
+
+    One band of deep data, with its black and white:
+
+    >>> bands = np.array([[[0, 1000, 0, 0, 0], [0, 4000, 0, 0, 0]]], np.uint16)
+    >>> bovw.read_image(bands, channels=[2], range=(0, 4000)).tolist()
+    [[0.25, 1.0]]
     """
     given: dict[str, Any] = {"channels": channels, "projection": projection, "range": range, "alpha": alpha}
     return decode(source, max_size, pixels=PixelSettings(**given), spare_strips=False).array(colour)
@@ -135,9 +161,8 @@ def _decode_file(file: BinaryIO, limit: _Limit, settings: PixelSettings) -> Pict
         return _photograph(pixels, pixels.shape[1], pixels.shape[0], profile, settings)
     name = format_of(file)
     if name == "TIFF":
-        from bovw.imaging.reading.tiff import (
-            read_tiff,  # Importing tifffile takes longer than reading most images.
-        )
+        # Importing tifffile takes longer than reading most images.
+        from bovw.imaging.reading.tiff import read_tiff
 
         return _picture(read_tiff(file, settings), limit, settings)
     if name == "DICOM":
@@ -177,9 +202,8 @@ def _decode_image(
     if image.mode in ("LA", "RGBA"):
         raster = Raster(np.asarray(image), image.mode == "RGBA", has_alpha=True, profile=profile)
         return _picture(raster, limit, settings)
-    return _photograph(
-        resized_image(image, target, drafted[1] if drafted else None), *size, profile, settings
-    )
+    area = drafted[1] if drafted else None
+    return _photograph(resized_image(image, target, area), *size, profile, settings)
 
 
 def _photograph(

@@ -23,10 +23,8 @@ def read_dicom(file: BinaryIO, settings: PixelSettings) -> Raster:
         raise Undecodable(CUT_SHORT)
     if "TransferSyntaxUID" not in data.file_meta:  # Older files have no preamble that would name it.
         implicit, _ = data.original_encoding
-        uid = pydicom.uid
-        data.file_meta.TransferSyntaxUID = (
-            uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
-        )
+        syntax = pydicom.uid.ImplicitVRLittleEndian if implicit else pydicom.uid.ExplicitVRLittleEndian
+        data.file_meta.TransferSyntaxUID = syntax
     samples = _stored(data, frames).reshape(-1, data.Rows, data.Columns, bands)[:frames]
     white = no_data = None
     if data.PhotometricInterpretation == "PALETTE COLOR":
@@ -50,9 +48,8 @@ def _stored(data: Any, frames: int) -> np.ndarray:
     if lossless or (syntax == uid.JPEGExtended12Bit and data.BitsStored > 8):
         codecs = from_extra("imagecodecs", "science", "compressed DICOM")
         decode = codecs.jpegls_decode if syntax in uid.JPEGLSTransferSyntaxes else codecs.jpeg_decode
-        samples = np.stack(
-            [decode(part) for part in encaps.generate_frames(data.PixelData, number_of_frames=frames)]
-        )
+        encoded = encaps.generate_frames(data.PixelData, number_of_frames=frames)
+        samples = np.stack([decode(frame) for frame in encoded])
         if data.PixelRepresentation == 1:
             unused = 8 * samples.itemsize - data.BitsStored
             return (samples << unused).view(f"i{samples.itemsize}") >> unused
@@ -64,7 +61,7 @@ def _stored(data: Any, frames: int) -> np.ndarray:
         available = False
     if not available:
         raise Undecodable(f"it is DICOM in {syntax.name}, a format that is not read; export it uncompressed")
-    if not syntax.is_encapsulated and len(data.get("PixelData", b"")) in range(1, get_expected_length(data)):
+    if not syntax.is_encapsulated and 0 < len(data.get("PixelData", b"")) < get_expected_length(data):
         raise Undecodable(CUT_SHORT)
     return pixels.pixel_array(data)
 

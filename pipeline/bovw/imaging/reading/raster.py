@@ -104,11 +104,8 @@ def from_extra(module: str, extra: str, what: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise needs_extra(extra, what) from error
-
-
-def needs_extra(extra: str, what: str) -> Undecodable:
-    return Undecodable(f'{what} needs the extra "{extra}". In bovw\'s folder, run: pip install ".[{extra}]"')
+        remedy = f'In bovw\'s folder, run: pip install ".[{extra}]"'
+        raise Undecodable(f'{what} needs the extra "{extra}". {remedy}') from error
 
 
 def flattened(

@@ -120,11 +120,9 @@ def _extent(samples: np.ndarray, valid: np.ndarray | None) -> np.ndarray | None:
     if not valid.any():
         return None
     planes = (samples[..., index][valid[..., index]] for index in range(samples.shape[2]))
-    extent = np.array(
-        [(plane.min(), plane.max()) if plane.size else (np.nan,) * 2 for plane in planes], float
-    )
+    extent = np.array([(plane.min(), plane.max()) if plane.size else (np.nan, np.nan) for plane in planes])
     # An empty channel takes a value that widens no range over all channels.
-    return np.nan_to_num(extent, nan=np.nanmin(extent))
+    return np.nan_to_num(extent.astype(float), nan=np.nanmin(extent))
 
 
 def _scaled(samples: np.ndarray, bounds: np.ndarray) -> np.ndarray:

@@ -16,12 +16,12 @@ def shrunk(size: Size, max_size: int | None, spare_strips: bool = True) -> Size:
     if max_size is None:
         return size
     factor = _factor(size, max_size) if spare_strips else max_size / max(size)
-    return _scaled(size, factor) if factor < 1 else size
+    return scaled(size, factor) if factor < 1 else size
 
 
 def enlarged(size: Size, min_size: int | None) -> Size:
     factor = 1 if min_size is None else _factor(size, min_size)
-    return _scaled(size, factor) if factor > 1 else size
+    return scaled(size, factor) if factor > 1 else size
 
 
 def _factor(size: Size, longest: int) -> float:
@@ -31,5 +31,5 @@ def _factor(size: Size, longest: int) -> float:
     return max(longest / long, min(min(STRIP_SIDE, longest) / short, STRIP_LENGTH / long))
 
 
-def _scaled(size: Size, factor: float) -> Size:
+def scaled(size: tuple[int, ...], factor: float) -> Size:
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))

@@ -1,4 +1,9 @@
-"""Scores to probabilities by one temperature, so that the most probable class is always the top score."""
+"""Temperature scaling: scores to probabilities, so that the most probable class is always the top score.
+
+Platt, "Probabilistic outputs for support vector machines and comparisons to regularized likelihood methods",
+    Advances in Large Margin Classifiers, 1999.
+Guo, Pleiss, Sun and Weinberger, "On calibration of modern neural networks", ICML, 2017.
+"""
 
 import numpy as np
 
@@ -20,16 +25,15 @@ def fit_inverse_temperature(scores: np.ndarray, labels: np.ndarray) -> float:
     spread = -gaps.mean()
     if not spread > 0:
         return 1.0
-    doubt = 1 / (len(labels) + 2)
+    smoothing = 1 / (len(labels) + 2)
     own = gaps[np.arange(len(labels)), labels]
-    target = np.mean((1 - doubt) * own + doubt * (gaps.sum(axis=1) - own) / (gaps.shape[1] - 1))
+    target = np.mean((1 - smoothing) * own + smoothing * (gaps.sum(axis=1) - own) / (gaps.shape[1] - 1))
     # The loss is convex, with slope E[gap] − target.
     low, high = 1e-3 / spread, 1e4 / spread
     for _ in range(_SEARCH_STEPS):
         middle = np.sqrt(low * high)
-        low, high = (
-            (middle, high)
-            if (probabilities(gaps, middle) * gaps).sum(axis=1).mean() < target
-            else (low, middle)
-        )
+        if (probabilities(gaps, middle) * gaps).sum(axis=1).mean() < target:
+            low = middle
+        else:
+            high = middle
     return float(np.sqrt(low * high))

@@ -1,4 +1,4 @@
-"""Linear SVMs and ridge for many rows, by dual coordinate descent (Hsieh et al., 2008).
+"""Linear SVMs and ridge for many rows, by dual coordinate descent.
 
     minimise ½ ‖Σ αᵢ yᵢ xᵢ‖² + ½ Σ dᵢ αᵢ² − Σ αᵢ    with    lowᵢ ≤ αᵢ ≤ highᵢ
 
@@ -8,16 +8,23 @@ is the weight of one more column, constant and as long as an average row.
 
 The rows may also be those of a kernel matrix. Then the weights are the αᵢ yᵢ themselves.
 
-Or they are located between knots. Then the weights are the table of the intersection kernel's classifier
-(Wu, 2010): a score is looked up in it, and a step adds min(value, knot) to each entry of the row's columns.
+Or they are located between knots. Then the weights are the table of the intersection kernel's classifier:
+a score is looked up in it, and a step adds min(value, knot) to each entry of the row's columns.
+
+Hsieh, Chang, Lin, Keerthi and Sundararajan, "A dual coordinate descent method for large-scale linear SVM",
+    ICML, 2008.
+Wu, "A fast dual method for HIK SVM learning", ECCV, 2010.
 """
+
+import threading
+from functools import partial
 
 import numpy as np
 
 from bovw import simd
 from bovw.jit import inlined, kernel
 from bovw.learning.kernels.knots import COARSE
-from bovw.learning.linalg.matrices import Matrix, flat, row_of
+from bovw.learning.linalg.matrices import Csr, Matrix, flat, row_of
 from bovw.threads import in_threads
 
 # LIBLINEAR's default bound on the projected gradient.
@@ -75,17 +82,14 @@ class LinearSolver:
     def solve(
         self, low: np.ndarray, high: np.ndarray, diagonal: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, bool]:
-        """Return the weights with one column a class, the biases, and whether all classes converged."""
+        """Return the weights with one column per class, the biases, and whether all classes converged."""
         limits = np.column_stack([low, high, diagonal, 1 / (self.norms + diagonal)]).astype(np.float32)
-        stop: list[bool] = []
+        stop = threading.Event()
+        descend = partial(self._descend, limits=limits, stop=stop)
         try:
-            converged = list(
-                in_threads(
-                    lambda group: self._descend(group, limits, stop), range(len(self.signs)), self.workers
-                )
-            )
+            converged = list(in_threads(descend, range(len(self.signs)), self.workers))
         finally:
-            stop.append(True)  # On Ctrl-C, the threads end with their pass.
+            stop.set()  # On Ctrl-C, the threads end with their pass.
         weights = np.hstack([own[:, :size] for own, size in zip(self.weights, self.sizes, strict=True)])
         return weights[:-1], (weights[-1] * self.constant).astype(np.float64), all(converged)
 
@@ -93,29 +97,23 @@ class LinearSolver:
         """Return the last solution's scores for any of the matrix's rows."""
 
         def score(group: int) -> np.ndarray:
-            scores = _scores(*self.matrix, rows, self.constant, self.knots, self.weights[group])
+            scores = _scores(self.matrix, rows, self.constant, self.knots, self.weights[group])
             return scores[:, : self.sizes[group]]
 
         return np.hstack(list(in_threads(score, range(len(self.sizes)), self.workers)), dtype=np.float64)
 
-    def _descend(self, group: int, limits: np.ndarray, stop: list[bool]) -> bool:
+    def _descend(self, group: int, limits: np.ndarray, stop: threading.Event) -> bool:
         rng, count = np.random.default_rng(self.seed), len(self.train)
         state = self.signs[group], self.multipliers[group], self.weights[group]
         tolerance = min(_TOLERANCE * crowding(count), _WIDEST_TOLERANCE)
         active, visits, goal = np.arange(count), 0, np.inf
         passes = np.clip(_MAX_VALUES / max(len(self.matrix[0]), 1), *_MAX_PASSES)
-        while visits < passes * count and not stop:
+        while visits < passes * count and not stop.is_set():
             everything = len(active) == count
             visits += len(active) + count // 100
+            order = rng.permutation(active)
             active, violation = _one_pass(
-                *self.matrix,
-                self.train,
-                rng.permutation(active),
-                limits,
-                self.constant,
-                self.on_kernel,
-                self.knots,
-                *state,
+                self.matrix, self.train, order, limits, self.constant, self.on_kernel, self.knots, *state
             )
             if everything:
                 if violation < tolerance:
@@ -135,9 +133,7 @@ def _aligned_lanes(count: int) -> np.ndarray:
 
 @kernel
 def _one_pass(
-    data: np.ndarray,
-    indices: np.ndarray,
-    ends: np.ndarray,
+    matrix: Csr,
     train: np.ndarray,
     order: np.ndarray,
     limits: np.ndarray,
@@ -152,15 +148,14 @@ def _one_pass(
     bias_at, zero = weights.size - simd.WIDTH, simd.splat(0)
     violation, kept = zero, 0
     for i in order:
-        values, columns = row_of(data, indices, ends, train[i])
+        values, columns = row_of(matrix, train[i])
         low, high = simd.spread(limits, 4 * i), simd.spread(limits, 4 * i + 1)
         sign, old = simd.load(signs, i * simd.WIDTH), simd.load(multipliers, i * simd.WIDTH)
         score = _score(values, columns, constant, knots, weights)
         gradient = sign * score - simd.splat(1) + simd.spread(limits, 4 * i + 2) * old
         # How hard each multiplier is pushed where it can go; negative if it is pressed against a bound.
-        push = simd.where_greater(
-            old, low, simd.where_greater(high, old, simd.absolute(gradient), gradient), zero - gradient
-        )
+        above_low = simd.where_greater(high, old, simd.absolute(gradient), gradient)
+        push = simd.where_greater(old, low, above_low, zero - gradient)
         # A solution with wider bounds may have left one outside these.
         push = simd.where_greater(old, high, simd.splat(1), push)
         violation = simd.maximum(violation, push)
@@ -185,17 +180,11 @@ def _one_pass(
 
 @kernel
 def _scores(
-    data: np.ndarray,
-    indices: np.ndarray,
-    ends: np.ndarray,
-    rows: np.ndarray,
-    constant: np.float32,
-    knots: np.ndarray | None,
-    weights: np.ndarray,
+    matrix: Csr, rows: np.ndarray, constant: np.float32, knots: np.ndarray | None, weights: np.ndarray
 ) -> np.ndarray:
     scores = np.empty((len(rows), simd.WIDTH), np.float32)
     for i in range(len(rows)):
-        values, columns = row_of(data, indices, ends, rows[i])
+        values, columns = row_of(matrix, rows[i])
         simd.store(scores, i * simd.WIDTH, _score(values, columns, constant, knots, weights))
     return scores
 
@@ -213,23 +202,23 @@ def _score(
 
 
 @inlined
-def _look_up(ways: np.ndarray, below: np.ndarray, table: np.ndarray) -> simd.Lanes:
+def _look_up(fractions: np.ndarray, below: np.ndarray, table: np.ndarray) -> simd.Lanes:
     total = simd.splat(0)
-    for j in range(len(ways)):
+    for j in range(len(fractions)):
         at = below[j] * simd.WIDTH
         low = simd.load(table, at)
-        total += simd.fma(simd.spread(ways, j), simd.load(table, at + simd.WIDTH) - low, low)
+        total += simd.fma(simd.spread(fractions, j), simd.load(table, at + simd.WIDTH) - low, low)
     return total
 
 
 @inlined
 def _add_to_table(
-    ways: np.ndarray, below: np.ndarray, knots: np.ndarray, step: simd.Lanes, table: np.ndarray
+    fractions: np.ndarray, below: np.ndarray, knots: np.ndarray, step: simd.Lanes, table: np.ndarray
 ) -> None:
     """Add step × min(value, knot) at each knot of each value's column."""
-    for j in range(len(ways)):
+    for j in range(len(fractions)):
         low = simd.spread(knots, below[j])
-        value = simd.fma(simd.spread(ways, j), simd.spread(knots, below[j] + 1) - low, low)
+        value = simd.fma(simd.spread(fractions, j), simd.spread(knots, below[j] + 1) - low, low)
         first = np.intp(np.uint32(below[j]) // np.uint32(_KNOTS)) * _KNOTS
         for knot in range(1, _KNOTS):
             at = (first + knot) * simd.WIDTH

@@ -1,6 +1,9 @@
 """Naive Bayes: the class z with the highest p(z) Π p(xᵢ | z), with p(z) the same for all classes.
 
 All three variants depend on the rows only through each class's sums, which are gathered a chunk at a time.
+
+McCallum and Nigam, "A comparison of event models for naive Bayes text classification", AAAI workshop, 1998.
+Csurka, Dance, Fan, Willamowski and Bray, "Visual categorization with bags of keypoints", ECCV workshop, 2004.
 """
 
 from collections.abc import Sequence
@@ -13,7 +16,7 @@ from bovw.errors import InputError, check_choice, check_range
 from bovw.learning.classifiers.scorer import FEATURE_MAPS, Scorer
 from bovw.learning.classifiers.tuning import Classifier, Problem, Training
 from bovw.learning.linalg.matrices import rows_at_once
-from bovw.threads import blocks, in_threads, over_blocks
+from bovw.threads import blocks, in_threads
 
 _FEATURE_MAP = {"multinomial": "linear", "bernoulli": "presence", "gaussian": "squares"}
 _SMOOTHING = {"multinomial": (1.0, 0.3, 0.1), "bernoulli": (1.0, 0.1), "gaussian": (1.0, 10.0)}
@@ -44,9 +47,8 @@ class NaiveBayes(Classifier):
             )
 
     def problem(self, training: Training) -> Problem:
-        return _Problem(
-            self.variant or ("bernoulli" if training.signed else "multinomial"), self.smoothing, training
-        )
+        variant = self.variant or ("bernoulli" if training.signed else "multinomial")
+        return _Problem(variant, self.smoothing, training)
 
 
 class _Problem:
@@ -63,10 +65,8 @@ class _Problem:
 
         def score(smoothing: float) -> np.ndarray:
             scorer = self._scorer(sums, sizes, smoothing)
-            at_once = max(64, rows_at_once(self.rows))
-            return np.concatenate(
-                over_blocks(lambda block: scorer(self.rows[test[block]]), len(test), at_once, 1)
-            )
+            parts = blocks(len(test), max(64, rows_at_once(self.rows)))
+            return np.concatenate([scorer(self.rows[test[block]]) for block in parts])
 
         return list(in_threads(score, self.candidates, self.training.workers))
 
@@ -75,12 +75,13 @@ class _Problem:
 
     def _class_sums(self, train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         labels, class_count = self.training.labels, self.training.class_count
+        feature_map = FEATURE_MAPS[_FEATURE_MAP[self.variant]]
 
         def add_up(label: int) -> np.ndarray:
             own = train[labels[train] == label]
-            total = FEATURE_MAPS[_FEATURE_MAP[self.variant]](self.rows[:0]).sum(axis=0, dtype=np.float64)
+            total = feature_map(self.rows[:0]).sum(axis=0, dtype=np.float64)
             for block in blocks(len(own), rows_at_once(self.rows)):
-                total += FEATURE_MAPS[_FEATURE_MAP[self.variant]](self.rows[own[block]]).sum(axis=0)
+                total += feature_map(self.rows[own[block]]).sum(axis=0)
             return total
 
         sums = np.stack(list(in_threads(add_up, range(class_count), self.training.workers)))
@@ -98,14 +99,11 @@ def _multinomial(counts: np.ndarray, sizes: np.ndarray, smoothing: float) -> tup
     return logs - logs.mean(axis=0), np.zeros(len(counts))
 
 
-def _bernoulli(holders: np.ndarray, sizes: np.ndarray, smoothing: float) -> tuple[np.ndarray, np.ndarray]:
-    chances = (holders.astype(np.float32) + np.float32(smoothing)) / (sizes[:, None] + 2 * smoothing).astype(
-        np.float32
-    )
-    absent = np.log(
-        (sizes[:, None] - holders + smoothing) / (sizes[:, None] + 2 * smoothing), dtype=np.float32
-    )
-    return np.log(chances) - absent, absent.sum(axis=1, dtype=np.float64)
+def _bernoulli(counts: np.ndarray, sizes: np.ndarray, smoothing: float) -> tuple[np.ndarray, np.ndarray]:
+    totals = sizes[:, None] + 2 * smoothing
+    log_present = np.log((counts.astype(np.float32) + np.float32(smoothing)) / totals.astype(np.float32))
+    log_absent = np.log((sizes[:, None] - counts + smoothing) / totals, dtype=np.float32)
+    return log_present - log_absent, log_absent.sum(axis=1, dtype=np.float64)
 
 
 def _gaussian(sums: np.ndarray, sizes: np.ndarray, smoothing: float) -> tuple[np.ndarray, np.ndarray]:

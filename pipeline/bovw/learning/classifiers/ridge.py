@@ -1,4 +1,8 @@
-"""Ridge regression on ±1 for each class: minimise Σ sᵢ (yᵢ − w · xᵢ − b)² + λ ‖w‖², with b free."""
+"""One-vs-rest ridge regression on ±1: minimise Σ sᵢ (yᵢ − w · xᵢ − b)² + λ ‖w‖², with b free.
+
+Hoerl and Kennard, "Ridge regression: biased estimation for nonorthogonal problems", Technometrics, 1970.
+Suykens and Vandewalle, "Least squares support vector machine classifiers", Neural Processing Letters, 1999.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

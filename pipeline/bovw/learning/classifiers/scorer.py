@@ -34,14 +34,14 @@ class Scorer:
     #: With `support`, the kernel that compares a vector with those rows. With `knots`, "table".
     #: Otherwise a key of FEATURE_MAPS.
     feature_map: str
-    #: One column a class.
+    #: One column per class.
     weights: np.ndarray
     bias: np.ndarray
     support: Matrix | None = None
     gamma: float = 0.0
     #: softmax(scores × inverse_temperature) is calibrated.
     inverse_temperature: float = 1.0
-    #: Where the functions whose values are `weights` bend: see `knots.py`.
+    #: The knots of the piecewise linear functions whose values are `weights`: see `knots.py`.
     knots: np.ndarray | None = None
 
     def __call__(self, rows: Matrix) -> np.ndarray:

@@ -1,8 +1,12 @@
-"""The soft-margin SVM, one class against the rest, by scikit-learn's LIBSVM or by coordinate descent.
+"""The soft-margin SVM, one-vs-rest, by scikit-learn's LIBSVM or by coordinate descent.
 
     minimise ½ ‖w‖² + C Σ sᵢ ξᵢ    with    yᵢ (w · xᵢ + b) ≥ 1 − ξᵢ  and  ξᵢ ≥ 0
 
 where the weights sᵢ make every class count alike.
+
+Cortes and Vapnik, "Support-vector networks", Machine Learning, 1995.
+Chang and Lin, "LIBSVM: a library for support vector machines", ACM TIST, 2011.
+Rifkin and Klautau, "In defense of one-vs-all classification", JMLR, 2004.
 """
 
 import warnings
@@ -92,15 +96,14 @@ def _path(kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, values: Se
     if signs.min() == signs.max():
         return [Dual(np.zeros(len(signs)), signs[:1], True)] * len(values)
     path: list[Dual] = []
+    max_steps = _STEPS_PER_ROW * len(signs) + 10_000
     for value in values:
+        svm = SVC(kernel="precomputed", C=value, max_iter=max_steps, random_state=0)
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            machine = SVC(
-                kernel="precomputed", C=value, max_iter=_STEPS_PER_ROW * len(signs) + 10_000, random_state=0
-            )
-            machine.fit(kernel, signs, sample_weight=weights)
+            svm.fit(kernel, signs, sample_weight=weights)
         coefficients = np.zeros(len(signs))
-        coefficients[machine.support_] = machine.dual_coef_[0]
-        path.append(Dual(coefficients, machine.intercept_, machine.fit_status_ == 0))
+        coefficients[svm.support_] = svm.dual_coef_[0]
+        path.append(Dual(coefficients, svm.intercept_, svm.fit_status_ == 0))
         if (np.abs(coefficients) < 0.999 * value * weights).all():
             break
     return path + path[-1:] * (len(values) - len(path))

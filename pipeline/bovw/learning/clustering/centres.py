@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from bovw.jit import inlined, kernel
-from bovw.learning.linalg.panels import floats
-from bovw.learning.linalg.screen import Screen
+from bovw.learning.inputs import floats
+from bovw.learning.linalg.screen import Screen, Shortlist
 from bovw.threads import over_blocks
 
 _BLOCK = 4096
@@ -15,7 +15,7 @@ _BLOCK = 4096
 
 @dataclass(frozen=True)
 class Centres:
-    """A k-means vocabulary: one row of `means` a word."""
+    """A k-means vocabulary: one row of `means` per word."""
 
     means: np.ndarray
 
@@ -24,10 +24,10 @@ class Centres:
         # Measured from the middle, so that data far from zero does not cancel.
         origin = self.means.mean(axis=0).astype(np.float32)
         centred = self.means - origin
-        unit = np.abs(centred).max() or 1.0
-        centred /= unit
+        scale = np.abs(centred).max() or 1.0
+        centred /= scale
         closeness = -0.5 * np.einsum("ij,ij->i", centred, centred)
-        return Screen.of(origin, np.full(len(origin), unit), centred, closeness)
+        return Screen.of(origin, np.full(len(origin), scale), centred, closeness)
 
     def nearest(self, rows: np.ndarray, workers: int = 1) -> np.ndarray:
         """Return the index of each row's nearest centre."""
@@ -35,7 +35,7 @@ class Centres:
         words = np.empty(len(rows), np.int32)
 
         def search(block: slice) -> None:
-            _nearest(rows[block], *screen(rows[block]), means, words[block])
+            _nearest(rows[block], screen(rows[block]), means, words[block])
 
         over_blocks(search, len(rows), _BLOCK // min(workers, 2), workers)
         return words
@@ -43,7 +43,7 @@ class Centres:
     def several_nearest(self, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's `count` nearest centres in order, and their squared distances less the least."""
         count, rows = min(count, len(self.means)), floats(rows)
-        words, distances = _several_nearest(rows, *self._screen(rows, count), floats(self.means), count)
+        words, distances = _several_nearest(rows, self._screen(rows, count), floats(self.means), count)
         return words, distances - distances[:, :1]
 
 
@@ -56,10 +56,9 @@ def squared_distance(a: np.ndarray, b: np.ndarray) -> np.float32:
 
 
 @kernel
-def _nearest(
-    rows: np.ndarray, row_ids: np.ndarray, candidates: np.ndarray, means: np.ndarray, words: np.ndarray
-) -> None:
+def _nearest(rows: np.ndarray, shortlist: Shortlist, means: np.ndarray, words: np.ndarray) -> None:
     """Most rows have one candidate, and are not measured at all."""
+    row_ids, candidates = shortlist
     words[:], seen = 0, np.zeros(len(rows), np.bool_)
     for i in range(len(row_ids)):
         row, word = row_ids[i], candidates[i]
@@ -71,8 +70,9 @@ def _nearest(
 
 @kernel
 def _several_nearest(
-    rows: np.ndarray, row_ids: np.ndarray, candidates: np.ndarray, means: np.ndarray, wanted: int
+    rows: np.ndarray, shortlist: Shortlist, means: np.ndarray, wanted: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    row_ids, candidates = shortlist
     words = np.zeros((len(rows), wanted), np.int32)
     kept = np.full((len(rows), wanted), np.inf, np.float32)
     for i in range(len(row_ids)):
@@ -82,9 +82,8 @@ def _several_nearest(
         for rank in range(wanted):
             held, held_word = kept[row, rank], words[row, rank]
             nearer = distance < held
-            kept[row, rank], words[row, rank] = (
-                (distance if nearer else held),
-                (word if nearer else held_word),
-            )
-            distance, word = (held if nearer else distance), (held_word if nearer else word)
+            kept[row, rank] = distance if nearer else held
+            words[row, rank] = word if nearer else held_word
+            distance = held if nearer else distance
+            word = held_word if nearer else word
     return words, kept

@@ -1,15 +1,19 @@
-"""Fitting a Gaussian mixture by expectation–maximisation, from a k-means start."""
+"""Fitting a Gaussian mixture by expectation–maximisation, from a k-means start.
+
+Dempster, Laird and Rubin, "Maximum likelihood from incomplete data via the EM algorithm", Journal of the
+    Royal Statistical Society B, 1977.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from bovw.errors import check_choice
 from bovw.learning.clustering.kmeans import kmeans
 from bovw.learning.clustering.mixture import EXACT_DEPTH, Assignments, Mixture
 from bovw.learning.clustering.moments import moments
-from bovw.learning.linalg.panels import floats
+from bovw.learning.inputs import floats
 from bovw.threads import blocks, in_threads
 
 COVARIANCES = ("diag", "full")
@@ -44,7 +48,6 @@ def fit_mixture(
     No variance falls below `variance_floor` times that of its column. A constant column takes the mean
     variance of the others as its measure.
     """
-    check_choice("covariance", covariance, COVARIANCES)
     rows, diagonal = floats(rows), covariance == "diag"
     spread = rows[:: max(1, len(rows) // 20_000)].var(axis=0, dtype=np.float64)
     # What is under a millionth of 1, and of the largest column, is float32's rounding.
@@ -67,14 +70,8 @@ def fit_mixture(
 
 def em_step(rows: np.ndarray, mixture: Mixture, floor: np.ndarray, workers: int) -> tuple[Mixture, float]:
     """Return the next mixture, and this one's mean log-likelihood."""
-    return _iterate(
-        rows,
-        lambda block: mixture.posteriors(block, EXACT_DEPTH),
-        mixture.means,
-        mixture.diagonal,
-        floor,
-        workers,
-    )
+    expect = partial(mixture.posteriors, depth=EXACT_DEPTH)
+    return _iterate(rows, expect, mixture.means, mixture.diagonal, floor, workers)
 
 
 def _iterate(
@@ -96,9 +93,8 @@ def _iterate(
         covariances = np.maximum(second / mass[:, None] - shift**2, floor)
     else:
         covariances = _floored(second / mass[:, None, None] - shift[:, :, None] * shift[:, None, :], floor)
-    return Mixture(mass / mass.sum(), floats(means) + shift, covariances), float(log_likelihood[0]) / len(
-        rows
-    )
+    mixture = Mixture(mass / mass.sum(), floats(means) + shift, covariances)
+    return mixture, float(log_likelihood[0]) / len(rows)
 
 
 def _scatter(rows: np.ndarray, assignments: Assignments, means: np.ndarray) -> np.ndarray:
@@ -107,9 +103,8 @@ def _scatter(rows: np.ndarray, assignments: Assignments, means: np.ndarray) -> n
     scatter = np.empty((k, d, d))
     for word, mean in enumerate(floats(means).astype(np.float64)):
         own = assignments.words == word
-        gaps = (rows[assignments.rows[own]] - mean) * np.sqrt(
-            assignments.weights[own, None], dtype=np.float64
-        )
+        roots = np.sqrt(assignments.weights[own, None], dtype=np.float64)
+        gaps = (rows[assignments.rows[own]] - mean) * roots
         scatter[word] = gaps.T @ gaps
     return scatter
 

@@ -2,23 +2,27 @@
 
 Threads only share out the search, whose answer for a row is the same wherever it runs, and the sums are
 taken in row order. So the result is the same for any number of workers.
+
+Lloyd, "Least squares quantization in PCM", IEEE Transactions on Information Theory, 1982.
+Arthur and Vassilvitskii, "k-means++: the advantages of careful seeding", SODA, 2007.
+Sculley, "Web-scale k-means clustering", WWW, 2010.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from bovw.errors import InputError, check_choice, check_range
+from bovw.errors import InputError
 from bovw.jit import kernel
 from bovw.learning.clustering.centres import Centres, squared_distance
-from bovw.learning.linalg.panels import floats
+from bovw.learning.inputs import floats
 from bovw.threads import blocks
 
 STARTS = ("k-means++", "random")
 ALGORITHMS = ("auto", "lloyd", "minibatch")
 MAX_ITERATIONS, PASSES = 300, 3
 
-# Below this many multiplications a pass, Lloyd's iterations converge within about a second.
+# Below this many multiplications per pass, Lloyd's iterations converge within about a second.
 _SMALL_PASS = 2e8
 # k-means++ reads all its rows once for each centre, so it draws from a subset that stays in the CPU's cache.
 _SEEDING_ROWS_PER_CENTRE = 8
@@ -27,10 +31,10 @@ _BATCH_ROWS_PER_CENTRE = 8
 # The weight that a centre's past keeps from one mini-batch to the next. Low at first, so that centres move
 # freely; then rising, so that they settle on the mean of many batches.
 _MEMORY = (0.7, 1.0)
-# A centre fitted to a few rows lies far from all others, and starves. Early on, those with under this share
+# A centre fitted to a few rows lies far from all others, and starves. Early on, those with under this part
 # of the mean weight are moved, every few batches, to split a crowded cluster.
 _STARVED, _SPLIT_EVERY, _SPLIT_UNTIL = 0.15, 4, 0.6
-# Passes beyond this many rows a centre gain next to nothing.
+# Passes beyond this many rows per centre gain next to nothing.
 _MOST_ROWS_PER_CENTRE, _FEWEST_ROWS = 256, 16_384
 
 
@@ -53,9 +57,6 @@ def kmeans(
     workers: int = 1,
 ) -> Clustering:
     """Cluster rows by Lloyd's iterations until no row changes its centre, or by `passes` of mini-batches."""
-    check_choice("start", start, STARTS)
-    check_choice("algorithm", algorithm, ALGORITHMS)
-    check_range("The number of clusters", k, 1)
     rows = floats(rows)
     means = _first_means(rows, k, start, rng)
     if algorithm == "lloyd" or (algorithm == "auto" and rows.size * k <= _SMALL_PASS):
@@ -119,8 +120,8 @@ def _split_crowded(
     gaps = squared_errors(means[starved], others.means, others.nearest(means[starved]))
     starved = starved[gaps * np.maximum(counts[starved] / counts.sum() * len(rows), 1) < loads.max() / 4]
     if len(starved):
-        chances = errors * loads[words]
-        drawn = rng.choice(len(rows), len(starved), p=chances / chances.sum())
+        odds = errors * loads[words]
+        drawn = rng.choice(len(rows), len(starved), p=odds / odds.sum())
         crowded = words[drawn]
         means[starved] = means[crowded] + 0.15 * (rows[drawn] - means[crowded])
         sums[crowded], counts[crowded] = sums[crowded] / 2, counts[crowded] / 2
@@ -129,9 +130,8 @@ def _split_crowded(
 
 
 def _moved(means: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    return np.divide(
-        sums, counts[:, None], out=means.copy(), where=counts[:, None] > 1e-100, casting="same_kind"
-    )
+    occupied = counts[:, None] > 1e-100
+    return np.divide(sums, counts[:, None], out=means.copy(), where=occupied, casting="same_kind")
 
 
 def _reseed(means: np.ndarray, empty: np.ndarray, rows: np.ndarray, words: np.ndarray) -> None:
@@ -143,13 +143,11 @@ def _reseed(means: np.ndarray, empty: np.ndarray, rows: np.ndarray, words: np.nd
 
 
 def _first_means(rows: np.ndarray, k: int, start: str, rng: np.random.Generator) -> np.ndarray:
-    pool_size = (
-        k if start == "random" else max(2 * k, int(np.clip(_SEEDING_ROWS_PER_CENTRE * k, *_SEEDING_ROWS)))
-    )
-    pool = rows[_distinct(rows, rng.permutation(len(rows)), pool_size)]
+    seeding_rows = max(2 * k, int(np.clip(_SEEDING_ROWS_PER_CENTRE * k, *_SEEDING_ROWS)))
+    pool = rows[_distinct(rows, rng.permutation(len(rows)), k if start == "random" else seeding_rows)]
     if len(pool) < k:
         raise InputError(f"Cannot make {k} clusters from {len(pool)} distinct rows (n_samples={len(rows)}).")
-    return pool if start == "random" else pool[_spread_out(pool, rng.random(k))]
+    return pool if start == "random" else pool[_kmeans_plus_plus(pool, rng.random(k))]
 
 
 def _distinct(rows: np.ndarray, order: np.ndarray, wanted: int) -> np.ndarray:
@@ -165,8 +163,8 @@ def _distinct(rows: np.ndarray, order: np.ndarray, wanted: int) -> np.ndarray:
 
 
 @kernel
-def _spread_out(rows: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """k-means++: draw each next row with a chance that grows as its squared distance from those drawn."""
+def _kmeans_plus_plus(rows: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Draw each next row with a probability in proportion to its squared distance from those drawn."""
     chosen = np.empty(len(draws), np.intp)
     gaps = np.full(len(rows), np.inf, np.float32)
     pick = int(draws[0] * len(rows))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bovw.jit import inlined, kernel
-from bovw.learning.linalg.panels import floats
-from bovw.learning.linalg.screen import Screen
+from bovw.learning.inputs import floats
+from bovw.learning.linalg.screen import Screen, Shortlist
 
 #: Posteriors under e⁻⁶ of a row's highest hardly move an encoding.
 ENCODING_DEPTH = 6.0
@@ -45,7 +45,7 @@ class Mixture:
             screen, means, precisions = self._screen
             rows = floats(rows)
             row_ids, words = screen(rows, depth=depth)
-            logs = _log_densities(rows, row_ids, words, means, precisions, self._peaks)
+            logs = _log_densities(rows, (row_ids, words), means, precisions, self._peaks)
         else:
             table = self._full_log_densities(rows)
             near = np.nonzero(table > table.max(axis=1, keepdims=True) - depth)
@@ -71,10 +71,10 @@ class Mixture:
         """The log-densities as one product with (z, z²), and the means and precisions in float32."""
         origin = floats(self.weights @ self.means)
         centred = self.means.astype(np.float64) - origin
-        units = np.sqrt(self.weights @ (centred**2 + self.covariances))
-        centred, precisions = centred / units, units**2 / self.covariances
+        scales = np.sqrt(self.weights @ (centred**2 + self.covariances))
+        centred, precisions = centred / scales, scales**2 / self.covariances
         weights = np.hstack([centred * precisions, -0.5 * precisions])
-        screen = Screen.of(origin, units, weights, self._peaks - 0.5 * (centred**2 * precisions).sum(axis=1))
+        screen = Screen.of(origin, scales, weights, self._peaks - 0.5 * (centred**2 * precisions).sum(axis=1))
         return screen, floats(self.means), floats(1 / self.covariances)
 
     @cached_property
@@ -91,13 +91,9 @@ class Mixture:
 
 @kernel
 def _log_densities(
-    rows: np.ndarray,
-    row_ids: np.ndarray,
-    words: np.ndarray,
-    means: np.ndarray,
-    precisions: np.ndarray,
-    peaks: np.ndarray,
+    rows: np.ndarray, shortlist: Shortlist, means: np.ndarray, precisions: np.ndarray, peaks: np.ndarray
 ) -> np.ndarray:
+    row_ids, words = shortlist
     logs = np.empty(len(words))
     for i in range(len(words)):
         row, word = row_ids[i], words[i]

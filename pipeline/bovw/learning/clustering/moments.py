@@ -5,7 +5,7 @@ import numpy as np
 from bovw import simd
 from bovw.jit import kernel
 from bovw.learning.clustering.mixture import Assignments
-from bovw.learning.linalg.panels import floats
+from bovw.learning.inputs import floats
 
 
 def moments(
@@ -22,23 +22,19 @@ def moments(
     """
     k, d = means.shape
     cells = np.zeros((len(rows), 1), np.int32) if cells is None else cells
-    mass, sums = np.zeros((cell_count, k), np.float32), np.zeros((cell_count, k, orders, d), np.float32)
-    _accumulate(floats(rows), *assignments, floats(means), cells, mass, sums)
+    sums = np.zeros((cell_count, k, orders, d), np.float32)
+    mass = _accumulate(floats(rows), assignments, floats(means), cells, sums)
     return mass, sums
 
 
 @kernel
 def _accumulate(
-    rows: np.ndarray,
-    row_ids: np.ndarray,
-    words: np.ndarray,
-    weights: np.ndarray,
-    means: np.ndarray,
-    cells: np.ndarray,
-    mass: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    _, k, orders, d = sums.shape
+    rows: np.ndarray, assignments: Assignments, means: np.ndarray, cells: np.ndarray, sums: np.ndarray
+) -> np.ndarray:
+    """Add to `sums`, and return Σ q."""
+    row_ids, words, weights = assignments
+    cell_count, k, orders, d = sums.shape
+    mass = np.zeros((cell_count, k), np.float32)
     whole = d - d % simd.WIDTH
     for i in range(len(words)):
         row, word, q = row_ids[i], words[i], weights[i]
@@ -57,3 +53,4 @@ def _accumulate(
                 sums[cell, word, 0, j] += q * rest
                 if orders == 2:
                     sums[cell, word, 1, j] += q * rest * rest
+    return mass

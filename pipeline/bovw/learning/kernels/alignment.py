@@ -1,8 +1,9 @@
 """Weights for a sum of kernels, by its centred alignment with the labels.
 
-After Cortes, Mohri and Rostamizadeh (2012): the kernels' values for pairs of images are regressed, with no
-negative weight, on whether a pair shares its class. So a kernel of noise gets next to nothing, and kernels
-that say the same share one weight.
+The kernels' values for pairs of images are regressed, with no negative weight, on whether a pair is of one
+class. So a kernel of noise gets next to nothing, and kernels that say the same share one weight.
+
+Cortes, Mohri and Rostamizadeh, "Algorithms for learning kernels based on centered alignment", JMLR, 2012.
 """
 
 from collections.abc import Iterable
@@ -13,7 +14,7 @@ from scipy.optimize import nnls
 # Times the largest kernel's variance. Without it, chance would pick among kernels that are nearly alike,
 # and blow up those that hardly vary.
 _RIDGE = 2.0
-# This much of the whole is dealt out evenly, so that no kernel is dropped.
+# This much of the whole is spread evenly, so that no kernel is dropped.
 _EVEN = 0.02
 
 

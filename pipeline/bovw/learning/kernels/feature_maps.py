@@ -1,7 +1,9 @@
-"""Explicit maps Ψ with Ψ(a) · Ψ(b) ≈ k(a, b), which let a linear solver stand in for an additive kernel.
+"""Feature maps Ψ with Ψ(a) · Ψ(b) ≈ k(a, b), which let a linear solver stand in for an additive kernel.
 
-Such a kernel is √(ab) · K(ln b − ln a) for each value (Vedaldi and Zisserman, 2012). With K(t) taken as
+Such a kernel is √(ab) · K(ln b − ln a) for each value. With K(t) taken as
 w₀ + w₁ cos(ωt), a value x becomes √(w₀x), √(w₁x) cos(ω ln x) and √(w₁x) sin(ω ln x). Zeros stay zeros.
+
+Vedaldi and Zisserman, "Efficient additive kernels via explicit feature maps", TPAMI, 2012.
 """
 
 from functools import cache

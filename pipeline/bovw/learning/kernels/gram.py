@@ -12,7 +12,7 @@ from scipy.sparse import csc_array, csr_array
 
 from bovw import simd
 from bovw.jit import inlined, kernel
-from bovw.learning.linalg.matrices import Matrix, rows_at_once, square_root, squared_norms
+from bovw.learning.linalg.matrices import Csr, Matrix, rows_at_once, square_root, squared_norms
 from bovw.threads import blocks, over_blocks
 
 KERNELS = ("linear", "hellinger", "intersection", "chi2", "rbf")
@@ -42,10 +42,9 @@ def gram(a: Matrix, b: Matrix, kind: str, gamma: float = 1.0, workers: int = 1) 
             values[block, :columns] = a[block] @ b[:columns].T
         else:
             assert not isinstance(b, np.ndarray)
-            ends, term = a.indptr[block.start : block.stop + 1], _TERMS.get(kind, _PRODUCT)
-            _sum_terms(
-                a.data, a.indices, ends, b.data, b.indices, b.indptr[: columns + 1], term, values[block]
-            )
+            a_rows = a.data, a.indices, a.indptr[block.start : block.stop + 1]
+            b_rows = b.data, b.indices, b.indptr[: columns + 1]
+            _sum_terms(a_rows, b_rows, _TERMS.get(kind, _PRODUCT), values[block])
         if symmetric:
             values[: block.start, block] = values[block, : block.start].T
 
@@ -59,7 +58,7 @@ def gram_by_columns(a: csr_array, b: csc_array, kind: str) -> np.ndarray:
     It visits only those columns of `b` that a row uses, and adds the same terms in the same order as `gram`.
     """
     values = np.zeros((a.shape[0], b.shape[0]), np.float32)
-    _sum_by_columns(a.data, a.indices, a.indptr, b.data, b.indices, b.indptr, _TERMS[kind], values)
+    _sum_by_columns((a.data, a.indices, a.indptr), (b.data, b.indices, b.indptr), _TERMS[kind], values)
     return values
 
 
@@ -112,41 +111,24 @@ def _add_row(
 
 
 @kernel
-def _sum_by_columns(
-    a_data: np.ndarray,
-    a_columns: np.ndarray,
-    a_ends: np.ndarray,
-    b_data: np.ndarray,
-    b_rows: np.ndarray,
-    b_ends: np.ndarray,
-    term: int,
-    values: np.ndarray,
-) -> None:
+def _sum_by_columns(a: Csr, b_transposed: Csr, term: int, values: np.ndarray) -> None:
+    (a_data, a_columns, a_ends), (b_data, b_rows, b_ends) = a, b_transposed
     for row in range(len(values)):
         sums = np.zeros((values.shape[1], simd.WIDTH), np.float32)
         for at in range(a_ends[row], a_ends[row + 1]):
             value, column = simd.spread(a_data, at), a_columns[at]
             for other in range(b_ends[column], b_ends[column + 1]):
                 out = b_rows[np.uintp(other)] * simd.WIDTH
-                simd.store(
-                    sums, out, _add_term(term, value, simd.spread(b_data, other), simd.load(sums, out))
-                )
+                total = _add_term(term, value, simd.spread(b_data, other), simd.load(sums, out))
+                simd.store(sums, out, total)
         for other in range(len(sums)):
             values[row, other] = sums[other, 0]
 
 
 @kernel
-def _sum_terms(
-    a_data: np.ndarray,
-    a_columns: np.ndarray,
-    a_ends: np.ndarray,
-    b_data: np.ndarray,
-    b_columns: np.ndarray,
-    b_ends: np.ndarray,
-    term: int,
-    values: np.ndarray,
-) -> None:
-    """Both matrices are CSR with sorted columns."""
+def _sum_terms(a: Csr, b: Csr, term: int, values: np.ndarray) -> None:
+    """Both matrices have sorted columns."""
+    (a_data, a_columns, a_ends), (b_data, b_columns, b_ends) = a, b
     b_rows = len(b_ends) - 1
     # Aligned, so that no vector straddles two cache lines.
     room = np.empty(_COLUMNS * _LANES + 16, np.float32)

@@ -1,15 +1,18 @@
 """The intersection kernel's classifier as a table: a piecewise linear function for each column and class.
 
-A score Σᵢ αᵢ Σⱼ min(xⱼ, sᵢⱼ) is a sum of functions fⱼ(xⱼ) (Maji, Berg and Malik, 2008). Each is kept as its
+A score Σᵢ αᵢ Σⱼ min(xⱼ, sᵢⱼ) is a sum of functions fⱼ(xⱼ). Each is kept as its
 values at a few knots, the first of which is 0. It is linear between them, and constant beyond the last.
 `knots` has a row for each column, and a table has a row for each knot and a column for each class.
+
+Maji, Berg and Malik, "Classification using intersection kernel support vector machines is efficient", CVPR,
+    2008.
 """
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from bovw.jit import kernel
-from bovw.learning.linalg.matrices import row_blocks, rows_at_once, weighted_sums
+from bovw.learning.linalg.matrices import Csr, row_blocks, rows_at_once, weighted_sums
 from bovw.threads import over_blocks
 
 #: Where the knots lie among a column's values. The linear solver's work grows with their number.
@@ -42,10 +45,10 @@ def choose_knots(rows: csr_array, train: np.ndarray, quantiles: tuple[float, ...
 
 
 def hats(rows: csr_array, knots: np.ndarray) -> csr_array:
-    """Share 1 between the knots round each value. The product with a table is the sum of its functions."""
-    ways, below = rows.data.copy(), rows.indices.copy()
-    _locate(ways, below, knots)
-    parts = np.column_stack([1 - ways, ways]).ravel(), np.column_stack([below, below + 1]).ravel()
+    """Expand each value in hat functions at the knots. The product with a table sums its functions."""
+    fractions, below = rows.data.copy(), rows.indices.copy()
+    _locate(fractions, below, knots)
+    parts = np.column_stack([1 - fractions, fractions]).ravel(), np.column_stack([below, below + 1]).ravel()
     return csr_array((*parts, 2 * rows.indptr), shape=(rows.shape[0], knots.size))
 
 
@@ -69,14 +72,14 @@ def locate_rows(rows: csr_array, knots: np.ndarray, workers: int) -> np.ndarray:
     def locate(block: slice) -> np.ndarray:
         ends = rows.indptr[block.start : block.stop + 1]
         _locate(rows.data[ends[0] : ends[-1]], rows.indices[ends[0] : ends[-1]], knots)
-        return _self_similarities(rows.data, rows.indices, ends, knots.ravel())
+        return _self_similarities((rows.data, rows.indices, ends), knots.ravel())
 
     return np.concatenate(over_blocks(locate, rows.shape[0], 1024, workers))
 
 
 @kernel
 def _locate(data: np.ndarray, indices: np.ndarray, knots: np.ndarray) -> None:
-    """Turn each column into the number of the knot below, and each value into its way to the next, 0 to 1."""
+    """Turn each column into the number of the knot below, and each value into its fraction of the gap."""
     count = knots.shape[1]
     for j in range(len(data)):
         column, below = np.uintp(indices[j]), np.uintp(0)
@@ -89,12 +92,11 @@ def _locate(data: np.ndarray, indices: np.ndarray, knots: np.ndarray) -> None:
 
 
 @kernel
-def _self_similarities(
-    ways: np.ndarray, below: np.ndarray, ends: np.ndarray, knots: np.ndarray
-) -> np.ndarray:
+def _self_similarities(located: Csr, knots: np.ndarray) -> np.ndarray:
+    fractions, below, ends = located
     norms = np.zeros(len(ends) - 1, np.float32)
     for row in range(len(norms)):
         for j in range(ends[row], ends[row + 1]):
             low = knots[below[j]]
-            norms[row] += low + ways[j] * ways[j] * (knots[below[j] + 1] - low)
+            norms[row] += low + fractions[j] * fractions[j] * (knots[below[j] + 1] - low)
     return norms

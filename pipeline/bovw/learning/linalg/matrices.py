@@ -1,4 +1,4 @@
-"""One vector an image, as dense or sparse float32 rows, in memory or mapped from disk."""
+"""One vector per image, as dense or sparse float32 rows, in memory or mapped from disk."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
@@ -10,6 +10,8 @@ from bovw.jit import inlined, kernel
 from bovw.threads import blocks
 
 Matrix: TypeAlias = np.ndarray | csr_array
+#: A matrix as kernels take it: the values, their columns, and where each row starts and the last one ends.
+Csr: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _VALUES_AT_ONCE = 4_000_000
 
@@ -35,7 +37,7 @@ def with_values(rows: Matrix, values: np.ndarray) -> Matrix:
     return csr_array((values, rows.indices, rows.indptr), shape=rows.shape)
 
 
-def flat(rows: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def flat(rows: Matrix) -> Csr:
     """Return CSR's three arrays as `row_of` reads them. Dense rows share one list of columns."""
     if isinstance(rows, np.ndarray):
         count, length = rows.shape
@@ -44,10 +46,9 @@ def flat(rows: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @inlined
-def row_of(
-    data: np.ndarray, indices: np.ndarray, ends: np.ndarray, row: int
-) -> tuple[np.ndarray, np.ndarray]:
+def row_of(matrix: Csr, row: int) -> tuple[np.ndarray, np.ndarray]:
     """Return a row's values and their columns."""
+    data, indices, ends = matrix
     start, end = ends[row], ends[row + 1]
     return data[start:end], indices[start:end] if len(indices) == len(data) else indices[:]
 
@@ -55,9 +56,14 @@ def row_of(
 def matrix_of(vectors: Iterable[np.ndarray], sparse: bool) -> Matrix:
     if not sparse:
         return np.stack(list(vectors))
-    *parts, lengths = zip(*((*_non_zeros(vector), len(vector)) for vector in vectors), strict=True)
-    ends = np.cumsum([0, *map(len, parts[0])], dtype=np.int32)
-    return csr_array((*map(np.concatenate, parts), ends), shape=(len(lengths), lengths[0]))
+    values, columns, width = [], [], 0
+    for vector in vectors:
+        own_values, own_columns = _non_zeros(vector)
+        values.append(own_values)
+        columns.append(own_columns)
+        width = len(vector)
+    ends = np.cumsum([0, *map(len, values)], dtype=np.int32)
+    return csr_array((np.concatenate(values), np.concatenate(columns), ends), shape=(len(values), width))
 
 
 @kernel

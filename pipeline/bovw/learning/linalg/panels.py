@@ -1,61 +1,33 @@
 """x · Wᵀ + b for sixteen rows at a time: the inner loop of projection, assignment and posteriors.
 
-A panel holds sixteen rows transposed, one row a lane, so whatever follows the product (a maximum, a
+A panel holds sixteen rows transposed, one row per lane, so whatever follows the product (a maximum, a
 threshold) also works on whole vectors while the scores are still in cache. Each row is summed in one fixed
 order, so its result does not depend on its neighbours or on the number of threads, as BLAS's may.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
 from bovw import simd
 from bovw.jit import inlined, kernel
+from bovw.learning.inputs import checked
 
 PANEL = 2 * simd.WIDTH
 # Six outputs × two vectors of sums, two of input and one weight fill the sixteen registers of AVX2.
 GROUP = 6
 
 
-@dataclass(frozen=True)
-class Affine:
-    """The map x → (x − origin) · weightsᵀ + bias, laid out for `group_sums`."""
-
-    origin: np.ndarray
-    packed: np.ndarray
-    outputs: int
-
-    @classmethod
-    def of(cls, origin: np.ndarray, weights: np.ndarray, bias: np.ndarray | float) -> "Affine":
-        table = np.column_stack([np.broadcast_to(bias, len(weights)), weights]).astype(np.float32)
-        return cls(floats(origin), packed_by_groups(table), len(weights))
-
-    def __call__(self, rows: np.ndarray, spare_columns: int = 0) -> np.ndarray:
-        """Map each row, leaving unset columns at the end for the caller to fill."""
-        mapped = np.empty((len(rows), self.outputs + spare_columns), np.float32)
-        _map_rows(checked(rows, len(self.origin)), self.origin, self.packed, self.outputs, mapped)
-        return mapped
+def project(rows: np.ndarray, origin: np.ndarray, packed: np.ndarray, outputs: int, spare: int) -> np.ndarray:
+    """Return (rows − origin) · Wᵀ + b, and `spare` unset columns for the caller to fill."""
+    mapped = np.empty((len(rows), outputs + spare), np.float32)
+    _map_rows(checked(rows, len(origin)), origin, packed, outputs, mapped)
+    return mapped
 
 
 def packed_by_groups(table: np.ndarray) -> np.ndarray:
-    """Lay out one row an output, its starting value and then its weights, as `group_sums` reads them."""
+    """Lay out one row per output, its starting value and then its weights, as `group_sums` reads them."""
     padded = np.zeros((-(-len(table) // GROUP) * GROUP, table.shape[1]), np.float32)
     padded[: len(table)] = table
     return np.ascontiguousarray(padded.reshape(-1, GROUP, table.shape[1]).transpose(0, 2, 1))
-
-
-def checked(rows: np.ndarray, length: int) -> np.ndarray:
-    """Return rows that the kernels can read without leaving their bounds."""
-    if rows.ndim != 2 or rows.shape[1] != length:
-        raise ValueError(f"Expected rows of {length} values, not an array of shape {rows.shape}.")
-    return floats(rows)
-
-
-def floats(array: np.ndarray) -> np.ndarray:
-    """The one array type that kernels are compiled for."""
-    if type(array) is np.ndarray and array.dtype == np.float32 and array.flags.carray:
-        return array
-    return np.array(array, np.float32, order="C")
 
 
 @inlined
@@ -124,10 +96,8 @@ def _score_panel(panel: np.ndarray, packed: np.ndarray, scores: np.ndarray) -> N
 def _map_rows(
     rows: np.ndarray, origin: np.ndarray, packed: np.ndarray, outputs: int, out: np.ndarray
 ) -> None:
-    panel, scores = (
-        np.zeros((len(origin), PANEL), np.float32),
-        np.empty((len(packed) * GROUP, PANEL), np.float32),
-    )
+    panel = np.zeros((len(origin), PANEL), np.float32)
+    scores = np.empty((len(packed) * GROUP, PANEL), np.float32)
     for start in range(0, len(rows), PANEL):
         count = load_panel(rows, start, origin, panel)
         _score_panel(panel, packed, scores)

@@ -1,4 +1,8 @@
-"""Principal components, from the smaller of AᵀA and AAᵀ for the centred rows A."""
+"""Principal components, from the smaller of AᵀA and AAᵀ for the centred rows A.
+
+Pearson, "On lines and planes of closest fit to systems of points in space", Philosophical Magazine, 1901.
+Turk and Pentland, "Eigenfaces for recognition", Journal of Cognitive Neuroscience, 1991.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +12,10 @@ import numpy as np
 from bovw.errors import InputError
 from bovw.threads import blocks
 
-# Squaring A leaves eigenvalues under this share of the largest to rounding. A combination of columns with
-# less than this share of their own variance is taken to be constant.
+# Squaring A leaves eigenvalues under this fraction of the largest to rounding. A combination of columns with
+# less than this fraction of their own variance is taken to be constant.
 _NOISE = 1e-10
-# The same share for the SVD of A itself.
+# The same fraction for the SVD of A itself.
 _SVD_NOISE = 1e-26
 _BLOCK = 4096
 

@@ -5,33 +5,27 @@ scaled to length L and rounded, which moves their product by at most L√d + d/4
 and a lower bound, and no output that matters is missed. Callers measure the few that pass exactly.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from bovw import simd
 from bovw.jit import inlined, kernel
-from bovw.learning.linalg.panels import (
-    GROUP,
-    PANEL,
-    checked,
-    floats,
-    group_sums,
-    load_panel,
-    packed_by_groups,
-    store_lanes,
-)
+from bovw.learning.inputs import checked, floats
+from bovw.learning.linalg.panels import GROUP, PANEL, group_sums, load_panel, packed_by_groups, store_lanes
 
 # L. A value of such a vector fits 16 bits, and the product of two fits 32.
 _LENGTH = 32_000
 # Rows are held within this many units of the origin, so that no square of a square overflows.
 _REACH = 1e8
 
+#: The row, and the output, of each pair that passed.
+Shortlist = tuple[np.ndarray, np.ndarray]
 
-@dataclass(frozen=True)
-class Screen:
+
+class Screen(NamedTuple):
     origin: np.ndarray
-    #: One over each column's unit.
+    #: One over each column's scale.
     gains: np.ndarray
     squares: bool
     packed: np.ndarray
@@ -41,8 +35,8 @@ class Screen:
     widths: np.ndarray
 
     @classmethod
-    def of(cls, origin: np.ndarray, units: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> "Screen":
-        """The inputs are z = (x − origin) / units, followed by z² if `weights` is twice as wide."""
+    def of(cls, origin: np.ndarray, scales: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> "Screen":
+        """The inputs are z = (x − origin) / scales, followed by z² if `weights` is twice as wide."""
         outputs, inputs = weights.shape
         steps = np.sqrt(np.einsum("ij,ij->i", weights, weights)) / _LENGTH
         error = np.ceil(1.01 * (_LENGTH * np.sqrt(inputs) + inputs / 4))
@@ -53,31 +47,19 @@ class Screen:
         terms = np.full((len(packed) * GROUP, 2), (0, -np.inf), np.float32)
         terms[:outputs, 0], terms[:outputs, 1] = steps, bias
         widths = floats(2 * error * terms[:, 0].reshape(-1, GROUP).max(axis=1))
-        return cls(floats(origin), floats(1 / units), inputs > len(origin), packed, terms, widths)
+        return cls(floats(origin), floats(1 / scales), inputs > len(origin), packed, terms, widths)
 
-    def __call__(self, rows: np.ndarray, rank: int = 1, depth: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, rows: np.ndarray, rank: int = 1, depth: float = 0.0) -> Shortlist:
         """Return the row and the output of all that may lie within `depth` of a row's `rank`-th highest.
 
         Each row's outputs come in rising order.
         """
-        rows = checked(rows, len(self.origin))
-        return _shortlist(
-            rows, self.origin, self.gains, self.squares, self.packed, self.terms, self.widths, rank, depth
-        )
+        return _shortlist(self, checked(rows, len(self.origin)), rank, depth)
 
 
 @kernel
-def _shortlist(
-    rows: np.ndarray,
-    origin: np.ndarray,
-    gains: np.ndarray,
-    squares: bool,
-    packed: np.ndarray,
-    terms: np.ndarray,
-    widths: np.ndarray,
-    rank: int,
-    depth: float,
-) -> tuple[np.ndarray, np.ndarray]:
+def _shortlist(screen: Screen, rows: np.ndarray, rank: int, depth: float) -> Shortlist:
+    origin, gains, squares, packed, terms, widths = screen
     pairs = packed.shape[1] - 1
     panel, rounded = np.zeros((2 * pairs, PANEL), np.float32), np.empty((pairs, PANEL), np.float32)
     steps, floors = np.empty(PANEL, np.float32), np.empty((rank, simd.WIDTH), np.float32)
@@ -89,11 +71,10 @@ def _shortlist(
         count = load_panel(rows, start, origin, panel)
         for half in range(0, PANEL, simd.WIDTH):
             _round(panel, half, gains, squares, rounded, steps)
-        _bound(rounded, steps, packed, terms, uppers, tops)
-        floor = (
-            _floor(tops, steps, widths, 0, depth, floors),
-            _floor(tops, steps, widths, simd.WIDTH, depth, floors),
-        )
+        _bound(screen, rounded, steps, uppers, tops)
+        left = _floor(tops, steps, widths, 0, depth, floors)
+        right = _floor(tops, steps, widths, simd.WIDTH, depth, floors)
+        floor = left, right
         listed = 0
         for at in range(_list_passing(tops, 0, len(tops), floor, groups, 0)):
             listed = _list_passing(uppers, (groups[at] >> PANEL) * GROUP, GROUP, floor, passed, listed)
@@ -133,14 +114,10 @@ def _round(
 
 @kernel
 def _bound(
-    rounded: np.ndarray,
-    steps: np.ndarray,
-    packed: np.ndarray,
-    terms: np.ndarray,
-    uppers: np.ndarray,
-    tops: np.ndarray,
+    screen: Screen, rounded: np.ndarray, steps: np.ndarray, uppers: np.ndarray, tops: np.ndarray
 ) -> None:
     """Fill in the upper bound of each output, and the highest of each group."""
+    packed, terms = screen.packed, screen.terms
     for group in range(len(packed)):
         a, b, c, d, e, f = group_sums(rounded, packed, group, True)
         first, top = group * GROUP, (simd.splat(-np.inf), simd.splat(-np.inf))
