@@ -4,6 +4,8 @@ Kernels are serial and release the GIL, so callers choose the threads: Numba's o
 under concurrent calls. Numba's disk cache is mended in three ways: it is optional, an entry that is damaged
 or another CPU's is compiled again, and an entry goes stale when a callee or constant in another file changes.
 
+Kernels do not check bounds: callers check shapes, and `tests/bounds` runs every kernel with checks on.
+
 Kernels that every prediction needs spell out reductions such as `sum` and `searchsorted`: loading one that
 calls them imports SciPy's LAPACK, which takes a tenth of a second.
 """

@@ -69,10 +69,12 @@ def test_pyramids_agree_with_opencv_and_reconstruct(image):
 
 
 @given(images, st.floats(0.3, 4))
-def test_harris_response(image, sigma):
+def test_harris_response_and_eigenvalues(image, sigma):
     dx, dy = (ndimage.sobel(image, axis) / 8 for axis in (1, 0))
     xx, xy, yy = (ndimage.gaussian_filter(product, sigma) for product in (dx * dx, dx * dy, dy * dy))
     assert_allclose(imaging.harris_response(image, sigma), xx * yy - xy**2 - 0.05 * (xx + yy) ** 2, atol=1e-7)
+    larger, smaller = imaging.harris_eigenvalues(image, sigma)
+    assert_allclose([larger + smaller, larger * smaller], [xx + yy, xx * yy - xy**2], atol=1e-6)
 
 
 @given(generators, sides, sides, st.integers(0, 1), st.integers(1, 3), st.booleans())
