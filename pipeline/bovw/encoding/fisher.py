@@ -60,7 +60,8 @@ def fisher_vector(
 
     With posteriors q and z = (x − μₖ) / σₖ, component k of weight πₖ gives two sums over the n descriptors::
 
-        uₖ = Σ q z / (n √πₖ)        vₖ = Σ q (z² − 1) / (n √(2πₖ))
+        uₖ = Σ q z / (n √πₖ)
+        vₖ = Σ q (z² − 1) / (n √(2πₖ))
 
     The defaults give the *improved* Fisher vector, with the signed square root and unit length. ``power=1,
     l2=False`` gives the plain one.
