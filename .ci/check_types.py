@@ -1,4 +1,4 @@
-"""For mypy, with --warn-unused-ignores: the real types of lazy names are seen, and each mistake is flagged."""
+"""For `mypy --warn-unused-ignores`: lazy names have their real types, and each mistake is flagged."""
 
 from typing import assert_type
 

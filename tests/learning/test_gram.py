@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csc_array, csr_array
 
-from bovw.learning.kernels.feature_maps import kernel_map
+from bovw.learning.kernels.feature_maps import additive_feature_map
 from bovw.learning.kernels.gram import KERNELS, gram, gram_by_columns
 
 FORMULAS = {
@@ -53,5 +53,5 @@ def test_a_few_rows_get_what_they_would_in_a_batch(kind):
 @pytest.mark.parametrize(("kind", "error"), [("chi2", 0.01), ("intersection", 0.06)])
 def test_explicit_maps_approximate_their_kernels(kind, error):
     a, b = (np.random.default_rng(seed).dirichlet(np.ones(200), 20).astype(np.float32) for seed in (0, 1))
-    products = (kernel_map(a, kind) @ kernel_map(b, kind).T).toarray()
+    products = (additive_feature_map(a, kind) @ additive_feature_map(b, kind).T).toarray()
     np.testing.assert_allclose(products, FORMULAS[kind](a[:, None], b), atol=error)

@@ -21,9 +21,8 @@ from bovw.imaging.smoothing import SIGMA
 class HoughLines(Extractor):
     """Statistics of an image's straight lines. It needs no vocabulary.
 
-    The lines among Canny's edges, counted by direction × offset, then by direction × length.
-
-    The offset is the signed distance from the image's centre. The length is the line's votes.
+    The lines among Canny's edges are counted by direction × offset, then by direction × length. The offset is
+    the signed distance from the image's centre, and the length is the line's votes.
     """
 
     #: The σ of Canny's blur.

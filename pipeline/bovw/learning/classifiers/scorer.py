@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import sparse
 
-from bovw.learning.kernels.feature_maps import SIGNATURES, kernel_map
+from bovw.learning.kernels.feature_maps import SIGNATURES, additive_feature_map
 from bovw.learning.kernels.gram import gram, gram_by_columns
 from bovw.learning.kernels.knots import hats
 from bovw.learning.linalg.matrices import Matrix, elementwise, presence, square_root
@@ -25,7 +25,7 @@ FEATURE_MAPS: dict[str, Callable[[Matrix], Matrix]] = {
     "hellinger": square_root,
     "presence": presence,
     "squares": with_squares,
-    **{kind: partial(kernel_map, kind=kind) for kind in SIGNATURES},
+    **{kind: partial(additive_feature_map, kind=kind) for kind in SIGNATURES},
 }
 
 

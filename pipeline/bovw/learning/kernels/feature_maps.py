@@ -17,7 +17,7 @@ SIGNATURES = {"chi2": lambda t: 1 / np.cosh(t / 2), "intersection": lambda t: np
 TERMS = 3
 
 
-def kernel_map(rows: Matrix, kind: str) -> csr_array:
+def additive_feature_map(rows: Matrix, kind: str) -> csr_array:
     rows = csr_array(rows)
     constant, wave, frequency = _fitted_wave(kind)
     roots, phases = np.sqrt(rows.data), frequency * np.log(np.maximum(rows.data, 1e-30))
