@@ -27,19 +27,19 @@ def coverage(groups, kind, correlation, accuracy, nested, by_class, splits="one"
     rng, covered = np.random.default_rng(0), 0
     recalls = accuracy + np.linspace(-0.6, 0.6, CLASSES) * (1 - accuracy) * nested
     for _ in range(draws):
-        groups = np.repeat(np.arange(groups), group_sizes(kind, groups, rng))
-        labels = groups % CLASSES if nested else rng.choice(CLASSES, len(groups), p=[0.4, 0.3, 0.2, 0.1])
-        own = chances(recalls[np.arange(groups) % CLASSES], correlation, rng)[groups]
-        right, split = rng.random(len(groups)) < own, np.zeros_like(groups)
+        group_of = np.repeat(np.arange(groups), group_sizes(kind, groups, rng))
+        labels = group_of % CLASSES if nested else rng.choice(CLASSES, len(group_of), p=[0.4, 0.3, 0.2, 0.1])
+        own = chances(recalls[np.arange(groups) % CLASSES], correlation, rng)[group_of]
+        right, split = rng.random(len(group_of)) < own, np.zeros_like(group_of)
         if splits == "folds":
-            split = groups // CLASSES % 5
+            split = group_of // CLASSES % 5
         if splits == "holdouts":
             # Five models, each tested on half the groups, answer four images in five alike.
-            halves = (rng.permutation(groups // CLASSES)[groups // CLASSES] % 2 for _ in range(5))
+            halves = (rng.permutation(groups // CLASSES)[group_of // CLASSES] % 2 for _ in range(5))
             split, rows = np.nonzero(list(halves))
-            groups, labels = groups[rows], labels[rows]
+            group_of, labels = group_of[rows], labels[rows]
             right = np.where(rng.random(len(rows)) < 0.9, right[rows], rng.random(len(rows)) < own[rows])
-        sample = Sample(labels, groups, split)
+        sample = Sample(labels, group_of, split)
         low, high = sample.interval(right, by_class)
         covered += low <= sample.weights(by_class) @ recalls[labels] <= high
     return covered / draws
@@ -78,15 +78,15 @@ def test_an_interval_errs_on_the_wide_side_when_few_groups_have_an_error(groups,
 
 @pytest.mark.parametrize("correlation", [0, 0.02, 0.05])
 def test_large_groups_that_vary_little_give_a_narrow_interval(correlation):
-    rng, groups = np.random.default_rng(0), np.repeat(np.arange(20), 100)
-    right = rng.random(2000) < chances(np.full(20, 0.85), correlation, rng)[groups]
-    low, high = Sample(groups % 2, groups, np.zeros_like(groups)).interval(right, True)
+    rng, group_of = np.random.default_rng(0), np.repeat(np.arange(20), 100)
+    right = rng.random(2000) < chances(np.full(20, 0.85), correlation, rng)[group_of]
+    low, high = Sample(group_of % 2, group_of, np.zeros_like(group_of)).interval(right, True)
     assert 0.015 < (high - low) / 2 < 0.05
 
 
 def test_groups_with_no_error_count_once_each():
-    groups = np.repeat(np.arange(20), 100)
-    low, _ = Sample(groups % 2, groups, np.zeros_like(groups)).interval(np.ones(2000, bool), True)
+    group_of = np.repeat(np.arange(20), 100)
+    low, _ = Sample(group_of % 2, group_of, np.zeros_like(group_of)).interval(np.ones(2000, bool), True)
     assert low == pytest.approx(20 / (20 + 1.96**2), abs=1e-4)
 
 
@@ -95,20 +95,20 @@ def test_groups_with_no_error_count_once_each():
 )
 def test_equally_good_classifiers_are_seldom_told_apart(sizes, correlation, monkeypatch):
     monkeypatch.setattr("bovw.results.statistics._FLIPS", 400)
-    rng, groups = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
-    sample = Sample(groups % 2, groups, np.zeros_like(groups))
+    rng, group_of = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    sample = Sample(group_of % 2, group_of, np.zeros_like(group_of))
 
     def classifier():
-        return rng.random(len(groups)) < chances(np.full(len(sizes), 0.5), correlation, rng)[groups]
+        return rng.random(len(group_of)) < chances(np.full(len(sizes), 0.5), correlation, rng)[group_of]
 
     assert np.mean([sample.p_value(classifier(), classifier()) < 0.05 for _ in range(DRAWS)]) < 0.06
 
 
 def test_four_large_groups_among_many_images_are_not_proof():
-    groups = np.repeat(np.arange(204), [500] * 4 + [1] * 200)
-    first = (groups < 4) | (groups % 4 < 2)
+    group_of = np.repeat(np.arange(204), [500] * 4 + [1] * 200)
+    first = (group_of < 4) | (group_of % 4 < 2)
     # The small gaps cancel, so the gap is reached when the four agree and the rest do not pull against them.
-    p_value = Sample(groups % 2, groups, np.zeros_like(groups)).p_value(first, ~first)
+    p_value = Sample(group_of % 2, group_of, np.zeros_like(group_of)).p_value(first, ~first)
     assert p_value == pytest.approx(2 / 2**4 / 2, abs=0.008)
 
 
@@ -117,8 +117,8 @@ def test_four_large_groups_among_many_images_are_not_proof():
     [([100] * 5, 5), ([100] * 9, 9), ([500] * 3 + [1] * 40, 3), ([100] * 10, None), ([1] * 4, None)],
 )
 def test_too_few_groups_are_counted(sizes, count):
-    groups = np.repeat(np.arange(len(sizes)), sizes)
-    assert Sample(groups % 2, groups, np.zeros_like(groups)).too_few_groups == count
+    group_of = np.repeat(np.arange(len(sizes)), sizes)
+    assert Sample(group_of % 2, group_of, np.zeros_like(group_of)).too_few_groups == count
 
 
 def test_too_few_groups_are_no_tie_and_hide_no_clear_gap():
