@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import sparse
 
-from bovw.learning.kernels.feature_maps import SIGNATURES, kernel_map
+from bovw.learning.kernels.feature_maps import SIGNATURES, additive_feature_map
 from bovw.learning.kernels.gram import gram, gram_by_columns
 from bovw.learning.kernels.knots import hats
 from bovw.learning.linalg.matrices import Matrix, elementwise, presence, square_root
@@ -25,7 +25,7 @@ FEATURE_MAPS: dict[str, Callable[[Matrix], Matrix]] = {
     "hellinger": square_root,
     "presence": presence,
     "squares": with_squares,
-    **{kind: partial(kernel_map, kind=kind) for kind in SIGNATURES},
+    **{kind: partial(additive_feature_map, kind=kind) for kind in SIGNATURES},
 }
 
 
@@ -34,14 +34,14 @@ class Scorer:
     #: With `support`, the kernel that compares a vector with those rows. With `knots`, "table".
     #: Otherwise a key of FEATURE_MAPS.
     feature_map: str
-    #: One column a class.
+    #: One column per class.
     weights: np.ndarray
     bias: np.ndarray
     support: Matrix | None = None
     gamma: float = 0.0
     #: softmax(scores × inverse_temperature) is calibrated.
     inverse_temperature: float = 1.0
-    #: Where the functions whose values are `weights` bend: see `knots.py`.
+    #: The knots of the piecewise linear functions whose values are `weights`: see `knots.py`.
     knots: np.ndarray | None = None
 
     def __call__(self, rows: Matrix) -> np.ndarray:

@@ -1,7 +1,9 @@
-"""Explicit maps Ψ with Ψ(a) · Ψ(b) ≈ k(a, b), which let a linear solver stand in for an additive kernel.
+"""Feature maps Ψ with Ψ(a) · Ψ(b) ≈ k(a, b), which let a linear solver stand in for an additive kernel.
 
-Such a kernel is √(ab) · K(ln b − ln a) for each value (Vedaldi and Zisserman, 2012). With K(t) taken as
+Such a kernel is √(ab) · K(ln b − ln a) for each value. With K(t) taken as
 w₀ + w₁ cos(ωt), a value x becomes √(w₀x), √(w₁x) cos(ω ln x) and √(w₁x) sin(ω ln x). Zeros stay zeros.
+
+Vedaldi and Zisserman, "Efficient additive kernels via explicit feature maps", TPAMI, 2012.
 """
 
 from functools import cache
@@ -15,7 +17,7 @@ SIGNATURES = {"chi2": lambda t: 1 / np.cosh(t / 2), "intersection": lambda t: np
 TERMS = 3
 
 
-def kernel_map(rows: Matrix, kind: str) -> csr_array:
+def additive_feature_map(rows: Matrix, kind: str) -> csr_array:
     rows = csr_array(rows)
     constant, wave, frequency = _fitted_wave(kind)
     roots, phases = np.sqrt(rows.data), frequency * np.log(np.maximum(rows.data, 1e-30))
