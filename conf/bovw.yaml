@@ -14,3 +14,7 @@ defaults:
   - experiment: null
   - sweep: null
   - _self_
+
+hydra:
+  job:
+    name: bovw

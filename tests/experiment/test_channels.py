@@ -177,7 +177,7 @@ def test_a_projection_is_stated(lab):
     "setting", ["dataset.range=[0,100]", "dataset.projection=max", "dataset.alpha=channel"]
 )
 def test_a_setting_that_no_image_has_a_use_for_is_refused(lab, setting):
-    with pytest.raises(InputError, match=f"{setting.partition('=')[0]} has no effect"):
+    with pytest.raises(InputError, match=f"{setting.partition('=')[0]}=.* has no effect"):
         lab.run(setting)
 
 

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from bovw.config import schema
 from bovw.config.compose import Request, compose
 from bovw.config.schema import SEVERAL, stage_schemas
-from bovw.config.shell import groups
 from bovw.experiment.trials import plan_trials
 from bovw.specs import keys_of, label
 from synthetic import class_folders
 
 DOCS = Path(__file__).parents[2] / "docs"
-GROUPS = groups()
+GROUPS = {group: Request().options(group) for group in schema.GROUPS}
 # Downloads, clusters and sweeps are tested apart.
 CHOICES = [
     f"{group}={option}"
@@ -78,9 +78,9 @@ def test_the_manual_lists_every_key_with_its_default_and_meaning():
     assert runpy.run_path(str(DOCS / "make_configuration.py"))["with_tables"](page) == page, remedy
     for key, default in compose().plain().items():
         assert f"### {key}\n" in page or f"| `{key}` | `{label(default)}` |" in page
-    for prefix, kind, schema in stage_schemas():
+    for prefix, kind, stage in stage_schemas():
         section = prefix.split(".")[0]
-        for name, value in keys_of(schema).items():
+        for name, value in keys_of(stage).items():
             key = f"| `{section}{'.NAME' * (section in SEVERAL)}.{name}` |"
             default = label(list(value) if isinstance(value, tuple) else value)
             own = [row for row in page.splitlines() if row.startswith(key) and f"| `{default}` |" in row]

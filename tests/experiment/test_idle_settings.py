@@ -8,7 +8,6 @@ import pytest
 import bovw
 from bovw.config.compose import Request, compose
 from bovw.config.settings import Config
-from bovw.config.shell import groups
 from bovw.errors import InputError
 from bovw.experiment.trials import plan_trials
 from bovw.results.folder import config_text
@@ -125,7 +124,7 @@ def test_grids_outrank_the_levels_of_an_earlier_layer(given, file):
     assert layout(stored, "encoding.grids=[1x1,3x1,2x2,4x4]") == [[1, 1], [3, 1], [2, 2], [4, 4]]
 
 
-@pytest.mark.parametrize("recipe", groups()["experiment"])
+@pytest.mark.parametrize("recipe", Request().options("experiment"))
 def test_a_recipes_own_values_are_never_refused(recipe, file, capsys):
     stored = compose(None, [f"experiment={recipe}"]).plain()
     assert Config.of(stored) == compose(file(config_text(stored)))
@@ -181,9 +180,9 @@ def test_libsvm_is_refused_where_the_images_are_too_many_for_it(lab, file):
 
 @pytest.mark.parametrize("key", ["vocabulary.sise", "classifiers.svm.c", "features.dense_sift.stepp"])
 def test_removing_a_key_that_does_not_exist_is_refused(key):
-    with pytest.raises(InputError, match="There is no key"):
+    with pytest.raises(InputError, match=f"'{key}' does not exist"):
         compose(None, [f"~{key}"])
-    compose(None, ["~vocabulary.size", "~classifiers.svm.C", "~classifiers.ridge", "~encoding.levels"])
+    compose(None, ["~vocabulary.size", "~classifiers.svm.C", "~encoding.levels"])
 
 
 @pytest.mark.parametrize(

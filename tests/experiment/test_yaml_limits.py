@@ -8,7 +8,7 @@ import pytest
 
 from bovw.cli.main import main
 from bovw.config.compose import compose
-from bovw.config.resolving import resolved_record
+from bovw.config.references import check_references
 from bovw.errors import InputError
 
 
@@ -74,13 +74,13 @@ def test_references_in_a_config_file(section, cause):
 
 def test_references_that_stand_for_nothing_are_refused_too():
     with pytest.raises(InputError, match="repeat too much"):
-        resolved_record({"a0": ""} | {f"a{n + 1}": f"${{a{n}}}" * 9 for n in reversed(range(20))})
+        check_references({"a0": ""} | {f"a{n + 1}": f"${{a{n}}}" * 9 for n in reversed(range(20))})
 
 
 def test_many_references_that_do_not_multiply_pass():
     names = {f"name{n}": f"${{root}}/${{seed}}/{n}" for n in range(50)}
     settings = {"root": "${home}/${user}", "home": "/h", "user": "u", "seed": 3} | names
-    assert resolved_record(settings)["name7"] == "/h/u/3/7"
+    assert check_references(settings) == {"root", "seed", "home", "user"}
 
 
 def test_ordinary_aliases_merges_and_a_decoded_variable_work(monkeypatch):

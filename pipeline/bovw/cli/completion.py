@@ -7,12 +7,13 @@ from contextlib import suppress
 from bovw.cli.settings import add_settings, read_request
 from bovw.config.compose import Request
 from bovw.config.shell import shell_completion
-from bovw.errors import InputError
+from bovw.errors import InputError, check_choice
 
 
-def complete(settings: list[str], commands: list[str]) -> None:
-    if not any(word.startswith("query=") for word in settings):
-        shell_completion(Request(None, {}), settings)
+def complete(action: str, commands: list[str]) -> None:
+    check_choice("--shell-completion", action.partition("=")[0], ["install", "uninstall", "query"])
+    if not action.startswith("query="):
+        shell_completion(Request(), action)
         return
     line = os.environ.get("COMP_LINE", "")
     words = line.split()[1:]
@@ -24,4 +25,4 @@ def complete(settings: list[str], commands: list[str]) -> None:
         add_settings(parser)
         with suppress(InputError, argparse.ArgumentError):  # The shell then offers file names.
             arguments = parser.parse_known_intermixed_args(words[1:])[0]
-            shell_completion(read_request(arguments, sweeping=True), settings, last_word)
+            shell_completion(read_request(arguments, sweeping=True), action, last_word)

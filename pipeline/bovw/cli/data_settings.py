@@ -42,8 +42,8 @@ def read_config(command: str, settings: list[str], data: Path | None, *used: str
     from bovw.specs import escaped
 
     request = Request.read(*split_settings(settings))
-    for given, value in request.typed.items():
-        key = given.strip("+~ ")
+    for given, value in request.typed:
+        key = given.lstrip("+~")
         if isinstance(value, Swept) or not (key.partition(".")[0] in ("dataset", "cache") or key in used):
             raise InputError(
                 f"bovw {command} takes one value for each key of dataset and cache, but not {key}."

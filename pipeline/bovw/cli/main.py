@@ -69,7 +69,7 @@ def _dispatch(argv: list[str]) -> int:
     if not {"-sc", "--shell-completion"}.isdisjoint(argv):
         from bovw.cli.completion import complete
 
-        complete([word for word in argv if "=" in word], list(COMMANDS))
+        complete(argv[-1], list(COMMANDS))
         return 0
     check_choice("The command", argv[0], COMMANDS)
     command = import_module(f"bovw.cli.{argv[0]}")

@@ -64,7 +64,8 @@ def _complete(folder: Path, arguments: argparse.Namespace) -> None:
 
 
 def _train_again(folder: Path, arguments: argparse.Namespace) -> None:
-    from bovw.config.resolving import resolved_record
+    from bovw.config.references import check_references
+    from bovw.config.resolving import resolved
     from bovw.config.settings import Config
     from bovw.experiment.run import run_config
     from bovw.model.describer import Sizes
@@ -77,7 +78,8 @@ def _train_again(folder: Path, arguments: argparse.Namespace) -> None:
         raise InputError(
             f"{folder} has no config.yaml, so its model cannot be made. Run the experiment again."
         )
-    settings = resolved_record(settings)
+    check_references(settings)
+    settings = resolved(settings)
     # The folder may be someone else's, so it gets to import no code that was not asked for.
     Recipe.of(Sizes(), settings, only(allowed_plugins(arguments), folder))
     run_config(replace(Config.of(settings), output=folder.absolute(), report=True))

@@ -12,6 +12,8 @@ import argparse
 
 from bovw.cli import sweep
 from bovw.cli.settings import add_settings, print_config, read_request, show_hydra
+from bovw.experiment.run import run_config
+from bovw.results.summary import run_summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,14 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from bovw.experiment.run import run_config
-    from bovw.results.summary import run_summary
-
-    request = read_request(arguments, sweeping=False)
-    if arguments.multirun or request.is_multirun:
-        return sweep.main(arguments)
+    request = read_request(arguments, sweeping=arguments.multirun)
     if show_hydra(arguments, request):
         return 0
+    if arguments.multirun or request.is_multirun:
+        return sweep.main(arguments)
     config = request.single_config()
     if arguments.cfg or arguments.dry_run:
         print_config(config)

@@ -4,14 +4,15 @@ import argparse
 import sys
 from os.path import isfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from bovw.config.compose import Request
+from bovw.config.schema import GROUPS
+from bovw.config.settings import Config
+from bovw.config.shell import show
 from bovw.errors import InputError
-
-if TYPE_CHECKING:
-    from bovw.config.compose import Request
-    from bovw.config.settings import Config
-
+from bovw.results.folder import config_text
+from bovw.specs import values_of
 
 _TOPICS = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
 
@@ -47,16 +48,12 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 class _Help(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
-        from bovw.config.shell import groups
-
-        lines = [f"  {group:13}{', '.join(options)}" for group, options in groups().items()]
+        lines = [f"  {group:13}{', '.join(Request().options(group))}" for group in GROUPS]
         print(parser.format_help(), "groups, chosen as group=name:", *lines, sep="\n")
         parser.exit()
 
 
-def read_request(arguments: argparse.Namespace, sweeping: bool) -> "Request":
-    from bovw.config.compose import Request
-
+def read_request(arguments: argparse.Namespace, sweeping: bool) -> Request:
     file, overrides = split_settings(arguments.settings)
     folders = [folder.expanduser().absolute() for folder in arguments.config_dir]
     for folder in folders:
@@ -73,17 +70,12 @@ def read_request(arguments: argparse.Namespace, sweeping: bool) -> "Request":
     return Request.read(file, overrides, sweeping, folders)
 
 
-def show_hydra(arguments: argparse.Namespace, request: "Request") -> bool:
+def show_hydra(arguments: argparse.Namespace, request: Request) -> bool:
     """Print what one of Hydra's own flags asks for, and say whether any did."""
-    from bovw.config.shell import show_composed, show_info
-
-    if arguments.info:
-        show_info(request, arguments.info)
-    elif arguments.cfg in ("hydra", "all") or arguments.package:
-        show_composed(request, arguments.cfg or "job", arguments.package, arguments.resolve)
-    else:
-        return False
-    return True
+    asked = bool(arguments.info or arguments.cfg in ("hydra", "all") or arguments.package)
+    if asked:
+        show(request, arguments.info, arguments.cfg or "job", arguments.package, arguments.resolve)
+    return asked
 
 
 def split_settings(words: list[str]) -> tuple[str | None, list[str]]:
@@ -96,10 +88,7 @@ def split_settings(words: list[str]) -> tuple[str | None, list[str]]:
     return next(iter(files), None), [word for word in words if word not in files]
 
 
-def print_config(config: "Config") -> None:
-    from bovw.results.folder import config_text
-    from bovw.specs import values_of
-
+def print_config(config: Config) -> None:
     plain: dict[str, Any] = config.plain() | {"output": config.output and str(config.output)}
     for group in ("parts", "columns"):
         plain["dataset"][group] = values_of(getattr(config.dataset, group))

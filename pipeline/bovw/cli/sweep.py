@@ -10,6 +10,8 @@ A file may hold the swept keys under `sweep:`. The same command resumes an inter
 import argparse
 
 from bovw.cli.settings import add_settings, print_config, read_request, show_hydra
+from bovw.experiment.sweep import run_sweep
+from bovw.experiment.trials import plan_trials, sharing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,9 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from bovw.experiment.sweep import run_sweep
-    from bovw.experiment.trials import plan_trials, sharing
-
     request = read_request(arguments, sweeping=True)
     if show_hydra(arguments, request):
         return 0

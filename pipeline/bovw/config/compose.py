@@ -8,24 +8,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.hydra import Hydra
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from bovw.config.files import BASE, Source, Stated
+from bovw.config.files import BASE, Repository, Stated
 from bovw.config.idle import Composed, checked
-from bovw.config.isolation import own_hydra
 from bovw.config.resolving import resolved_config
-from bovw.config.schema import known_keys, unknown_key
-from bovw.config.settings import SECTIONS, Config
-from bovw.config.short_forms import Layer, Swept, read_value, spelled_out
-from bovw.errors import InputError, check_choice, nearest
+from bovw.config.schema import unknown_key
+from bovw.config.settings import Config
+from bovw.config.short_forms import Layer, Swept, read_override, read_value, spelled_out
+from bovw.errors import InputError, check_choice
 from bovw.locations import shipped
 from bovw.specs import Spec, label
 
@@ -38,71 +38,76 @@ def compose(file: str | os.PathLike[str] | None = None, overrides: Overrides = (
 
 @dataclass(frozen=True)
 class Request:
-    """What a user asked for, read but not yet composed."""
+    """What a user asked for, read but not yet checked."""
 
-    file: Path | None
-    #: By key, with any + or ~ before it. A swept key has a `Swept`.
-    typed: Spec
+    file: Path | None = None
+    #: Each key, with any + or ~ before it, and its value. A swept key has a `Swept`.
+    typed: Sequence[tuple[str, Any]] = ()
     #: Where else Hydra looks for configs.
-    folders: tuple[Path, ...] = ()
+    folders: Sequence[Path] = ()
     sweeping: bool = False
-    #: What Hydra has composed, by its overrides.
-    _loaded: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
+    _trials: dict[str, "Request"] = field(default_factory=dict, init=False)
 
     @classmethod
     def read(
-        cls,
-        file: str | os.PathLike[str] | None,
-        overrides: Overrides,
-        sweeping: bool = False,
-        folders: Sequence[Path] = (),
+        cls, file: Any, overrides: Overrides, sweeping: bool = False, folders: Sequence[Path] = ()
     ) -> "Request":
-        path = Path(os.path.expanduser(file)).absolute() if file else None  # noqa: PTH111
-        blank, typed = cls(path, {}, tuple(folders), sweeping), dict[str, Any]()
+        request = cls(Path(os.path.expanduser(file)).absolute() if file else None, (), folders, sweeping)  # noqa: PTH111
         if isinstance(overrides, Mapping):
-            return replace(blank, typed=json.loads(json.dumps(overrides, default=_plain)))
-        for word in [overrides] if isinstance(overrides, str) else overrides:
-            key, equals, text = (part.strip() for part in word.partition("="))
-            name = key.lstrip("+~")
-            if not name or not (equals or key.startswith("~")):
-                raise InputError(
-                    f"Cannot read {word!r}. Write a setting as key=value, with no space around =."
-                )
-            value = read_value(name, text, sweeping, blank._options(name)) if equals else None
-            if key.startswith("++") and name.partition(".")[0] in SECTIONS:
-                key = name
-            while key in typed and key != name:  # Several members may be added or removed.
-                key += " "
-            typed[key] = value
-        return replace(blank, typed=typed)
+            return request.choosing(json.loads(json.dumps(overrides, default=_plain)))
+        words = [overrides] if isinstance(overrides, str) else overrides
+        return replace(request, typed=[read_override(word, sweeping, request.options) for word in words])
+
+    def choosing(self, values: Mapping[str, Any]) -> "Request":
+        return replace(self, typed=[*self.typed, *values.items()])
+
+    @contextmanager
+    def loader(self) -> Iterator[tuple[ConfigLoaderImpl, Stated, list[str]]]:
+        """Yield Hydra's loader, and the overrides in its own grammar. Its errors become ours."""
+        search_path, (line, words) = create_config_search_path(None), spelled_out(self.typed)
+        for folder in reversed([*([self.file.parent] if self.file else []), *self.folders]):
+            search_path.prepend("main", f"file://{folder}")
+        search_path.prepend(BASE, f"file://{shipped('conf')}")
+        placed = {key[1:] for key, _ in self.typed if key in ("+experiment", "+sweep")}
+        loader, stated = ConfigLoaderImpl(search_path), Stated(self.file, line, dict(line.choices), placed)
+        loader.repository = Repository(search_path, stated)
+        try:
+            yield loader, stated, words
+        except InputError:
+            raise
+        except (HydraException, OmegaConfBaseException, ValueError, TypeError, RecursionError) as error:
+            raise _explained(error, loader) from None
+
+    def options(self, group: str) -> list[str]:
+        with self.loader() as (loader, stated, _):
+            return [
+                own
+                for own in loader.get_group_options(group, config_name=stated.name)
+                if (group, own) != ("vocabulary", "auto")
+            ]
 
     @cached_property
-    def stated(self) -> Stated:
-        """What the command line and the files say, from the defaults lists alone."""
-        with self.hydra() as (hydra, stated, words):
-            hydra.config_loader.compute_defaults_list(stated.name, words, RunMode.MULTIRUN)
-        return stated
+    def loaded(self) -> tuple[DictConfig, Stated]:
+        """What Hydra composes without the swept keys."""
+        with self.loader() as (loader, stated, words):
+            mode = RunMode.MULTIRUN if self.sweeping else RunMode.RUN
+            return loader.load_configuration(stated.name, words, mode), stated
 
     @cached_property
     def axes(self) -> dict[str, list[Any]]:
         """The values of each swept key. The command line outranks the files."""
-        axes, typed = {}, {key.lstrip("+") for key, own in self.typed.items() if not isinstance(own, Swept)}
-        has_files = self.file or self.folders or typed & {"sweep", "hydra.searchpath"}
-        for key, given in self.stated.axes.items() if has_files else ():
+        axes, typed = {}, {key.lstrip("+") for key, own in self.typed if not isinstance(own, Swept)}
+        for key, given in self.loaded[1].axes.items():
+            value = (
+                read_value(key.lstrip("+"), given, True, self.options) if isinstance(given, str) else given
+            )
             if key.lstrip("+") not in typed:
-                name = key.lstrip("+")
-                value = (
-                    read_value(name, given, True, self._options(name)) if isinstance(given, str) else given
-                )
                 axes[key] = value if isinstance(given, list) or isinstance(value, Swept) else [value]
-        return axes | {key: own for key, own in self.typed.items() if isinstance(own, Swept)}
+        return axes | {key: own for key, own in dict(self.typed).items() if isinstance(own, Swept)}
 
     @property
     def is_multirun(self) -> bool:
-        return (self.stated.values if self.file else self.typed).get("hydra.mode") == "MULTIRUN"
-
-    def choosing(self, values: Mapping[str, Any]) -> "Request":
-        return replace(self, typed=self.typed | dict(values))
+        return bool(self.loaded[0].hydra.mode == RunMode.MULTIRUN)
 
     def single_config(self) -> Config:
         """Return the config of one run, and print a note on each setting that passes with no effect."""
@@ -111,82 +116,48 @@ class Request:
                 f"{key} has several values, so this is a sweep. Use bovw sweep, "
                 f"or for one list write {key}={label(values[:3])}."
             )
-        for key in self.typed:
-            if key.lstrip("+").replace("/", ".").startswith(("hydra.launcher", "hydra.sweep")):
+        for key, _ in self.typed:
+            if re.match(r"\+*hydra[./](launcher|sweep)", key):
                 raise InputError(f"{key} is a setting of sweeps. Use bovw sweep, or leave it out.")
         config, notes = checked(self.composed())
         for note in notes:
             print(note, file=sys.stderr)
         return config
 
-    def composed(self, swept: Mapping[str, Any] | None = None) -> Composed:
-        """Compose the config, or one trial's. Trials that differ only in stages' keys share Hydra's work."""
-        swept = swept or {}
-        keys = {
-            key: own
-            for key, own in swept.items()
-            if key in ("seed", *known_keys()) and not Layer.of({key: own}).choices
-        }
-        with self.choosing({key: own for key, own in swept.items() if key not in keys}).hydra() as opened:
-            hydra, stated, words = opened
-            if repr(words) not in self._loaded:
-                loaded = hydra.config_loader.load_configuration(stated.name, words, RunMode.RUN)
-                self._loaded[repr(words)] = loaded, stated
-            composed, stated = deepcopy(self._loaded[repr(words)])
-            for key, value in Layer.of(keys).values.items():
+    def composed(self, swept: Spec | None = None) -> Composed:
+        """Compose the config, or one trial's. Trials that make the same choices share Hydra's work."""
+        own = {key: value for key, value in (swept or {}).items() if re.fullmatch(r"seed|\w+\.[\w.]+", key)}
+        own = {key: value for key, value in own.items() if not Layer.of({key: value}).choices}
+        choices = {key: value for key, value in (swept or {}).items() if key not in own}
+        request = self._trials.setdefault(repr(choices), self.choosing(choices) if choices else self)
+        composed, stated = deepcopy(request.loaded)
+        stated.line.values |= Layer.of(own).values
+        with self.loader():
+            for key, value in Layer.of(own).values.items():
                 OmegaConf.update(composed, key, value, force_add=True)
-                stated.values[key] = value
-                stated.typed.add(key)
             config = resolved_config(composed, stated, self.sweeping)
-        return Composed(config, stated.values, stated.typed, stated.keys, replace(self, typed={}).composed)
-
-    @contextmanager
-    def hydra(self) -> Iterator[tuple[Hydra, Stated, list[str]]]:
-        """Yield Hydra and the overrides in its own grammar. Its errors become ours."""
-        line, words, placed = spelled_out(self.typed)
-        stated = Stated.of(self.file, line, placed)
-        folders = [(BASE, shipped("conf")), *(("command-line", folder) for folder in self.folders)]
-        if self.file:
-            folders.insert(1, ("file", self.file.parent))
-        with own_hydra(folders, partial(Source, stated)) as hydra:
-            try:
-                yield hydra, stated, words
-            except InputError:
-                raise
-            except (HydraException, OmegaConfBaseException, ValueError, TypeError, RecursionError) as error:
-                raise _explained(error, hydra) from None
-
-    def _options(self, group: str) -> Iterator[str]:
-        with self.hydra() as (hydra, stated, _):
-            options = hydra.config_loader.get_group_options(group, config_name=stated.name)
-        yield from (option for option in options if (group, option) != ("vocabulary", "auto"))
+        return Composed(
+            config, stated.line.given(), stated.values, stated.keys, replace(self, typed=()).composed
+        )
 
 
 def _plain(value: Any) -> Any:
-    if OmegaConf.is_config(value):
-        return OmegaConf.to_container(value, resolve=True)
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if not hasattr(value, "tolist"):
-        raise InputError(f"An override cannot be {value!r}. Give numbers, text, paths, lists or dicts.")
-    return value.tolist()
+    return OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value.tolist()
 
 
-def _explained(error: Exception, hydra: Hydra) -> InputError:
-    if found := re.match(
-        r"Could not (?:override|delete from config\.) '([\w.]+)'(?:\.\nTo append to your config| does not)",
-        str(error),
-    ):
-        return unknown_key(found[1])
+def _explained(error: Exception, loader: ConfigLoaderImpl) -> InputError:
     if isinstance(error, MissingConfigException):
         group, _, name = str(error.missing_cfg_file).rpartition("/")
-        options = hydra.config_loader.get_group_options(group) if group else []
         if group == "dataset":
-            own = f"For images of your own, set dataset.path={name}."
-            return InputError(f"There is no data set called {name!r}. {nearest(name, options)} {own}")
-        if options:
+            return InputError(f"There is no data set called {name!r}. For your own, set dataset.path={name}.")
+        if name.startswith("submitit"):
+            return InputError(f'{name} needs an extra. In bovw\'s folder, run: pip install ".[slurm]"')
+        if group and (options := loader.get_group_options(group)):
             check_choice(group, name, options)
         return InputError(f"There is no config {error.missing_cfg_file}. Give its folder as --config-dir.")
-    lines = [line.strip().rstrip(".") for line in f"{error}\n{error.__cause__ or ''}".splitlines()]
-    said = [line for line in lines if line and not line.startswith(("object_type", "reference_type", "See "))]
-    return InputError(f"Cannot compose the config: {'. '.join(said).replace('full_key:', 'The key is')}.")
+    if found := re.match(r"Could not override '([\w.]+)'.\nTo append to your config", str(error)):
+        return unknown_key(found[1], getattr(error.__cause__, "object_type", None))
+    said = re.sub(r"\n *(object_type|reference_type|See ).*", "", f"{error}\n{error.__cause__ or ''}".strip())
+    return InputError(f"Cannot compose the config: {' '.join(said.replace('full_key:', 'in').split())}")

@@ -26,17 +26,17 @@ class Composed(NamedTuple):
     """A config whose settings may not all have an effect."""
 
     config: Config
-    #: The dotted keys that the user gave, with their values as given.
-    given: Spec
-    #: Those of the command line, and all those of the files.
-    typed: set[str]
-    filed: set[str]
+    #: The dotted keys of the command line, and those of the user's files that count, with their values.
+    typed: Spec
+    filed: Spec
+    #: All the keys of the files.
+    stated: set[str]
     without_command_line: Callable[[], "Composed"]
 
     def settings(self) -> Spec:
         """The given keys that may be idle, with their checked values."""
         values = dotted(self.config.plain())
-        given = {key: value for key, value in self.given.items() if value not in (None, "null")}
+        given = {key: own for key, own in (self.filed | self.typed).items() if own not in (None, "null")}
         return {key: values.get(key, given[key]) for key in given if key in values or key == "dataset.name"}
 
 
@@ -46,7 +46,7 @@ def checked(composed: Composed, used: Container[tuple[str, str]] = ()) -> tuple[
     `used` has the settings that take effect in other trials of a sweep.
     """
     config, given, notes = composed.config, composed.settings(), []
-    is_record = composed.filed >= _RECORDED  # That holds a recipe's values too.
+    is_record = composed.stated >= _RECORDED  # That holds a recipe's values too.
     for key, value in given.items():
         reason = why_idle(config, key)
         if not reason or label(value) in _HARMLESS or (key, label(value)) in used:

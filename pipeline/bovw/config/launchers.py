@@ -6,17 +6,16 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
-from importlib.util import find_spec
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
+from hydra import initialize
 from hydra.core.config_store import ConfigStore
-from hydra.types import RunMode
+from hydra.core.global_hydra import GlobalHydra
 from omegaconf import DictConfig, OmegaConf
 
 from bovw.config.compose import Request
-from bovw.config.isolation import own_hydra
 from bovw.errors import InputError
 from bovw.specs import Spec, escaped
 
@@ -39,14 +38,7 @@ class Launcher:
 
     @classmethod
     def of(cls, request: Request) -> "Launcher":
-        name = str(request.stated.chosen.get("hydra/launcher", request.typed.get("hydra/launcher")))
-        if name.startswith("submitit") and not find_spec("submitit"):
-            raise InputError(
-                f'hydra/launcher={name} needs the extra "slurm". '
-                'In bovw\'s folder, run: pip install ".[slurm]"'
-            )
-        with request.hydra() as (hydra, stated, words):
-            settings: Any = OmegaConf.to_container(hydra.compose_config(stated.name, words, RunMode.MULTIRUN))
+        settings: Any = OmegaConf.to_container(request.loaded[0])
         own = settings["hydra"]
         if not own["sweeper"]["_target_"].endswith(".BasicSweeper"):
             raise InputError("bovw sweep tries every combination, and takes no other hydra/sweeper.")
@@ -72,12 +64,12 @@ class Launcher:
             launcher["n_jobs"] = max(1, min(asked if asked > 0 else threads + 1 + asked, threads, len(jobs)))
             launcher["initializer"] = {"_target_": f"{__name__}.worker_initializer"}
             share = threads // launcher["n_jobs"]
-        with own_hydra() as hydra:
-            defaults = ["_self_", {"override hydra/launcher": None}]
-            ConfigStore.instance().store("launch", settings | {"defaults": defaults})
-            batches = hydra.multirun(
-                "launch", partial(_job, run, jobs, share), [*_QUIET, f"+job=range({len(jobs)})"]
-            )
+        defaults = ["_self_", {"override hydra/launcher": None}]
+        ConfigStore.instance().store("bovw_launch", settings | {"defaults": defaults})
+        with initialize(None, "bovw", version_base="1.3"):
+            hydra: Any = GlobalHydra.instance().hydra
+            job = partial(_job, run, jobs, share)
+            batches = hydra.multirun("bovw_launch", job, [*_QUIET, f"+job=range({len(jobs)})"])
         return {number: error for batch in batches for job in batch for number, error in job.return_value}
 
 

@@ -4,11 +4,13 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from os.path import abspath, exists, expanduser, isdir
 from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.utils import setup_globals
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -23,16 +25,14 @@ from bovw.specs import Spec, label
 
 
 def resolved_config(composed: DictConfig, stated: Stated, sweeping: bool) -> Config:
-    hydra_dir = "hydra.sweep.dir" if sweeping else "hydra.run.dir"
-    if hydra_dir in stated.values and "output" not in stated.typed:
+    typed, hydra_dir = set(stated.line.values), "hydra.sweep.dir" if sweeping else "hydra.run.dir"
+    if hydra_dir in typed | stated.keys and "output" not in typed:
         composed.output = f"${{{hydra_dir}}}"
-        stated.typed.add("output")  # As in Hydra, it starts from the working folder.
+        typed.add("output")  # As in Hydra, it starts from the working folder.
     OmegaConf.set_struct(composed, False)
-    referred = check_references([*stated.documents, stated.values])
-    if referred:
-        HydraConfig.instance().set_config(composed)
+    if referred := check_references([stated.line.values, *stated.raw]):
         _add_derived_defaults(composed)
-    settings = _plain(composed, [key for key in composed if key not in ("hydra", "experiment")])
+    settings = resolved(composed, leaving=("hydra", "experiment"))
     for key, value in list(settings.items()):
         if key not in SECTIONS and key not in referred:
             raise unknown_key(f"{key}.{next(iter(value))}" if isinstance(value, dict) and value else key)
@@ -46,29 +46,29 @@ def resolved_config(composed: DictConfig, stated: Stated, sweeping: bool) -> Con
         section, _, name = key.rpartition(".")
         holder = settings.get(section) if section else settings
         if isinstance(holder, dict) and isinstance(text := holder.get(name), str) and text.strip():
-            found = _locate(key, text, Path.cwd() if key in stated.typed else folder)
+            found = _locate(key, text, Path.cwd() if key in typed else folder)
             if key != "dataset.images" or isdir(found):  # Other images are looked for in the data set.
                 holder[name] = abspath(found)
     allow_plugins_in(folder, settings)
     return Config.of(settings)
 
 
-def resolved_record(settings: Spec) -> Spec:
-    """Resolve a run's config.yaml without composing it, which could import a stranger's plug-ins."""
-    check_references(settings)
+def resolved(settings: Any, leaving: tuple[str, ...] = ()) -> Spec:
+    """Return a config as plain data, with its references resolved."""
+    config, theirs = OmegaConf.create(settings), HydraConfig.instance().cfg
+    setup_globals()  # For ${now:...} and ${hydra:...}.
+    HydraConfig.instance().cfg = config
     try:
-        return _plain(OmegaConf.create(settings), list(settings))
+        values = {key: config[key] for key in config if key not in leaving}
+        to_plain = partial(OmegaConf.to_container, resolve=True, throw_on_missing=True)
+        return {key: to_plain(own) if OmegaConf.is_config(own) else own for key, own in values.items()}
     except OmegaConfBaseException as error:
-        raise InputError(f"Cannot resolve the run's config: {str(error).splitlines()[0]}.") from None
-
-
-def _plain(config: DictConfig, keys: list[Any]) -> Spec:
-    return {
-        key: OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
-        if OmegaConf.is_config(own)
-        else own
-        for key, own in ((key, config[key]) for key in keys)
-    }
+        raise InputError(
+            f"Cannot resolve {error.full_key}: {str(error).splitlines()[0]}. "
+            "Give it a value, name a key that exists, or write \\${ for plain text."
+        ) from None
+    finally:
+        HydraConfig.instance().cfg = theirs
 
 
 def allow_plugins_in(folder: Path, settings: Spec) -> None:
@@ -98,7 +98,12 @@ def _members(section: str, found: Spec, stated: Stated) -> dict[str, Spec]:
     members = {name: members[name] for name in (*order, *members)}
     mapped = [name for name in stated.mapped.get(section, ()) if name in members and not name.isdigit()]
     if any("kind" not in members[name] for name in mapped):  # A mapping with a new kind chooses its own.
-        members = _chosen_by_mapping(section, members, mapped, stated.typed)
+        typed = [
+            name
+            for name in members
+            if any(key.startswith(f"{section}.{name}.") for key in stated.line.values)
+        ]
+        members = {name: {"kind": name} | members[name] for name in (*mapped, *typed)}
     unchosen = [name for name, spec in members.items() if "kind" not in spec]
     chosen = [name for name in members if name not in unchosen]
     for name in unchosen:
@@ -115,15 +120,6 @@ def _members(section: str, found: Spec, stated: Stated) -> dict[str, Spec]:
     if not members and section != "preprocess":
         raise InputError(f"{section} is empty. Choose at least one of: {', '.join(SEVERAL[section])}.")
     return members
-
-
-def _chosen_by_mapping(section: str, members: Spec, mapped: list[str], typed: set[str]) -> Spec:
-    """Of the other members, keep those that the command line adds. One that it only sets keys of loses its kind."""
-    chosen = {name: {"kind": name} | members[name] for name in mapped}
-    for name in [name for name in members if name not in mapped]:
-        if keys := [key for key in members[name] if f"{section}.{name}.{key}" in typed]:
-            chosen[name] = members[name] if "kind" in keys else {key: members[name][key] for key in keys}
-    return chosen
 
 
 def _by_name(section: str, found: Spec, prefix: str = "") -> Iterator[tuple[str, Spec]]:

@@ -1,8 +1,9 @@
 """Every key that a config may hold, as structured configs made from the dataclasses of the stages."""
 
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import field, fields, is_dataclass, make_dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
@@ -41,8 +42,17 @@ GROUPS = (*SEVERAL, *ONE_OF, "dataset", "evaluation", "experiment", "sweep")
 KIND_KEYS = {group: f"{group}.kind" for group in (*ONE_OF, "evaluation")} | {"dataset": "dataset.name"}
 
 
+@lru_cache(maxsize=1)
+def own_store(schemas: tuple[Any, ...]) -> ConfigStore:
+    """Return a store, apart from the global one, of Hydra's configs and ours. `schemas` is the cache's key."""
+    store = copy(ConfigStore.instance())
+    store.repo = {name: own for name, own in store.repo.items() if name.startswith(("hydra", "_dummy"))}
+    store_schemas(store)
+    return store
+
+
 def store_schemas(config_store: ConfigStore) -> None:
-    """Put the structured configs into a store. With those, Hydra itself composes conf/."""
+    """Add the structured configs. With those in its store, any Hydra composes conf/."""
     store = partial(config_store.store, provider="bovw")
     root = {name: _structured(schema) for name, schema in FIXED.items()}
     store("bovw_schema", root | {"seed": Config.seed, "report": Config.report, "output": Config.output})
@@ -75,6 +85,10 @@ def known_keys() -> list[str]:
     return [f"{prefix}.{name}" for prefix, _, schema in stage_schemas() for name in keys_of(schema)]
 
 
-def unknown_key(key: str) -> InputError:
-    alike = [own for own in known_keys() if own.lower().endswith(f".{key.rpartition('.')[2].lower()}")]
-    return InputError(f"There is no key {key}. {nearest(key, alike or [*SECTIONS, *GROUPS, *known_keys()])}")
+def unknown_key(key: str, holder: Any = None) -> InputError:
+    """`holder` is the dataclass that lacks the key, if Hydra has named one."""
+    section, _, name = key.rpartition(".")
+    keys = [own for own in known_keys() if own.lower().endswith(f".{name.lower()}")]
+    if is_dataclass(holder):
+        keys = [f"{section}.{own.name}" for own in fields(holder)]
+    return InputError(f"There is no key {key}. {nearest(key, keys or [*SECTIONS, *GROUPS, *known_keys()])}")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -14,7 +14,7 @@ from hydra.errors import HydraException
 from bovw.config.schema import FIXED, GROUPS, KIND_KEYS, ONE_OF, SEVERAL, known_keys
 from bovw.config.settings import SECTIONS
 from bovw.errors import InputError
-from bovw.specs import escaped, label, named_specs
+from bovw.specs import Spec, escaped, label, named_specs
 
 MAX_TRIALS = 5000
 INPUT_PATHS = ("dataset.path", "dataset.archive", "evaluation.splits")
@@ -64,26 +64,28 @@ class Layer:
                 self._add(f"{key}.{inner}", item)
         elif key in KIND_KEYS.values() or (key in GROUPS and value != {}):
             group, name = key.partition(".")[0], label(value)
-            name = name.lower() if name.lower() in ONE_OF.get(group, ()) else name
-            self.choices[group] = (
-                None if group in ("experiment", "sweep") and name in ("none", "null") else name
-            )
+            if name.lower() in ONE_OF.get(group, ()):
+                name = name.lower()
+            self.choices[group] = None if group == "experiment" and name in ("none", "null") else name
         else:
             self.values[key] = value
 
-    def options(self) -> dict[str, Any]:
+    def given(self) -> Spec:
+        """The values, and the choices as the keys that hold them."""
+        return self.values | {KIND_KEYS[key]: own for key, own in self.choices.items() if key in KIND_KEYS}
+
+    def options(self) -> Spec:
         """The choices, less the members that are no options: plug-ins, and those under names of their own."""
-        return {
-            group: [name for name in chosen if f"{group}.{name}.kind" not in self.values]
-            if group in SEVERAL
-            else chosen
-            for group, chosen in self.choices.items()
-        }
+        options = dict(self.choices)
+        for group in options.keys() & SEVERAL.keys():
+            options[group] = [name for name in options[group] if f"{group}.{name}.kind" not in self.values]
+        return options
 
     def overrides(self, prefix: str = "") -> list[str]:
         """As Hydra's overrides. A stage's key needs no +, since `specs.fill` knows best which there are."""
         words = [
-            f"~{key}" if own is None else f"{prefix}{key}={_text(own)}" for key, own in self.options().items()
+            f"{prefix}{key}={_text(own)}" if own is not None else f"~{key}"
+            for key, own in self.options().items()
         ]
         for key, value in self.values.items():
             of_stage = "." in key and key.partition(".")[0] in SECTIONS and (self.choices or not prefix)
@@ -91,33 +93,26 @@ class Layer:
         return words
 
 
-def spelled_out(typed: Mapping[str, Any]) -> tuple[Layer, list[str], set[str]]:
-    """Return what a command line says, Hydra's overrides for that, and the groups that a + places last."""
-    fixed = [(key.strip(), value) for key, value in typed.items() if not isinstance(value, Swept)]
-    line = Layer.of({key: value for key, value in fixed if not key.startswith(("+", "~"))})
-    words, placed = line.overrides(), set()
-    for key, value in fixed:
+def spelled_out(typed: Sequence[tuple[str, Any]]) -> tuple[Layer, list[str]]:
+    """Return what a command line says, and Hydra's overrides for that. Swept keys are left out."""
+    line = Layer.of(
+        {key: own for key, own in dict(typed).items() if key[0] not in "+~" and not isinstance(own, Swept)}
+    )
+    words = line.overrides()
+    for key, value in typed:
         name = key.lstrip("+~")
-        if key.startswith("+"):
+        if key.startswith("+") and not isinstance(value, Swept):
             added = Layer.of({name: value})
             words += added.overrides(key.removesuffix(name))
-            line.values |= added.values
-            if name in SEVERAL:
-                line.values |= {f"{name}.{member}.kind": member for member in added.options().get(name, ())}
-            placed |= added.choices.keys() & {"experiment", "sweep"}
-        elif key.startswith("~") and name in SEVERAL and value is None:
-            line.choices[name] = []
-            words.append(f"{name}=[]")
+            members = added.choices.get(name, ()) if name in SEVERAL else ()
+            line.values |= {f"{name}.{member}.kind": member for member in members} | added.values
         elif key.startswith("~") and name in SEVERAL:
             words.append(f"~{name}.{value}")
-        elif key.startswith("~"):
-            if name in GROUPS:
-                line.choices[name] = None
-            elif value is None and name in known_keys():
-                words.append(f"++{name}=0")  # Hydra would not remove a key that is null.
-            line.values[name] = None
-            words.append(key if value is None else f"{key}={_text(value)}")
-    return line, words, placed
+        elif key.startswith("~") and value is not None:
+            words.append(f"{key}={_text(value)}")
+        elif key.startswith("~"):  # Hydra would not remove a key that is null.
+            words += [f"++{name}=0", key] if name in known_keys() else [key]
+    return line, words
 
 
 def _chooses(value: Any) -> bool:
@@ -131,18 +126,28 @@ def _text(value: Any) -> str:
     return label(value, lambda text: QuotedString(text, Quote.single).with_quotes())
 
 
-def read_value(key: str, text: str, sweeping: bool, options: Iterable[str] = ()) -> Any:
+def read_override(word: str, sweeping: bool, options: Callable[[str], list[str]]) -> tuple[str, Any]:
+    """Return the key, with any + or ~, and the value. `options` gives those of a group, for `glob`."""
+    key, equals, text = word.partition("=")
+    key, name = key.strip(), key.strip("+~ ")
+    if not name or not (equals or key.startswith("~")):
+        raise InputError(f"Cannot read {word!r}. Write a setting as key=value, with no space around the =.")
+    if not equals:
+        return (name, []) if name in SEVERAL else (key, None)
+    if key.startswith("++") and name.partition(".")[0] in SECTIONS:
+        key = name
+    return key, read_value(name, text, sweeping, options)
+
+
+def read_value(key: str, text: str, sweeping: bool, options: Callable[[str], list[str]]) -> Any:
     """Read what follows `key=` by Hydra's grammar. A path or the user's own text needs no quotes."""
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     is_part = key.startswith("dataset.parts.") and not re.search(r"[][,]", text)
     if key in PATHS and os.path.exists(text):  # noqa: PTH110  Unlike pathlib's, it takes any text.
         return escaped(os.path.abspath(text))  # noqa: PTH100
     if (key in PATHS or is_part or _TEXTS.fullmatch(key)) and not is_quoted:
-        has_several = (
-            sweeping and key not in ("output", "dataset.pattern") and re.search(r",(?![^{]*\})", text)
-        )
-        if has_several:
-            return Swept(read_value(key, own.strip(), False) for own in text.split(","))
+        if sweeping and key not in ("output", "dataset.pattern") and re.search(r",(?![^{]*\})", text):
+            return Swept(read_value(key, own.strip(), False, options) for own in text.split(","))
         if text == "null":
             return None
         return text if key in PATHS or text.startswith("${") else escaped(text)
@@ -151,7 +156,7 @@ def read_value(key: str, text: str, sweeping: bool, options: Iterable[str] = ())
     try:
         (override,) = OverridesParser.create().parse_overrides([f"key={text}"])
         if isinstance(value := override.value(), Glob):
-            return Swept(value.filter(list(options)))
+            return Swept(value.filter(options(key)))
         if not override.is_sweep_override():
             return value
         values = islice(override.sweep_iterator(Transformer.identity), MAX_TRIALS + 1)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from bovw.config.compose import Overrides, Request
 from bovw.config.settings import Config
+from bovw.config.short_forms import spelled_out
 from bovw.data.layout import INFERRED, Item, Listing, some
 from bovw.data.splitting.splits import make_splits
 from bovw.errors import InputError
@@ -224,7 +225,7 @@ class Classifier(ClassifierMixin, ImageEstimator):
             "compute.workers": None if self.n_jobs is None else worker_count(self.n_jobs),
         }
         request = Request.read(self.file, self.overrides or {})
-        for key in request.stated.typed:
+        for key in spelled_out(request.typed)[0].given():
             if key.startswith(_OF_RUNS) and key not in _OF_TUNING:
                 raise InputError(f"{key} has no effect in a Classifier. Use bovw.run, or leave it out.")
         config = request.choosing(
