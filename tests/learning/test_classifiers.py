@@ -9,7 +9,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from bovw.errors import InputError
 from bovw.learning.classifiers.calibration import fit_inverse_temperature, probabilities
-from bovw.learning.classifiers.kernel_weights import choose_shares
+from bovw.learning.classifiers.kernel_weights import choose_kernel_weights
 from bovw.learning.classifiers.naive_bayes import NaiveBayes
 from bovw.learning.classifiers.ridge import RidgeClassifier
 from bovw.learning.classifiers.svm import Svm
@@ -210,7 +210,7 @@ def test_blending_favours_the_kernel_that_knows_the_labels():
     x, y = documents([30] * 3, length=100)
     useful, noise = x / 100, np.random.default_rng(0).permutation(x) / 100
     kernels = np.array([gram(rows, rows, "hellinger") for rows in (noise, useful)])
-    shares = choose_shares(kernels, np.array([0.5, 0.5]), np.eye(2), y, np.arange(90) % 3, workers=2)
+    shares = choose_kernel_weights(kernels, np.array([0.5, 0.5]), np.eye(2), y, np.arange(90) % 3, workers=2)
     assert shares[1] > 0.75 and shares.sum() == pytest.approx(1)
 
 
@@ -218,7 +218,7 @@ def test_blending_moves_a_group_of_kernels_together():
     x, y = documents([30] * 3, length=100)
     useful, noise = (gram(rows / 100, rows / 100, "hellinger") for rows in (x, x[::-1][np.argsort(x[:, 0])]))
     groups = np.array([[1, 1, 0], [0, 0, 1]], bool)
-    shares = choose_shares(
+    shares = choose_kernel_weights(
         np.array([useful, noise, noise]), np.array([0.1, 0.2, 0.7]), groups, y, np.arange(90) % 3, 1
     )
     assert shares[0] > 0.15 and shares[1] == pytest.approx(2 * shares[0])

@@ -38,7 +38,7 @@ def draw_matches(
         corners = np.array([(0, 0), (width, 0), (width, height), (0, height), (0, 0)]) - 0.5
         # In short pieces, so that any part beyond the second camera's horizon can be left out.
         outline = np.linspace(corners[:-1], corners[1:], _OUTLINE_POINTS, axis=1).reshape(-1, 2)
-        visible = location.growth(outline) > 0
+        visible = location.area_scale(outline) > 0
         shown, outline = visible[:-1] & visible[1:], location.project(outline)
         drawing.draw_segments(right, outline[:-1][shown], outline[1:][shown], drawing.GREEN, bold=True)
     both, offset = drawing.side_by_side(left, right)

@@ -1,13 +1,13 @@
 """What every encoding takes and gives."""
 
 from dataclasses import dataclass, fields
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
+from bovw.constraints import Constrained, Within
 from bovw.encoding.pooling import parse_grids
 from bovw.encoding.vocabulary import Codebook, Vocabulary
-from bovw.errors import check_range
 
 MAX_LEVELS = 6
 # Settings that act on vectors, after the codes.
@@ -15,7 +15,7 @@ WEIGHTING_KEYS = ("blend", "tfidf", "norm")
 
 
 @dataclass(frozen=True)
-class Encoder:
+class Encoder(Constrained):
     """The base of the dataclasses that `encoding=` names.
 
     Encoding has two steps. `code` does the costly work, and its compact result is what the cache holds and
@@ -35,19 +35,16 @@ class Encoder:
     #: The pooling grids, as ROWSxCOLUMNS.
     grids: tuple[str, ...] = ("1x1", "3x1")
     #: If set, a spatial pyramid with this top level replaces `grids`: 2 is 1x1, 2x2 and 4x4.
-    levels: int | None = None
+    levels: Annotated[int | None, Within(0, MAX_LEVELS)] = None
     #: The weight with which x and y, from −½ to ½, are appended to each descriptor. 0 leaves them out.
-    position: float = 0.0
+    position: Annotated[float, Within(0, 1000)] = 0.0
     #: The weight with which the scale, in octaves, is appended. 0 leaves it out.
-    scale: float = 0.2
+    scale: Annotated[float, Within(0, 1000)] = 0.2
     #: Choose each grid's and feature kind's share of the vector by cross-validation.
     blend: bool = False
 
     def __post_init__(self) -> None:
-        if self.levels is not None:
-            check_range("levels", self.levels, 0, MAX_LEVELS)
-        check_range("position", self.position, 0, 1000)
-        check_range("scale", self.scale, 0, 1000)
+        super().__post_init__()
         parse_grids(self.grids)
 
     def check(self, vocabulary: Vocabulary) -> None:
@@ -74,7 +71,7 @@ class Encoder:
     def cell_count(self) -> int:
         return sum(rows * columns for rows, columns in self.layout.tolist())
 
-    def grid_shares(self) -> np.ndarray:
+    def grid_weights(self) -> np.ndarray:
         """Each grid's share of the similarity of two images."""
         return np.full(len(self.layout), 1 / len(self.layout))
 

@@ -1,14 +1,14 @@
 """The bag of words: how often each word is the nearest, in each cell."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
+from bovw.constraints import OneOf
 from bovw.encoding.encoder import Encoder
 from bovw.encoding.pooling import pool_word_map, word_map_of
 from bovw.encoding.vocabulary import Codebook
-from bovw.errors import check_choice
 from bovw.learning.clustering.mixture import Assignments
 
 NORMS = ("l1", "l2", "sqrt")
@@ -30,17 +30,13 @@ class Histogram(Encoder):
     #: For all classifiers but naive Bayes, which takes the counts.
     tfidf: bool = False
     #: `l1`, `l2` or `sqrt`.
-    norm: str = "l1"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("norm", self.norm, NORMS)
+    norm: Annotated[str, OneOf(NORMS)] = "l1"
 
     @property
     def block_norm(self) -> str:
         return self.norm
 
-    def grid_shares(self) -> np.ndarray:
+    def grid_weights(self) -> np.ndarray:
         """Lazebnik's ¼, ¼, ½ for three levels: in proportion to a grid's side, and 1×1 as much as 2×2."""
         sides = np.maximum(np.sqrt(self.layout.prod(axis=1)), 2)
         return sides / sides.sum()

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
-from bovw.errors import InputError, check_range
+from bovw.constraints import Constrained, Within
+from bovw.errors import InputError
 from bovw.learning.inputs import floats
 from bovw.learning.linalg.panels import packed_by_groups, project
 from bovw.learning.linalg.pca import principal_components
@@ -34,7 +36,7 @@ class Projection:
 
 
 @dataclass(frozen=True)
-class Reduction:
+class Reduction(Constrained):
     """Keep descriptors at their full length.
 
     `reduce=none`, and the base of the others.
@@ -53,13 +55,9 @@ class PcaReduction(Reduction):
     """Project descriptors onto their leading principal components."""
 
     #: The number of components. By default 23 for histograms, 63 for VLAD and 61 for Fisher vectors.
-    size: int | None = None
+    size: Annotated[int | None, Within(1)] = None
     #: Give all components the same variance. By default all encodings but Fisher vectors do.
     whiten: bool | None = None
-
-    def __post_init__(self) -> None:
-        if self.size is not None:
-            check_range("size", self.size, 1)
 
     def length(self, descriptor_length: int) -> int:
         return min(self.size or descriptor_length, descriptor_length)

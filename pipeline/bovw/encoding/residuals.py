@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bovw.constraints import Within
 from bovw.encoding.encoder import Encoder
 from bovw.encoding.half_precision import from_half, to_half
 from bovw.encoding.pooling import cells_of, refinement
@@ -26,13 +28,9 @@ class ResidualEncoder(Encoder):
     """Its code is the vector in float16, which halves the cache and moves a cosine by under 1e-6."""
 
     #: Each value v becomes sign(v) · |v|^power before the L2 normalisations.
-    power: float = 0.5
+    power: Annotated[float, Within(0, 1, above=True)] = 0.5
     #: Give each word's values unit length before the cell's.
     intra: bool = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range("power", self.power, 0, 1, above=True)
 
     def residuals(self, rows: np.ndarray, places: np.ndarray, codebook: Codebook) -> np.ndarray:
         """Return the unnormalised values as (cells, words, values per word)."""

@@ -5,13 +5,14 @@ Liu, Wang and Liu, "In defense of soft-assignment coding", ICCV, 2011.
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
+from bovw.constraints import Within
 from bovw.encoding.histogram import Histogram
 from bovw.encoding.pooling import pool_assignments
 from bovw.encoding.vocabulary import Codebook
-from bovw.errors import check_range
 from bovw.learning.clustering.mixture import Assignments, Mixture
 
 _ENTRY = np.dtype([("index", np.int32), ("weight", np.float32)])
@@ -25,14 +26,9 @@ class SoftHistogram(Histogram):
     """
 
     #: The nearest words that share a descriptor.
-    neighbours: int = 5
+    neighbours: Annotated[int, Within(1, 256)] = 5
     #: A word's share is in proportion to exp(−beta · squared distance).
-    beta: float = 30.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range("neighbours", self.neighbours, 1, 256)
-        check_range("beta", self.beta, 0, 1e12)
+    beta: Annotated[float, Within(0, 1e12)] = 30.0
 
     def words_per_row(self) -> int:
         return self.neighbours

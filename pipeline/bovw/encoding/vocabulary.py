@@ -7,11 +7,12 @@ Csurka, Dance, Fan, Willamowski and Bray, "Visual categorization with bags of ke
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from bovw.errors import check_choice, check_range
+from bovw.constraints import Constrained, OneOf, Within
+from bovw.errors import check_range
 from bovw.learning.clustering.centres import Centres
 from bovw.learning.clustering.em import COVARIANCES, fit_mixture
 from bovw.learning.clustering.kmeans import ALGORITHMS, MAX_ITERATIONS, PASSES, STARTS, kmeans
@@ -31,19 +32,16 @@ _LEAST_QUOTA = 128
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(Constrained):
     #: The number of words. By default 512 for histograms, 256 for VLAD and 128 for Fisher vectors.
-    size: int | None = None
-    #: The descriptors to train on. By default 64,000, or 32 a word if that is more.
+    size: Annotated[int | None, Within(1, MAX_WORDS)] = None
+    #: The descriptors to train on. By default 64,000, or 32 per word if that is more.
     samples: int | None = None
     #: The most words for each feature kind after the first.
-    minor_size: int | None = None
+    minor_size: Annotated[int | None, Within(1, MAX_WORDS)] = None
 
     def __post_init__(self) -> None:
-        if self.size is not None:
-            check_range("size", self.size, 1, MAX_WORDS)
-        if self.minor_size is not None:
-            check_range("minor_size", self.minor_size, 1, MAX_WORDS)
+        super().__post_init__()
         if self.samples is not None:
             check_range("samples", self.samples, self.size or 1, MAX_SAMPLES)
 
@@ -78,20 +76,13 @@ class KMeansVocabulary(Vocabulary):
     """Words are k-means centres."""
 
     #: `k-means++` or `random`.
-    start: str = STARTS[0]
+    start: Annotated[str, OneOf(STARTS)] = STARTS[0]
     #: `minibatch`, `lloyd` or `auto`.
-    algorithm: str = "minibatch"
+    algorithm: Annotated[str, OneOf(ALGORITHMS)] = "minibatch"
     #: For mini-batches.
-    passes: int = PASSES
+    passes: Annotated[int, Within(1, 10_000)] = PASSES
     #: For Lloyd's algorithm.
-    max_iterations: int = MAX_ITERATIONS
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("start", self.start, STARTS)
-        check_choice("algorithm", self.algorithm, ALGORITHMS)
-        check_range("passes", self.passes, 1, 10_000)
-        check_range("max_iterations", self.max_iterations, 1)
+    max_iterations: Annotated[int, Within(1)] = MAX_ITERATIONS
 
     def fit(self, rows: np.ndarray, rng: np.random.Generator, workers: int) -> Trained:
         fitted = kmeans(
@@ -112,20 +103,13 @@ class MixtureVocabulary(Vocabulary):
     """Words are the Gaussians of a mixture."""
 
     #: `diag` or `full`. Fisher vectors need `diag`.
-    covariance: str = COVARIANCES[0]
+    covariance: Annotated[str, OneOf(COVARIANCES)] = COVARIANCES[0]
     #: The most rounds of expectation and maximisation.
-    max_iterations: int = 20
+    max_iterations: Annotated[int, Within(1)] = 20
     #: Stop once the mean log-likelihood gains less than this.
-    tolerance: float = 0.01
+    tolerance: Annotated[float, Within(0)] = 0.01
     #: As a share of each column's variance.
-    variance_floor: float = 0.03
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("covariance", self.covariance, COVARIANCES)
-        check_range("max_iterations", self.max_iterations, 1)
-        check_range("tolerance", self.tolerance, 0)
-        check_range("variance_floor", self.variance_floor, 1e-9, 1)
+    variance_floor: Annotated[float, Within(1e-9, 1)] = 0.03
 
     def fit(self, rows: np.ndarray, rng: np.random.Generator, workers: int) -> Trained:
         fitted = fit_mixture(

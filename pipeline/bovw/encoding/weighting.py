@@ -41,7 +41,7 @@ def fit_weighting(encoder: Encoder, channels: Sequence[AnyChannel], training: It
     for channel in channels:
         local = isinstance(channel, Channel)
         lengths += channel.block_lengths()
-        shares += list(encoder.grid_shares()) if local else [1.0]
+        shares += list(encoder.grid_weights()) if local else [1.0]
         # Beside signed vectors, counts are given unit length by their square root.
         norm = _SQRT if encoder.signed and not local else NORMS.index(encoder.block_norm)
         norms += [norm] * len(channel.block_lengths())

@@ -18,14 +18,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from bovw.bundles import DamagedBundle, load_bundle, save_bundle
+from bovw.constraints import Constrained, Within
 from bovw.data.unpacking.named import DOWNLOADS
 from bovw.data.unpacking.seals import is_intact, seal_of
-from bovw.errors import check_range
 from bovw.files import is_partial, partial_beside
 from bovw.locations import default_cache_dir
 from bovw.overwriting import guarded
@@ -42,14 +42,11 @@ _BUNDLE_START = re.compile(rb"PK\x03\x04.{26}header\.npy", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class CacheSettings:
+class CacheSettings(Constrained):
     #: By default, the user's cache folder.
     dir: str | None = None
     #: After each run, the entries that were used longest ago are removed down to this size.
-    max_gb: float = 10.0
-
-    def __post_init__(self) -> None:
-        check_range("max_gb", self.max_gb, 0)
+    max_gb: Annotated[float, Within(0)] = 10.0
 
     @property
     def max_bytes(self) -> float:

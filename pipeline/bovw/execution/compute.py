@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import cv2
 from threadpoolctl import threadpool_limits
 
-from bovw.errors import check_range
+from bovw.constraints import Constrained, Within
 from bovw.threads import core_count
 
 MAX_WORKERS = 4096
@@ -30,24 +30,18 @@ class Workers(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Compute:
+class Compute(Constrained):
     """Threads on this machine.
 
     `compute=local`, and the base of the others.
     """
 
     #: By default, one for each core.
-    workers: int | None = None
+    workers: Annotated[int | None, Within(1, MAX_WORKERS)] = None
     #: Decoded images are kept, and vectors go to disk, so as to stay under this.
-    memory_gb: float = 3.0
+    memory_gb: Annotated[float, Within(0, above=True)] = 3.0
     #: With more training images than this, the SVM and ridge leave the kernel matrix for a linear solver.
-    gram_rows: int = 6000
-
-    def __post_init__(self) -> None:
-        if self.workers is not None:
-            check_range("workers", self.workers, 1, MAX_WORKERS)
-        check_range("memory_gb", self.memory_gb, 0, above=True)
-        check_range("gram_rows", self.gram_rows, 2)
+    gram_rows: Annotated[int, Within(2)] = 6000
 
     @property
     def memory(self) -> int:

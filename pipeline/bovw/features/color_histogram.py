@@ -4,30 +4,28 @@ Swain and Ballard, "Color indexing", IJCV, 1991.
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
+from bovw.constraints import Within
 from bovw.errors import InputError
 from bovw.features.extractor import Extractor, Features, one_row
-from bovw.imaging.arrays import as_fractions, as_image, check_count, into_unit_range
+from bovw.imaging.arrays import as_fractions, as_image, into_unit_range
 
 
 @dataclass(frozen=True)
 class ColorHistogram(Extractor):
-    """One colour histogram an image, as a baseline. It needs no vocabulary.
+    """One colour histogram per image, as a baseline. It needs no vocabulary.
 
     Pixels counted in bins × bins × bins boxes, with red the slowest index.
     """
 
     #: Bins for each of red, green and blue.
-    bins: int = 8
+    bins: Annotated[int, Within(2, 32)] = 8
 
     colour: ClassVar[bool] = True
     whole_image: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        check_count("bins", self.bins, 2, 32)
 
     def __call__(self, image: np.ndarray) -> Features:
         rgb = as_fractions(image)

@@ -5,6 +5,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from bovw.constraints import Constrained
+
 
 @dataclass(frozen=True)
 class Features:
@@ -59,7 +61,7 @@ class Footprint(NamedTuple):
     peak: int
 
 
-class Extractor:
+class Extractor(Constrained):
     """The base of the frozen dataclasses that `features=` names. Their fields are their config keys."""
 
     #: It takes (height, width, 3) RGB images, not grey ones. Either is float32 in [0, 1].

@@ -6,12 +6,12 @@ Duda and Hart, "Use of the Hough transformation to detect lines and curves in pi
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
+from bovw.constraints import Within
 from bovw.features.extractor import Extractor, Features, one_row
-from bovw.imaging.arrays import check_count
 from bovw.imaging.edges import CANNY_HIGH, CANNY_LOW, canny, check_canny_settings
 from bovw.imaging.lines import hough_lines
 from bovw.imaging.smoothing import SIGMA
@@ -31,22 +31,20 @@ class HoughLines(Extractor):
     low: float = CANNY_LOW
     #: Canny's upper threshold.
     high: float = CANNY_HIGH
-    #: The most lines an image.
-    max_lines: int = 50
+    #: The most lines per image.
+    max_lines: Annotated[int, Within(1)] = 50
     #: Bins for a line's direction.
-    directions: int = 12
+    directions: Annotated[int, Within(1, 180)] = 12
     #: Bins for a line's distance from the centre.
-    offsets: int = 4
+    offsets: Annotated[int, Within(1, 180)] = 4
     #: Bins for a line's length.
-    lengths: int = 6
+    lengths: Annotated[int, Within(1, 180)] = 6
 
     whole_image: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_canny_settings(self.sigma, self.low, self.high)
-        check_count("max_lines", self.max_lines, 1)
-        for name in ("directions", "offsets", "lengths"):
-            check_count(name, getattr(self, name), 1, 180)
 
     def __call__(self, image: np.ndarray) -> Features:
         edges = canny(image, self.sigma, self.low, self.high)

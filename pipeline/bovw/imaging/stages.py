@@ -215,7 +215,7 @@ class Pyramid(Stage):
 class LowPass(Stage):
     """Keep the low frequencies."""
 
-    #: In cycles a pixel.
+    #: In cycles per pixel.
     cutoff: float = fourier.CUTOFF
     #: Of the Butterworth filter. Higher is steeper.
     order: int = fourier.ORDER

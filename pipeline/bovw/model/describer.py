@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from bovw.constraints import Constrained, Within
 from bovw.encoding.channel import Described
-from bovw.errors import InputError, check_range
+from bovw.errors import InputError
 from bovw.features.dense.grid import CELLS, GridExtractor
 from bovw.features.extractor import Extractor, Features, Footprint
 from bovw.imaging.reading.decoding import DEFAULT_MAX_SIZE, Picture
@@ -23,13 +24,13 @@ _LEAST_SIDE = CELLS
 
 
 @dataclass(frozen=True)
-class Sizes:
+class Sizes(Constrained):
     """How a file becomes the picture that is described: its size, its channels and its range of values."""
 
     #: Images shrink until their longest side is at most this, in pixels. Strips stay 32 pixels wide.
-    max_size: int = DEFAULT_MAX_SIZE
+    max_size: Annotated[int, Within(1, MAX_SIZE)] = DEFAULT_MAX_SIZE
     #: Images are enlarged until their longest side is at least this, and strips until they are 32 wide.
-    min_size: int = 192
+    min_size: Annotated[int, Within(1, MAX_SIZE)] = 192
     #: The channels to use, in this order, numbered from 1. By default all.
     channels: tuple[int, ...] | None = None
     #: Of a stack: `max`, `mean`, `min`, `first`, `middle` or `last`. By default `max`, but `first` over time.
@@ -42,8 +43,7 @@ class Sizes:
     profiles: bool | None = None
 
     def __post_init__(self) -> None:
-        check_range("max_size", self.max_size, 1, MAX_SIZE)
-        check_range("min_size", self.min_size, 1, MAX_SIZE)
+        super().__post_init__()
         # As lists of numbers, which is how configs and model files give it back.
         if (bounds := self.pixels.range) is not None:
             object.__setattr__(self, "range", tuple(np.array(bounds).tolist()))

@@ -9,7 +9,7 @@ import numpy as np
 
 from bovw.data.splitting.stratified import inner_folds
 from bovw.encoding.weighting import Weighting, block_groups
-from bovw.learning.classifiers.kernel_weights import choose_shares
+from bovw.learning.classifiers.kernel_weights import choose_kernel_weights
 from bovw.learning.kernels.alignment import aligned_weights
 from bovw.learning.kernels.gram import gram
 from bovw.learning.linalg.matrices import Matrix
@@ -65,7 +65,7 @@ class KernelWeights:
     def _chosen(self, kernels: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> np.ndarray:
         labels, groups = self.labels[: kernels.shape[1]], self.groups[: kernels.shape[1]]
         folds = inner_folds(labels, groups, 3, self.seed)
-        return choose_shares(kernels, shares, groups, labels, folds, self.workers)
+        return choose_kernel_weights(kernels, shares, groups, labels, folds, self.workers)
 
     def _kernel(self, block: Matrix) -> np.ndarray:
         kind = "hellinger" if self.chain.recipe.encoding.block_norm == "l1" else "linear"

@@ -8,11 +8,11 @@ Ojala, Pietikäinen and Mäenpää, "Multiresolution gray-scale and rotation inv
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bovw.errors import check_range
+from bovw.constraints import Within
 from bovw.features.dense.grid import CELLS, Axis, GridExtractor
 from bovw.jit import kernel
 
@@ -32,11 +32,7 @@ class BinaryPatterns(GridExtractor):
     step: int = 6
     bin_size: int = 3
     #: A neighbour is brighter if it exceeds the pixel by more than this. Less would count noise.
-    threshold: float = 0.005
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range("threshold", self.threshold, 0)
+    threshold: Annotated[float, Within(0)] = 0.005
 
     def fill(self, image: np.ndarray, down: Axis, across: Axis, descriptors: np.ndarray) -> None:
         bins = _bins(np.pad(image, 1, mode="edge"), np.float32(self.threshold), _BIN_OF)

@@ -4,12 +4,12 @@ van de Sande, Gevers and Snoek, "Evaluating color descriptors for object and sce
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import cv2
 import numpy as np
 
-from bovw.errors import check_choice
+from bovw.constraints import OneOf
 from bovw.features.dense.dense_sift import DenseSift
 from bovw.features.normalization import SIFT_LENGTH
 
@@ -28,11 +28,7 @@ class ColorSift(DenseSift):
     length: ClassVar[int] = 3 * SIFT_LENGTH
 
     #: The colour channels: `opponent` or `rgb`.
-    space: str = "opponent"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("space", self.space, SPACES)
+    space: Annotated[str, OneOf(SPACES)] = "opponent"
 
     def planes(self, image: np.ndarray) -> list[np.ndarray]:
         # Green is taken off first, so that a grey pixel has exactly no colour.

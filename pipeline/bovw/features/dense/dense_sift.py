@@ -13,13 +13,13 @@ Vedaldi and Fulkerson, "VLFeat: an open and portable library of computer vision 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bovw import simd
-from bovw.errors import check_range
+from bovw.constraints import Within
 from bovw.features.dense.grid import CELLS, Axis, GridExtractor
 from bovw.features.dense.oriented_cells import pool_responses
 from bovw.features.dense.responses import CHANNELS
@@ -40,16 +40,11 @@ class DenseSift(GridExtractor):
     ridges: ClassVar[bool] = False
 
     #: The σ, in pixels, by which each view is blurred first.
-    blur: float = 0.0
+    blur: Annotated[float, Within(0, 100)] = 0.0
     #: A patch whose mean gradient is below this is scaled down in proportion, so noise is not blown up.
-    flat: float = 0.005
+    flat: Annotated[float, Within(0)] = 0.005
     #: RootSIFT: the square root of the L1-normalised descriptor.
     root: bool = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range("blur", self.blur, 0, 100)
-        check_range("flat", self.flat, 0)
 
     def planes(self, image: np.ndarray) -> list[np.ndarray]:
         """The grey images whose descriptors stand side by side."""

@@ -6,12 +6,14 @@ Varma and Zisserman, "A statistical approach to texture classification from sing
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
-from bovw.errors import InputError, check_range
+from bovw.constraints import Within
+from bovw.errors import InputError
 from bovw.features.extractor import Extractor, Features, Footprint
-from bovw.imaging.arrays import as_image, check_count
+from bovw.imaging.arrays import as_image
 from bovw.imaging.borders import REFLECT
 from bovw.imaging.separable import separable
 from bovw.imaging.smoothing import MAX_SIGMA, MIN_DERIVATIVE_SIGMA, gaussian_weights
@@ -32,16 +34,14 @@ class FilterBank(Extractor):
     """
 
     #: The scales of the filters, in pixels.
-    sigmas: tuple[float, ...] = (0.7, 1.4, 2.8)
+    sigmas: Annotated[tuple[float, ...], Within(MIN_DERIVATIVE_SIGMA, MAX_SIGMA)] = (0.7, 1.4, 2.8)
     #: Pixels between the points of the grid.
-    step: int = 4
+    step: Annotated[int, Within(1)] = 4
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.sigmas:
             raise InputError("sigmas is empty. Give at least one, such as [1, 2, 4].")
-        for sigma in self.sigmas:
-            check_range("Each of sigmas", sigma, MIN_DERIVATIVE_SIGMA, MAX_SIGMA)
-        check_count("step", self.step, 1)
 
     def __call__(self, image: np.ndarray) -> Features:
         pixels = as_image(image)

@@ -9,11 +9,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import cv2
 import numpy as np
 
+from bovw.constraints import Within
 from bovw.errors import InputError, check_range
 from bovw.features.extractor import Extractor, Features, Footprint
 from bovw.imaging.reading.sizes import scaled
@@ -65,23 +66,19 @@ class GridExtractor(Extractor):
     cell_bytes: ClassVar[int] = 32
 
     #: Pixels between patches, in each resized view.
-    step: int = 8
+    step: Annotated[int, Within(1, 4096)] = 8
     #: Pixels between a patch's cells.
-    bin_size: int = 4
+    bin_size: Annotated[int, Within(1, 4096)] = 4
     #: The factors by which the image is resized.
-    scales: tuple[float, ...] = (1.0, 0.707, 0.5, 0.354, 0.25)
+    scales: Annotated[tuple[float, ...], Within(1e-3, MAX_SCALE)] = (1.0, 0.707, 0.5, 0.354, 0.25)
     #: Also describe the mirror image, on a grid shifted by half a step.
     mirror: bool = False
     #: Describe the image turned by each multiple of 360° / rotations.
-    rotations: int = 1
+    rotations: Annotated[int, Within(1, 72)] = 1
 
     def __post_init__(self) -> None:
-        check_range("step", self.step, 1, 4096)
-        check_range("bin_size", self.bin_size, 1, 4096)
-        check_range("rotations", self.rotations, 1, 72)
+        super().__post_init__()
         check_range("The number of scales", len(self.scales), 1, 64)
-        for scale in self.scales:
-            check_range("Each of scales", scale, 1e-3, MAX_SCALE)
 
     def fill(self, image: np.ndarray, down: Axis, across: Axis, descriptors: np.ndarray) -> None:
         """Write the descriptor of each patch of one view, row by row."""

@@ -5,15 +5,14 @@ Lowe, "Distinctive image features from scale-invariant keypoints", IJCV, 2004.
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bovw.errors import check_range
+from bovw.constraints import Within
 from bovw.features.extractor import Extractor, Features, Footprint
 from bovw.features.keypoints.sift import OCTAVE_BYTES, sift_at
 from bovw.features.normalization import SIFT_LENGTH
-from bovw.imaging.arrays import check_count
 from bovw.imaging.corners import K, check_corner_settings, multiscale_harris
 from bovw.imaging.smoothing import SIGMA
 
@@ -26,7 +25,7 @@ class HarrisSift(Extractor):
     """
 
     #: The pyramid levels that are searched for corners.
-    levels: int = 4
+    levels: Annotated[int, Within(1)] = 4
     #: The σ of Harris's window.
     sigma: float = SIGMA
     #: In det M − k · (trace M)².
@@ -35,10 +34,10 @@ class HarrisSift(Extractor):
     threshold: float = 1e-5
     #: A corner is the strongest point within this many pixels.
     radius: int = 2
-    #: The most corners an image.
-    max_corners: int = 2000
+    #: The most corners per image.
+    max_corners: Annotated[int, Within(1)] = 2000
     #: A descriptor's σ, as a multiple of the window's.
-    magnify: float = 1.6
+    magnify: Annotated[float, Within(0.5, 10)] = 1.6
     #: Describe each corner at angle 0.
     upright: bool = True
     #: RootSIFT: the square root of the L1-normalised descriptor.
@@ -47,10 +46,8 @@ class HarrisSift(Extractor):
     costly: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        check_count("levels", self.levels, 1)
+        super().__post_init__()
         check_corner_settings(self.sigma, self.k, self.threshold, self.radius)
-        check_count("max_corners", self.max_corners, 1)
-        check_range("magnify", self.magnify, 0.5, 10)
 
     def __call__(self, image: np.ndarray) -> Features:
         corners = multiscale_harris(image, self.levels, self.sigma, self.k, self.threshold, self.radius)

@@ -62,7 +62,7 @@ class Location:
         mapped = np.asarray(xy) @ self.homography[:, :2].T + self.homography[:, 2]
         return mapped[:, :2] / mapped[:, 2:]
 
-    def growth(self, xy: ArrayLike) -> np.ndarray:
+    def area_scale(self, xy: ArrayLike) -> np.ndarray:
         """Compute the factor by which areas grow: the determinant of the Jacobian.
 
         Parameters
@@ -182,7 +182,7 @@ def locate(
         return None
     guess = Location(homography, pairs)
     with np.errstate(all="ignore"):
-        errors, growth = np.linalg.norm(guess.project(here) - there, axis=1), guess.growth(here)
+        errors, growth = np.linalg.norm(guess.project(here) - there, axis=1), guess.area_scale(here)
     fits = (errors <= tolerance) & (growth > _MAX_ZOOM**-2) & (growth < _MAX_ZOOM**2)
     places = min(len(np.unique(np.rint(xy[fits] / tolerance), axis=0)) for xy in (here, there))
     return Location(homography, pairs[fits]) if places >= min_inliers else None

@@ -6,11 +6,12 @@ Arandjelović and Zisserman, "Three things everyone should know to improve objec
 
 from dataclasses import dataclass
 from itertools import islice
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bovw.constraints import Within
 from bovw.errors import InputError, check_range
 from bovw.features.extractor import Extractor, Features, Footprint
 from bovw.features.keypoints.extrema import find_keypoints
@@ -33,9 +34,9 @@ class Sift(Extractor):
     """SIFT keypoints with their descriptors."""
 
     #: The least |D| of a keypoint. Lowe's paper has 0.03; this is OpenCV's default.
-    contrast: float = 0.04 / INTERVALS
+    contrast: Annotated[float, Within(0, 1, above=True)] = 0.04 / INTERVALS
     #: The greatest ratio between a keypoint's two curvatures.
-    edge_ratio: float = 10.0
+    edge_ratio: Annotated[float, Within(1, above=True)] = 10.0
     #: Start from the image at twice its size, which finds about four times the keypoints.
     upsample: bool = True
     #: Describe each keypoint once, at angle 0.
@@ -44,10 +45,6 @@ class Sift(Extractor):
     root: bool = True
 
     costly: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        check_range("contrast", self.contrast, 0, 1, above=True)
-        check_range("edge_ratio", self.edge_ratio, 1, above=True)
 
     def __call__(self, image: ArrayLike) -> Features:
         parts = []

@@ -14,7 +14,7 @@ _FACTORS = (3.0, 2.0, 2.0)
 _SPREAD = 0.7
 
 
-def choose_shares(
+def choose_kernel_weights(
     kernels: np.ndarray,
     weights: np.ndarray,
     groups: np.ndarray,

@@ -38,7 +38,7 @@ _LEAST_PUSH = 0.03
 _KNOTS = 1 + len(COARSE)
 
 
-def crowding(rows: int) -> float:
+def penalty_scale(rows: int) -> float:
     """1 up to 6,000 rows, and then the root of their multiple. The best penalty grows about so."""
     return max(1.0, rows / 6000) ** 0.5
 
@@ -105,7 +105,7 @@ class LinearSolver:
     def _descend(self, group: int, limits: np.ndarray, stop: threading.Event) -> bool:
         rng, count = np.random.default_rng(self.seed), len(self.train)
         state = self.signs[group], self.multipliers[group], self.weights[group]
-        tolerance = min(_TOLERANCE * crowding(count), _WIDEST_TOLERANCE)
+        tolerance = min(_TOLERANCE * penalty_scale(count), _WIDEST_TOLERANCE)
         active, visits, goal = np.arange(count), 0, np.inf
         passes = np.clip(_MAX_VALUES / max(len(self.matrix[0]), 1), *_MAX_PASSES)
         while visits < passes * count and not stop.is_set():

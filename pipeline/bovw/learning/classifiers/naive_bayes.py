@@ -8,11 +8,12 @@ Csurka, Dance, Fan, Willamowski and Bray, "Visual categorization with bags of ke
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from bovw.errors import InputError, check_choice, check_range
+from bovw.constraints import OneOf, Within
+from bovw.errors import InputError
 from bovw.learning.classifiers.scorer import FEATURE_MAPS, Scorer
 from bovw.learning.classifiers.tuning import Classifier, Problem, Training
 from bovw.learning.linalg.matrices import rows_at_once
@@ -29,15 +30,9 @@ class NaiveBayes(Classifier):
     raw: ClassVar[bool] = True
 
     #: By default multinomial on counts, and Bernoulli on the signs of signed vectors.
-    variant: str | None = None
+    variant: Annotated[str | None, OneOf(_FEATURE_MAP)] = None
     #: The values to choose from: a count added to each word, or the share of the mean variance added to each.
-    smoothing: tuple[float, ...] | None = None
-
-    def __post_init__(self) -> None:
-        if self.variant is not None:
-            check_choice("variant", self.variant, _FEATURE_MAP)
-        for value in self.smoothing or ():
-            check_range("smoothing", value, 1e-9, 1e9)
+    smoothing: Annotated[tuple[float, ...] | None, Within(1e-9, 1e9)] = None
 
     def check(self, signed: bool) -> None:
         if signed and self.variant == "multinomial":

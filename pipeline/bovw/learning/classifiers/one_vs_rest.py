@@ -6,12 +6,13 @@ takes over, with the same kernel and candidates: for RBF, on a Nyström map (Wil
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bovw.errors import InputError, check_choice, check_range
-from bovw.learning.classifiers.linear_solver import LinearSolver, crowding
+from bovw.constraints import OneOf, Within
+from bovw.errors import InputError
+from bovw.learning.classifiers.linear_solver import LinearSolver, penalty_scale
 from bovw.learning.classifiers.scorer import FEATURE_MAPS, Scorer
 from bovw.learning.classifiers.tuning import Classifier, Precomputed, Problem, Training
 from bovw.learning.kernels.gram import ADDITIVE, KERNELS, gram, rbf
@@ -41,14 +42,9 @@ class OneVsRest(Classifier):
     parameter: ClassVar[str]
 
     #: By default intersection on counts, and linear on signed vectors.
-    kernel: str | None = None
+    kernel: Annotated[str | None, OneOf(KERNELS)] = None
     #: For RBF: γ is this over the mean squared distance between training vectors.
-    gamma: float = 1.0
-
-    def __post_init__(self) -> None:
-        if self.kernel is not None:
-            check_choice("kernel", self.kernel, KERNELS)
-        check_range("gamma", self.gamma, 0, above=True)
+    gamma: Annotated[float, Within(0, above=True)] = 1.0
 
     def check(self, signed: bool) -> None:
         if signed and self.kernel in ADDITIVE:
@@ -84,7 +80,7 @@ class OneVsRest(Classifier):
         """Solve for each value. `signs` has a column of ±1 for each class."""
         raise NotImplementedError
 
-    def dual_limits(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def dual_bounds(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For the linear solver: each dual variable's lower and upper bound, and what its diagonal gains."""
         raise NotImplementedError
 
@@ -94,7 +90,9 @@ def _signs(training: Training, rows: np.ndarray) -> np.ndarray:
 
 
 def _candidates(machine: OneVsRest, self_similarities: np.ndarray) -> Sequence[float]:
-    return machine.candidates(crowding(len(self_similarities)) * (float(self_similarities.mean()) or 1.0))
+    return machine.candidates(
+        penalty_scale(len(self_similarities)) * (float(self_similarities.mean()) or 1.0)
+    )
 
 
 def _relative_gamma(machine: OneVsRest, products: np.ndarray) -> float:
@@ -171,7 +169,7 @@ class _OnRows:
         solver = self.solver = self._solver(train)
 
         def score(value: float) -> np.ndarray:
-            solver.solve(*self.machine.dual_limits(value, self.training.balance(train)))
+            solver.solve(*self.machine.dual_bounds(value, self.training.balance(train)))
             return solver.scores(test)
 
         return [score(value) for value in self.candidates]
@@ -181,7 +179,7 @@ class _OnRows:
         if self.solver and np.isin(self.solver.train, train).all():
             solver.take_over(self.solver)
         self.solver = None
-        limits = self.machine.dual_limits(value, self.training.balance(train))
+        limits = self.machine.dual_bounds(value, self.training.balance(train))
         weights, bias, self.facts["converged"] = solver.solve(*limits)
         if self.kind == "rbf":
             return Scorer(

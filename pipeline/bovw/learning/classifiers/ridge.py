@@ -6,11 +6,11 @@ Suykens and Vandewalle, "Least squares support vector machine classifiers", Neur
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bovw.errors import check_range
+from bovw.constraints import Within
 from bovw.learning.classifiers.one_vs_rest import Dual, OneVsRest
 from bovw.threads import in_threads
 
@@ -25,12 +25,7 @@ class RidgeClassifier(OneVsRest):
     parameter: ClassVar[str] = "penalty"
 
     #: The values of λ to choose from. By default a few that suit the kernel's scale.
-    penalty: tuple[float, ...] | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for value in self.penalty or ():
-            check_range("penalty", value, 1e-12, 1e30)
+    penalty: Annotated[tuple[float, ...] | None, Within(1e-12, 1e30)] = None
 
     def candidates(self, unit: float) -> Sequence[float]:
         return sorted(self.penalty or [float(f"{value * unit:.2g}") for value in _PENALTIES], reverse=True)
@@ -46,7 +41,7 @@ class RidgeClassifier(OneVsRest):
         precise = kernel.astype(np.float64)
         return list(in_threads(lambda value: kernel_ridge(precise, signs, value / weights), values, workers))
 
-    def dual_limits(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def dual_bounds(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return np.full(len(weights), -np.inf), np.full(len(weights), np.inf), value / weights
 
 

@@ -12,11 +12,11 @@ Rifkin and Klautau, "In defense of one-vs-all classification", JMLR, 2004.
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bovw.errors import check_choice, check_range
+from bovw.constraints import OneOf, Within
 from bovw.learning.classifiers.linear_solver import LinearSolver
 from bovw.learning.classifiers.one_vs_rest import Dual, OneVsRest
 from bovw.threads import in_threads
@@ -29,21 +29,14 @@ _STEPS_PER_ROW = 50
 
 @dataclass(frozen=True)
 class Svm(OneVsRest):
-    """A one-against-rest SVM, with C chosen on validation."""
+    """A one-vs-rest SVM, with C chosen on validation."""
 
     parameter: ClassVar[str] = "C"
 
     #: The values to choose from. By default a few that suit the kernel's scale.
-    C: tuple[float, ...] | None = None
+    C: Annotated[tuple[float, ...] | None, Within(0, 1e30, above=True)] = None
     #: For the kernel matrix: `libsvm`, or `descent`, which starts sooner, but is slower on many classes.
-    solver: str | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.solver is not None:
-            check_choice("solver", self.solver, ("libsvm", "descent"))
-        for value in self.C or ():
-            check_range("C", value, 0, 1e30, above=True)
+    solver: Annotated[str | None, OneOf(("libsvm", "descent"))] = None
 
     @property
     def imports(self) -> tuple[str, ...]:
@@ -63,10 +56,10 @@ class Svm(OneVsRest):
         if self.solver != "descent":
             return _by_libsvm(kernel.astype(np.float64), signs, weights, values, workers)
         solver = LinearSolver(kernel, kernel.diagonal(), np.arange(len(kernel)), signs, 0, workers, True)
-        solutions = (solver.solve(*self.dual_limits(value, weights)) for value in values)
+        solutions = (solver.solve(*self.dual_bounds(value, weights)) for value in values)
         return [Dual(own.astype(np.float64), bias, converged) for own, bias, converged in solutions]
 
-    def dual_limits(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def dual_bounds(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return np.zeros(len(weights)), value * weights, np.zeros(len(weights))
 
 

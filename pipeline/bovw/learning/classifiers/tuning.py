@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from bovw.constraints import Constrained
 from bovw.learning.classifiers.calibration import fit_inverse_temperature
 from bovw.learning.classifiers.scorer import Scorer
 from bovw.learning.linalg.matrices import Matrix
@@ -65,7 +66,7 @@ class Problem(Protocol):
 
 
 @dataclass(frozen=True)
-class Classifier:
+class Classifier(Constrained):
     """The base of the dataclasses that `classifiers=` names."""
 
     #: It takes raw vectors, not weighted and normalised ones.
