@@ -104,12 +104,16 @@ def write_reference(module: ModuleType, folder: Path) -> None:
     write_lines(folder / f"{module.__name__}.rst", lines)
 
 
+def is_public(name: str, member: object) -> bool:
+    return not name.startswith("_") and ":meta private:" not in (member.__doc__ or "")
+
+
 def object_page(module: ModuleType, name: str) -> list[str]:
     value, lines = getattr(module, name), [*heading(name, "="), f".. currentmodule:: {module.__name__}", ""]
     if not inspect.isclass(value):
         return [*lines, f".. autofunction:: {name}"]
     homes = {
-        member: home_of(found) for member, found in inspect.getmembers(value) if not member.startswith("_")
+        member: home_of(found) for member, found in inspect.getmembers(value) if is_public(member, found)
     }
     own = [member for member, home in homes.items() if home == "bovw"]
     lines += [f".. autoclass:: {name}"]

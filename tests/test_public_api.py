@@ -15,7 +15,7 @@ def members(owner):
     for name, member in inspect.getmembers(owner):
         function = member.fget if isinstance(member, property) else getattr(member, "func", member)
         ours = inspect.isroutine(function) and str(getattr(function, "__module__", "")).startswith("bovw.")
-        if ours and not name.startswith("_"):
+        if ours and not name.startswith("_") and ":meta private:" not in (function.__doc__ or ""):
             yield name, member
 
 

@@ -1,6 +1,7 @@
 """Images with other channels than grey or RGB, and with more than 8 bits, from the run to its model."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -278,7 +279,9 @@ def test_the_transformer_learns_the_channels_and_the_range():
     words = bovw.BagOfWords(**settings).fit(images)
     assert words.chain_.recipe.sizes.pixels.range == ((0, 4095),) * 5
     assert words.transform(images[0]).shape == (1, 5 * 8)
-    picked = bovw.BagOfWords(**settings, channels=[3]).fit_transform(images)
-    assert np.array_equal(picked, bovw.BagOfWords(**settings).fit_transform(images[..., 2]))
+    picked = bovw.BagOfWords(**settings, channels=[3]).fit(images)
+    # The sample is drawn by each image's content, so only with the same words are the vectors the same.
+    chain = replace(picked.chain_, recipe=bovw.BagOfWords(**settings).fit(images[..., 2]).chain_.recipe)
+    assert np.array_equal(picked.transform(images), chain.transform(images[..., 2]))
     with pytest.raises(InputError, match="it has 1 channel"):
         bovw.BagOfWords(**settings).fit([*images, images[0, ..., 0]])

@@ -106,8 +106,10 @@ def test_a_dry_run_tells_what_the_real_one_shares(lab, capsys, monkeypatch):
     assert "features 1, vocabulary 2, codes 2, vectors 4, classifiers 8" in capsys.readouterr().out
     assert not lab.cache.exists()
 
-    audits, inspect = [], auditing.inspect
-    monkeypatch.setattr(auditing, "inspect", lambda *arguments: audits.append(1) or inspect(*arguments))
+    audits, audit_images = [], auditing.audit_images
+    monkeypatch.setattr(
+        auditing, "audit_images", lambda *arguments: audits.append(1) or audit_images(*arguments)
+    )
     assert lab.command("run", "-m", *axes) == 0
     assert [len(lab.cached(stage)) for stage in ("vocabulary", "weighting")] == [2, 4]
     assert len(audits) == 1

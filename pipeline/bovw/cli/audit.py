@@ -73,13 +73,13 @@ def main(arguments: argparse.Namespace) -> None:
 def _audit(config: "Config", arguments: argparse.Namespace) -> tuple[Path, "Audit"]:
     from bovw.execution.compute import Compute
     from bovw.execution.workspace import Workspace
-    from bovw.experiment.auditing import inspect, list_dataset
+    from bovw.experiment.auditing import audit_images, list_dataset
 
     cache = replace(config.cache, dir=arguments.cache or config.cache.dir)
     duplicates = arguments.duplicates or ("related" if config.evaluation.duplicates == "related" else "exact")
     with Workspace.open(cache, Compute(config.compute.workers)) as space:
         listing = list_dataset(config.dataset, space)
-        return listing.root, inspect(listing, space, duplicates, config.recipe.sizes)
+        return listing.root, audit_images(listing, space, duplicates, config.recipe.sizes)
 
 
 def _contents(summary: dict[str, Any]) -> Iterator[str]:

@@ -18,7 +18,7 @@ from bovw.config.short_forms import Layer
 from bovw.execution.compute import Compute
 from bovw.model.describer import Sizes
 from bovw.safe_yaml import read_settings
-from bovw.specs import Spec, keys_of
+from bovw.specs import Spec, convert, keys_of
 
 BASE = "bovw"
 _AXES = ("sweep.", "hydra.sweeper.params.")
@@ -58,9 +58,8 @@ class Stated:
     def spell_out(self, settings: Spec, is_recipe: bool, is_primary: bool) -> DictConfig:
         """Return a file as Hydra must have it: its choices in the defaults list, and its keys nested."""
         outranked = self.chosen.keys() | self.placed if is_recipe else set(self.chosen)
-        defaults = [
-            entry for entry in settings.pop("defaults", None) or [] if entry not in (BASE, f"/{BASE}")
-        ]
+        listed = convert(settings.pop("defaults", None) or [], tuple[Any, ...], "defaults")
+        defaults = [entry for entry in listed if entry not in (BASE, f"/{BASE}")]
         layer, kept, config = Layer.of(settings), Layer(), OmegaConf.create()
         kept.choices = {group: own for group, own in layer.choices.items() if group not in outranked}
         for key, value in layer.values.items():
@@ -142,12 +141,15 @@ class _Source(FileConfigSource):
         settings: Any
         settings, text = read_settings(path)
         header = self._get_header_dict(text)
+        package = header["package"] or config_path.rpartition("/")[0]
         if path not in stated.loaded:
             stated.raw.append(dict(settings))
             check_references([stated.line.values, *stated.raw])
             if config_path == BASE:
                 settings["defaults"] = [own for own in settings["defaults"] if stated.placed.isdisjoint(own)]
-            elif (header["package"] or config_path.rpartition("/")[0]) in ("", "_global_"):
+            elif package in ("", "_global_"):
                 settings = stated.spell_out(settings, self.provider == BASE and not is_primary, is_primary)
+            elif self.provider != BASE:
+                stated.values = {f"{package}.{key}": value for key, value in settings.items()} | stated.values
             stated.loaded[path] = settings
         return ConfigResult(self.provider, self.full_path(), OmegaConf.create(stated.loaded[path]), header)

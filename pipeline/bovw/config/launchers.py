@@ -38,8 +38,11 @@ class Launcher:
 
     @classmethod
     def of(cls, request: Request) -> "Launcher":
-        settings: Any = OmegaConf.to_container(request.loaded[0])
+        settings: Any = OmegaConf.to_container(composed := request.loaded[0])
         own = settings["hydra"]
+        if "n_jobs" in own["launcher"]:
+            with request.loader():  # It may be a reference, and a bad one.
+                own["launcher"]["n_jobs"] = composed.hydra.launcher.n_jobs
         if not own["sweeper"]["_target_"].endswith(".BasicSweeper"):
             raise InputError("bovw sweep tries every combination, and takes no other hydra/sweeper.")
         return cls(

@@ -11,7 +11,7 @@ from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import setup_globals
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from bovw.config.files import Stated
@@ -30,6 +30,9 @@ def resolved_config(composed: DictConfig, stated: Stated, sweeping: bool) -> Con
         composed.output = f"${{{hydra_dir}}}"
         typed.add("output")  # As in Hydra, it starts from the working folder.
     OmegaConf.set_struct(composed, False)
+    for key, value in (stated.values | stated.line.values).items():
+        if value == MISSING and OmegaConf.select(composed, key) is None:  # Merging has let the default stand.
+            OmegaConf.update(composed, key, MISSING)
     if referred := check_references([stated.line.values, *stated.raw]):
         _add_derived_defaults(composed)
     settings = resolved(composed, leaving=("hydra", "experiment"))

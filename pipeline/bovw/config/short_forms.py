@@ -83,10 +83,17 @@ class Layer:
 
     def overrides(self, prefix: str = "") -> list[str]:
         """As Hydra's overrides. A stage's key needs no +, since `specs.fill` knows best which there are."""
-        words = [
-            f"{prefix}{key}={_text(own)}" if own is not None else f"~{key}"
-            for key, own in self.options().items()
-        ]
+        words = []
+        for group, option in self.options().items():
+            if prefix and group in SEVERAL:  # Hydra would replace +group=name by any choice in that group.
+                words += [
+                    f"+{group}.{name}.kind={name}"
+                    if name in SEVERAL[group]
+                    else f"+{group}@{group}.{name}={name}"
+                    for name in option
+                ]
+            else:
+                words.append(f"~{group}" if option is None else f"{prefix}{group}={_text(option)}")
         for key, value in self.values.items():
             of_stage = "." in key and key.partition(".")[0] in SECTIONS and (self.choices or not prefix)
             words.append(f"{'++' if of_stage else prefix}{key}={_text(value)}")

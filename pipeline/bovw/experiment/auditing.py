@@ -35,7 +35,7 @@ class Audits:
     def __call__(self, listing: Listing, space: Workspace, duplicates: str, sizes: Sizes) -> Audit:
         stamp = stamp_of(listing), duplicates, sizes.pixels
         if stamp not in self._last:
-            self._last = {stamp: inspect(listing, space, duplicates, sizes)}
+            self._last = {stamp: audit_images(listing, space, duplicates, sizes)}
         return self._last[stamp]
 
 
@@ -58,7 +58,7 @@ def list_dataset(dataset: Dataset, space: Workspace) -> Listing:
     return list_images(path, space.cache.datasets, dataset.layout)
 
 
-def inspect(
+def audit_images(
     listing: Listing, space: Workspace, duplicates: str, sizes: Sizes = _DEFAULTS, bands: Bands | None = None
 ) -> Audit:
     """Audit the listed images. `duplicates` is the value of `evaluation.duplicates`.
@@ -74,7 +74,7 @@ def inspect(
     readings = [own.alpha for own in facts.values()]
     alpha = common_alpha(readings)
     if bands is None and pixels.alpha is None and not set(readings) <= {None, alpha}:
-        found = inspect(listing, space, duplicates, replace(sizes, alpha=alpha))
+        found = audit_images(listing, space, duplicates, replace(sizes, alpha=alpha))
         note = f"Bands tagged as alpha are read as with dataset.alpha={alpha}, which most images suggest."
         return replace(found, notes=(*found.notes, note))
     path_of = dict(zip(digests, paths, strict=True))

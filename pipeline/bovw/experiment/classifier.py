@@ -20,7 +20,7 @@ from bovw.data.splitting.splits import make_splits
 from bovw.errors import InputError
 from bovw.execution.compute import DaskCompute
 from bovw.execution.workspace import Workspace
-from bovw.experiment.auditing import inspect
+from bovw.experiment.auditing import audit_images
 from bovw.experiment.feasibility import fit_to_budget
 from bovw.experiment.idle import idle_notes
 from bovw.experiment.training import fit_models
@@ -131,7 +131,7 @@ class Classifier(ClassifierMixin, ImageEstimator):
                 for path, label, group in zip(paths, labels, named_groups, strict=True)
             ]
             listing = Listing(Path("X"), tuple(items))
-            audit = inspect(listing, space, config.evaluation.duplicates, config.recipe.sizes)
+            audit = audit_images(listing, space, config.evaluation.duplicates, config.recipe.sizes)
             (split,) = make_splits(audit, config.evaluation, config.split_seed)
             idle_notes(config, audit, split)
             _, trained = fit_models(config, audit, split, fit_to_budget(config, audit, split, space))
@@ -157,6 +157,7 @@ class Classifier(ClassifierMixin, ImageEstimator):
         Parameters
         ----------
         X : sequence of path, bytes, ndarray or Pillow image
+            The images, of any sizes.
 
         Returns
         -------
@@ -178,6 +179,7 @@ class Classifier(ClassifierMixin, ImageEstimator):
         Parameters
         ----------
         X : sequence of path, bytes, ndarray or Pillow image
+            The images, of any sizes.
 
         Returns
         -------
@@ -193,6 +195,7 @@ class Classifier(ClassifierMixin, ImageEstimator):
         Parameters
         ----------
         X : sequence of path, bytes, ndarray or Pillow image
+            The images, of any sizes.
 
         Returns
         -------

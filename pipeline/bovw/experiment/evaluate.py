@@ -14,7 +14,7 @@ from bovw.data.layout import INFERRED, Item, Listing, setting, some
 from bovw.data.splitting.split_file import NO_ROWS, Split, save_splits
 from bovw.errors import InputError
 from bovw.execution.workspace import Workspace
-from bovw.experiment.auditing import inspect, list_dataset
+from bovw.experiment.auditing import audit_images, list_dataset
 from bovw.model.model import Model
 from bovw.model.seen import Seen
 from bovw.report.run import write_pictures, write_report
@@ -49,7 +49,7 @@ def evaluate(
         whole = _list_for(model, dataset, space)
         part = part or ("test" if any(item.part == "test" for item in whole.items) else "all")
         listing = _only(whole, part, data)
-        audit = inspect(listing, space, duplicates, model.chain.recipe.sizes, model.chain.recipe.bands)
+        audit = audit_images(listing, space, duplicates, model.chain.recipe.sizes, model.chain.recipe.bands)
         _require_known_class(model, audit, data)
         known = np.flatnonzero(
             seen.among(audit, space.workers.threads) | _in_known_groups(seen, whole, audit)

@@ -8,7 +8,7 @@ from bovw.config.compose import Overrides, compose
 from bovw.config.settings import Config
 from bovw.data.splitting.splits import make_splits
 from bovw.execution.workspace import Workspace
-from bovw.experiment.auditing import Audits, list_dataset
+from bovw.experiment.auditing import Audits, audit_images, list_dataset
 from bovw.experiment.feasibility import fit_to_budget
 from bovw.experiment.testing import score_models
 from bovw.experiment.training import fit_models
@@ -56,15 +56,15 @@ def run_config(
         claimed(config.output, config.plain()) as folder,
         nullcontext(space) if space else Workspace.open(config.cache, config.compute) as opened,
     ):
-        return _run(config, folder, opened, publish, audits or Audits())
+        return _run(config, folder, opened, publish, audits)
 
 
-def _run(config: Config, folder: Path, space: Workspace, publish: bool, audits: Audits) -> Run:
+def _run(config: Config, folder: Path, space: Workspace, publish: bool, audits: Audits | None) -> Run:
     """List, audit, split, fit, score, write."""
     space.restart_clock()
     with space.timed("audit"):
         listing = list_dataset(config.dataset, space)
-        audit = audits(listing, space, config.evaluation.duplicates, config.recipe.sizes)
+        audit = (audits or audit_images)(listing, space, config.evaluation.duplicates, config.recipe.sizes)
         splits = make_splits(audit, config.evaluation, config.split_seed)
     writer = RunWriter(folder, config, listing, audit, splits, publish)
     if finished := writer.finished():

@@ -168,6 +168,7 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         Parameters
         ----------
         X : sequence of path, bytes, ndarray or Pillow image
+            The images, of any sizes.
 
         Returns
         -------

@@ -99,7 +99,10 @@ class Chain:
         save_bundle(Path(path).expanduser(), *self.stored(parts.CHAIN))
 
     def stored(self, product: str) -> tuple[dict[str, Any], parts.Arrays]:
-        """The header and the arrays that a file holds of it."""
+        """The header and the arrays that a file holds of it.
+
+        :meta private:
+        """
         header = {
             "product": product,
             "format": parts.FORMAT,
@@ -115,7 +118,10 @@ class Chain:
     def over_batches(
         self, function: Callable[[Matrix, Errors], Result], sources: Sequence[Source], workers: int | None
     ) -> Iterator[Result]:
-        """Map over the raw vectors of batches of images. One that cannot be read has a row of zeros."""
+        """Map over the raw vectors of batches of images. One that cannot be read has a row of zeros.
+
+        :meta private:
+        """
 
         def work(batch: slice) -> Result:
             errors: Errors = {}
@@ -136,16 +142,27 @@ class Chain:
         return in_threads(work, blocks(len(sources), size), workers)
 
     def codes(self, picture: Picture) -> list[np.ndarray]:
+        """Each describer's compact encoding of a picture.
+
+        :meta private:
+        """
         with room_for(self.recipe, picture):
             return [
                 channel.code(self.recipe.describers[name](picture)) for name, channel in self.channels.items()
             ]
 
     def vectors(self, images: Iterable[Sequence[np.ndarray]]) -> Matrix:
-        """Return one raw vector for each image's codes."""
+        """Return one raw vector for each image's codes.
+
+        :meta private:
+        """
         return matrix_of(map(self._vector, images), sparse=not self.recipe.encoding.signed)
 
     def weighted(self, raw: Matrix) -> Matrix:
+        """Raw vectors as a classifier sees them.
+
+        :meta private:
+        """
         return self.weighting(raw) if self.weighting else raw
 
     def _vector(self, codes: Sequence[np.ndarray]) -> np.ndarray:

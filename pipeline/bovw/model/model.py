@@ -27,8 +27,7 @@ UNKNOWN = "unknown"
 class Model:
     """A trained recogniser, as `load` gives it. Any number of threads may share one.
 
-    Its methods take paths, file bytes, arrays or Pillow images. One image counts as a list of one, and one
-    that cannot be read raises `InputError`.
+    An image that cannot be read raises `InputError`.
 
     Attributes
     ----------
@@ -66,7 +65,8 @@ class Model:
 
         Parameters
         ----------
-        images : sequence of images
+        images : sequence of path, bytes, ndarray or Pillow image
+            One image counts as a list of one.
         threshold : float, optional
             Below this confidence the label is ``"unknown"``, as it always is with no descriptor.
 
@@ -82,7 +82,8 @@ class Model:
 
         Parameters
         ----------
-        images : sequence of images
+        images : sequence of path, bytes, ndarray or Pillow image
+            One image counts as a list of one.
 
         Returns
         -------
@@ -96,7 +97,8 @@ class Model:
 
         Parameters
         ----------
-        images : sequence of images
+        images : sequence of path, bytes, ndarray or Pillow image
+            One image counts as a list of one.
         workers : int, optional
             Threads; by default one per core.
 
@@ -120,7 +122,8 @@ class Model:
 
         Parameters
         ----------
-        images : sequence of images
+        images : sequence of path, bytes, ndarray or Pillow image
+            One image counts as a list of one.
         sparse : bool, optional
             Return a SciPy CSR array, which suits histograms.
         workers : int, optional
@@ -138,7 +141,8 @@ class Model:
 
         Parameters
         ----------
-        images : sequence of images
+        images : sequence of path, bytes, ndarray or Pillow image
+            One image counts as a list of one.
         workers : int, optional
             Threads; by default one per core.
 
@@ -191,13 +195,24 @@ class Model:
         save_bundle(Path(path).expanduser(), header, arrays)
 
     def score_vectors(self, raw: Matrix) -> np.ndarray:
-        """Raw vectors to scores, in two steps, between which a run keeps kernel values for another C."""
+        """Raw vectors to scores, in two steps, between which a run keeps kernel values for another C.
+
+        :meta private:
+        """
         return self.score_mapped(self.mapped(raw), undescribed(raw))
 
     def mapped(self, raw: Matrix) -> Matrix:
+        """Raw vectors in the feature space of the classifier: with support vectors, their kernel values.
+
+        :meta private:
+        """
         return self.scorer.mapped(self.chain.weighted(raw))
 
     def score_mapped(self, mapped: Matrix, no_descriptor: np.ndarray) -> np.ndarray:
+        """The scores of `mapped` vectors, with NaN for those that are marked.
+
+        :meta private:
+        """
         scores = self.scorer.weigh(mapped)
         if not np.isfinite(scores).all():
             raise InputError(
@@ -207,8 +222,16 @@ class Model:
         return np.where(no_descriptor[:, None], np.nan, scores)
 
     def calibrated(self, scores: np.ndarray) -> np.ndarray:
+        """Scores to probabilities.
+
+        :meta private:
+        """
         return probabilities(scores, self.scorer.inverse_temperature)
 
     def labels_of(self, scores: np.ndarray, threshold: float) -> np.ndarray:
+        """Scores to labels, as `predict` gives them.
+
+        :meta private:
+        """
         sure = self.calibrated(scores).max(axis=1) >= threshold
         return np.where(sure, np.array(self.classes, object)[scores.argmax(axis=1)], UNKNOWN)

@@ -1,0 +1,1 @@
+from lab import lab as lab
