@@ -53,7 +53,7 @@ def test_seeds_are_pooled_and_plain_repeats_are_not(data, tmp_path):
 
 def test_a_trial_gets_its_model_and_report_on_demand(data, tmp_path):
     folder = small_run(tmp_path / "trial", data, publish=False)
-    figures = (folder / "result.json").read_bytes()
+    stored = (folder / "result.json").read_bytes()
     with pytest.raises(bovw.InputError, match="bovw report"):
         bovw.load(folder)
     shutil.rmtree(tmp_path / "cache")
@@ -61,7 +61,7 @@ def test_a_trial_gets_its_model_and_report_on_demand(data, tmp_path):
     model, rows = bovw.load(folder), csv_rows(folder / "predictions.csv")
     assert model.predict([data / row["path"] for row in rows]).tolist() == [row[model.name] for row in rows]
     assert (folder / "report.html").exists()
-    assert (folder / "result.json").read_bytes() == figures
+    assert (folder / "result.json").read_bytes() == stored
 
 
 def test_runs_whose_data_is_gone_can_still_be_compared(data, tmp_path, capsys):

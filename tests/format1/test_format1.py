@@ -41,14 +41,14 @@ def test_a_stored_config_and_its_splits_run_again(tmp_path):
     assert csv_rows(again.folder / "predictions.csv") == csv_rows(HERE / "run/predictions.csv")
 
 
-def test_a_stored_sweep_keeps_its_table_and_gains_the_nested_figure(tmp_path, capsys):
+def test_a_stored_sweep_keeps_its_table_and_gains_the_nested_result(tmp_path, capsys):
     assert command("report", HERE / "sweep", "-o", tmp_path) == 0
     for old, new in zip(
         csv_rows(HERE / "sweep/leaderboard.csv"), csv_rows(tmp_path / "leaderboard.csv"), strict=True
     ):
         assert old | {"folder": None} == {key: new[key] for key in old} | {"folder": None}
     # Each of its seeds drew another split.
-    assert "Quote the nested figure" in capsys.readouterr().out
+    assert "Quote the nested cross-validation result" in capsys.readouterr().out
 
 
 def test_a_stored_sweep_whose_seeds_drew_their_own_splits_says_why_it_is_not_resumed(tmp_path, capsys):

@@ -7,9 +7,10 @@ from scipy.stats import binomtest
 
 from bovw.files import write_csv
 from bovw.report.charts import charts
-from bovw.report.sweep import read_sweep, write_sweep
+from bovw.report.sweep import write_sweep
 from bovw.results.cost import seconds_alone
 from bovw.results.leaderboard import Trial, rank
+from bovw.results.sweep_files import read_sweep
 from trained import csv_rows
 
 IMAGES = 200
@@ -18,19 +19,19 @@ IMAGES = 200
 @pytest.fixture
 def trial(tmp_path):
     def make(wrong, test=0.5, images="a", group=1, seconds=1.0, **values):
-        """Write a run that is wrong on these validation images. Every `group` in a row are one unit."""
+        """Write a run that is wrong on these validation images. Every `group` in a row are one group."""
         folder = tmp_path / "sweep" / str(len(list(tmp_path.glob("sweep/*"))))
         names = [f"{images}{row}.png" for row in range(IMAGES)]
         rows = [(name, "=+"[row % 2], "=+"[(row + (row in wrong)) % 2]) for row, name in enumerate(names)]
         write_csv(folder / "validation.csv", ["path", "label", "svm"], rows)
-        figures = {
+        metrics = {
             "validation_accuracy": 1 - len(wrong) / IMAGES,
             "accuracy": test,
             "mean_class_accuracy": test,
         }
         result = {
             "best": "svm",
-            "classifiers": {"svm": figures | {"spread": {}}},
+            "classifiers": {"svm": metrics | {"spread": {}}},
             "data": {},
             "seconds": {"total": seconds},
         }

@@ -1,4 +1,4 @@
-"""The figure that is quoted for a winner, on runs whose answers are made up."""
+"""The result that is quoted for a winner, on runs whose answers are made up."""
 
 import itertools
 import json
@@ -65,7 +65,7 @@ def holdout(rng):
     return np.sort(np.concatenate([rng.choice(ROWS[label == LABELS], 10, replace=False) for label in (0, 1)]))
 
 
-def test_a_runs_nested_figure_of_a_worked_example():
+def test_a_runs_nested_result_of_a_worked_example():
     summary = results_of({"one": right_on(20, 10, 10), "two": right_on(10, 14, 14)}, FOLDS).summary()
     assert summary["best"] == "one"
     assert summary["nested"]["classifiers"] == ["two", "one", "one"]
@@ -74,7 +74,7 @@ def test_a_runs_nested_figure_of_a_worked_example():
     assert results_of({"one": right_on(20, 10, 10)}, FOLDS[:1]).summary()["nested"] is None
 
 
-def test_on_noise_a_runs_nested_figure_is_chance_and_that_of_its_best_is_not():
+def test_on_noise_a_runs_nested_result_is_chance_and_that_of_its_best_is_not():
     rng, old, new = np.random.default_rng(0), [], []
     for _ in range(150):
         summary = results_of({name: rng.random(IMAGES) < 0.5 for name in "pqrs"}, FOLDS).summary()
@@ -84,7 +84,7 @@ def test_on_noise_a_runs_nested_figure_is_chance_and_that_of_its_best_is_not():
 
 
 @pytest.mark.parametrize("design", ["folds", "repeats", "swept seed", "a split each"])
-def test_on_noise_the_quoted_figure_is_chance_and_the_winners_is_not(trial, design, monkeypatch):
+def test_on_noise_the_quoted_result_is_chance_and_the_winners_is_not(trial, design, monkeypatch):
     monkeypatch.setattr("bovw.results.statistics._FLIPS", 1)  # Standings play no part.
     rng, old, new = np.random.default_rng(0), [], []
     for _ in range(50):
@@ -103,11 +103,11 @@ def test_on_noise_the_quoted_figure_is_chance_and_the_winners_is_not(trial, desi
         board = rank(trials)
         assert board.quote.kind == "nested"
         old.append(board.rows[0].mean("mean_class_accuracy"))
-        new.append(board.quote.figures["mean_class_accuracy"])
+        new.append(board.quote.metrics["mean_class_accuracy"])
     assert abs(np.mean(new) - 0.5) < 3 * sem(new) < np.mean(old) - 0.5
 
 
-def test_the_nested_figure_is_in_every_file(trial, tmp_path):
+def test_the_nested_result_is_in_every_file(trial, tmp_path):
     board = rank(
         [trial({"svm": right_on(10, 14, 14)}, FOLDS, k=1), trial({"svm": right_on(20, 10, 10)}, FOLDS, k=2)]
     )
@@ -127,7 +127,10 @@ def test_the_nested_figure_is_in_every_file(trial, tmp_path):
         ("", ""),
     ]
     for text in (board.text(), (tmp_path / "report.html").read_text(encoding="utf-8")):
-        assert "Quote the nested figure: 50.0% mean class accuracy (95% interval 37.7 to 62.3)" in text
+        assert (
+            "Quote the nested cross-validation result: 50.0% balanced accuracy (95% interval 37.7 to 62.3)"
+            in text
+        )
         assert "#1 in 2, #2 in 1" in text
 
 
@@ -135,7 +138,7 @@ def test_a_tie_within_a_split_is_not_settled_by_the_other_splits(trial):
     board = rank(
         [trial({"svm": right_on(0, 10, 10)}, FOLDS, k=1), trial({"svm": right_on(20, 10, 10)}, FOLDS, k=2)]
     )
-    assert board.quote.figures["accuracy"] == pytest.approx(20 / 60)
+    assert board.quote.metrics["accuracy"] == pytest.approx(20 / 60)
 
 
 def test_one_shared_split_quotes_the_mean_of_the_winners_seeds(trial):
@@ -143,28 +146,28 @@ def test_one_shared_split_quotes_the_mean_of_the_winners_seeds(trial):
     board = rank(
         trial({"svm": right_on(*own)}, FOLDS[:1], k=k, seed=seed) for (k, seed), own in counts.items()
     )
-    assert "Quote the winner's test figure: 50.0%" in board.text()
+    assert "Quote the winner's test result: 50.0%" in board.text()
     assert "mean of 2 seeds" in board.text()
 
 
 def test_rows_with_other_splits_count_only_if_they_saw_the_winners_test_images(trial):
     winner = trial({"svm": right_on(16, 20, 20)}, FOLDS[:1], k=1)
     same_images = rank([winner, trial({"svm": right_on(10, 8, 10)}, FOLDS[1:2], k=2)])
-    assert same_images.quote.figures["accuracy"] == pytest.approx(0.6)
+    assert same_images.quote.metrics["accuracy"] == pytest.approx(0.6)
     assert "80.0% on those of #1; 40.0% on those of #2" in same_images.text()
     elsewhere = trial({"svm": right_on(10, 8, 10)}, FOLDS[1:2], audit_of("x"), digest="e", dataset="x", k=2)
     other_images = rank([winner, elsewhere])
-    assert (other_images.quote.kind, other_images.quote.figures["accuracy"]) == ("test", 0.8)
+    assert (other_images.quote.kind, other_images.quote.metrics["accuracy"]) == ("test", 0.8)
     assert other_images.rows[1].standing == "behind"
 
 
-def test_the_given_test_part_keeps_its_figure_unless_a_rival_pooled_it(trial):
-    figures = {
+def test_the_given_test_part_keeps_its_result_unless_a_rival_pooled_it(trial):
+    metrics = {
         "accuracy": 0.7,
         "mean_class_accuracy": 0.68,
         "intervals": {"mean_class_accuracy": [0.6, 0.75]},
     }
-    given = {"given_test": {"images": 1234, "classifiers": {"nb": {}, "svm": figures}}}
+    given = {"given_test": {"images": 1234, "classifiers": {"nb": {}, "svm": metrics}}}
     winner = trial({"nb": right_on(4, 4, 4), "svm": right_on(18, 18, 18)}, FOLDS, extra=given, k=1)
     assert "on the 1,234 images of the given test part: 68.0%" in rank([winner]).text()
     pooled = rank([winner, trial({"svm": right_on(10, 10, 10)}, FOLDS, k=2)])
@@ -177,7 +180,7 @@ def test_runs_on_another_state_of_the_data_are_neither_ranked_nor_pooled(trial):
     after = [trial({"svm": right_on(10, 10, 10)}, FOLDS, k=k, seed=1) for k in (1, 2)]
     board = rank([*after, before])
     assert [row.standing for row in board.rows] == ["leader", "tied", "other data"]
-    assert board.quote.figures["accuracy"] == 0.5
+    assert board.quote.metrics["accuracy"] == 0.5
     assert "#3 saw other images or labels" in board.text()
 
 
@@ -189,10 +192,10 @@ def test_a_remark_of_some_rows_names_them(trial):
 
 def test_five_groups_are_named_as_too_few_and_are_no_tie(trial):
     audit, perfect, half = audit_of(group=6), ROWS >= 0, LABELS == 0
-    summary = results_of({"half": half, "perfect": perfect}, [ROWS[:30]], audit).summary()
-    assert "too few groups" in summary["comparisons"][0]["verdict"]
-    assert "5 independent groups" in summary["notes"][0]
-    assert results_of({"half": half}, FOLDS, audit).summary()["notes"] == []
+    results = results_of({"half": half, "perfect": perfect}, [ROWS[:30]], audit)
+    assert "too few groups" in results.summary()["comparisons"][0]["verdict"]
+    assert "5 independent groups" in results.notes()[0]
+    assert results_of({"half": half}, FOLDS, audit).notes() == []
     board = rank(
         [trial({"svm": perfect}, [ROWS[:30]], audit, k=1), trial({"svm": half}, [ROWS[:30]], audit, k=2)]
     )

@@ -42,7 +42,7 @@ class Page(HTMLParser):
 
 @pytest.fixture(scope="module")
 def odd_run(tmp_path_factory):
-    """Odd class names, a mislabelled image, a copy under two labels, a broken file and a stray one."""
+    """Odd class names, a mislabelled image, a duplicate under two labels, a broken file and a stray one."""
     root = tmp_path_factory.mktemp("odd")
     data = class_folders(root / "data", classes=4, split=True)
     (data / "test/class0/00.png").rename(data / "test/class1/astray.png")
@@ -54,7 +54,7 @@ def odd_run(tmp_path_factory):
     return small_run(root / "run", data / "labels.csv", report=True)
 
 
-def test_the_page_holds_the_figures_the_findings_and_the_record(odd_run):
+def test_the_page_holds_the_metrics_the_findings_and_the_record(odd_run):
     page, result = Page(odd_run), read_result(odd_run)
     svm = result["classifiers"]["svm"]
     expected = [
@@ -147,8 +147,8 @@ def test_many_classes_fit_in_five_megabytes(count, odd_run, tmp_path):
     result["classes"] = [f"class number {number}" for number in range(count)]
     confusion = np.random.default_rng(0).integers(0, 3, (count, count))
     confusion[-1, -2] = 777
-    for figures in result["classifiers"].values():
-        figures |= {"confusion": confusion.tolist(), "per_class": per_class(confusion, confusion.sum(axis=1))}
+    for metrics in result["classifiers"].values():
+        metrics |= {"confusion": confusion.tolist(), "per_class": per_class(confusion, confusion.sum(axis=1))}
     write_pictures(tmp_path, result)
     write_report(tmp_path, result, bovw.load(odd_run))
     text = (tmp_path / "report.html").read_text(encoding="utf-8")

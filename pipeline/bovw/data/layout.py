@@ -3,7 +3,7 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -163,15 +163,18 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
+def listed(names: Sequence[str], most: int = 10) -> str:
+    """List the first names, and count the rest."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def some(names: Iterable[str], most: int = 4) -> str:
-    """List the first of the distinct names, and count the rest."""
-    distinct = sorted(set(names))
-    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
-    return ", ".join(distinct[:most]) + more
+    """List the distinct names that sort first, and count the rest."""
+    return listed(sorted(set(names)), most)
 
 
 def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _check_pattern(pattern: str) -> None:

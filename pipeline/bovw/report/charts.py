@@ -1,9 +1,10 @@
-"""Where a leaderboard's figures lie on a chart. Positions are shares of the plot, from its lower left."""
+"""Where a leaderboard's accuracies lie on a chart. Positions are shares of the plot, from its lower left."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from bovw.results.leaderboard import SEEDS, Leaderboard, Row
 from bovw.results.tables import percent
 
 _SERIES = {"test": "mean_class_accuracy", "validation": "validation_accuracy"}
+_STEPS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 _MARGIN = 0.06
 # Ticks nearer than this would print over each other.
 _TICK_GAP = 0.11
@@ -18,8 +20,7 @@ _TICK_GAP = 0.11
 Ticks = list[tuple[float, str]]
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     x: float
     y: float
     spread: float
@@ -28,8 +29,7 @@ class Point:
     chosen: bool
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     title: str
     x_ticks: Ticks
     y_ticks: Ticks
@@ -38,95 +38,69 @@ class Chart:
     ordered: bool
 
 
-def charts(leaderboard: Leaderboard) -> list[Chart]:
+def charts(board: Leaderboard) -> list[Chart]:
     """One for each key that varies, and one for time."""
-    rows = [row for row in leaderboard.rows if row.error is None and not row.other_data]
-    keys = [key for key in leaderboard.keys if key not in SEEDS and len({row.value(key) for row in rows}) > 1]
-    titles = [", ".join(f"{key}={row.value(key)}" for key in leaderboard.keys) for row in rows]
+    rows = [row for row in board.rows if row.runs and not row.other_data]
     if len(rows) < 2:
         return []
+    keys, (low, span, y_ticks) = board.keys, _accuracy_axis(rows)
+
+    def chart(title: str, xs: list[float], chosen: list[bool], x_ticks: Ticks, ordered: bool) -> Chart:
+        series: dict[str, list[Point]] = {name: [] for name in _SERIES}
+        for (row, x, on_line), (name, metric) in product(zip(rows, xs, chosen, strict=True), _SERIES.items()):
+            if (mean := row.mean(metric)) is not None:
+                settings, spread = ", ".join(f"{key}={row.value(key)}" for key in keys), row.spread(metric)
+                tip = f"{settings}: {name} {percent(mean, spread)}"
+                series[name].append(Point(x, (mean - low) / span, (spread or 0) / span, tip, on_line))
+        return Chart(title, _thinned(x_ticks) if ordered else x_ticks, y_ticks, series, ordered)
+
     found = []
     for key in keys:
         values = [row.value(key) for row in rows]
-        given = dict.fromkeys(trial.values.get(key, "") for trial in leaderboard.trials)
-        ticks, ordered = _value_ticks([value for value in given if value in values])
-        places = {value: place for place, value in ticks}
-        # Rows come best first, so the first with a value is the best that it allows.
-        chosen = [value not in values[:index] for index, value in enumerate(values)]
-        xs = [places[value] for value in values]
-        found.append(_chart(key, rows, titles, xs, chosen, _thinned(ticks) if ordered else ticks, ordered))
+        if key not in SEEDS and len(set(values)) > 1:
+            given = dict.fromkeys(trial.values.get(key, "") for trial in board.trials)
+            ticks, ordered = _value_ticks([value for value in given if value in values])
+            places = {value: place for place, value in ticks}
+            # Rows come best first, so the first with a value is the best that it allows.
+            chosen = [value not in values[:index] for index, value in enumerate(values)]
+            found.append(chart(key, [places[value] for value in values], chosen, ticks, ordered))
     seconds = [max(row.mean("seconds") or 0, 0.01) for row in rows]
-    scale = _scale(seconds)
     fastest = [own < min(seconds[:index], default=math.inf) for index, own in enumerate(seconds)]
-    ticks = _thinned([(scale(own), f"{float(f'{own:.2g}'):g}") for own in sorted(seconds)])
-    return [*found, _chart("time in seconds", rows, titles, list(map(scale, seconds)), fastest, ticks, True)]
+    xs = _placed(seconds)
+    ticks = sorted((x, f"{float(f'{own:.2g}'):g}") for x, own in zip(xs, seconds, strict=True))
+    return [*found, chart("time in seconds", xs, fastest, ticks, ordered=True)]
 
 
-def _chart(
-    name: str,
-    rows: Sequence[Row],
-    titles: list[str],
-    xs: list[float],
-    chosen: list[bool],
-    ticks: Ticks,
-    ordered: bool,
-) -> Chart:
-    figures = {
-        series: [(row.mean(figure), row.spread(figure)) for row in rows] for series, figure in _SERIES.items()
-    }
-    ends = [
-        mean + side * (spread or 0)
-        for own in figures.values()
-        for mean, spread in own
-        if mean is not None
-        for side in (-1, 1)
-    ]
-    step = next(
-        step for step in (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if max(ends) - min(ends) <= 4 * step
-    )
+def _accuracy_axis(rows: Sequence[Row]) -> tuple[float, float, Ticks]:
+    """Return the start, length and ticks of an axis in round steps that holds every mean and its spread."""
+    ends = []
+    for row, metric in product(rows, _SERIES.values()):
+        if (mean := row.mean(metric)) is not None:
+            spread = row.spread(metric) or 0
+            ends += [mean - spread, mean + spread]
+    step = next(step for step in _STEPS if max(ends) - min(ends) <= 4 * step)
     last = max(math.ceil(max(ends) / step), 1)
     first = min(math.floor(min(ends) / step), last - 1)
-    low, span = first * step, (last - first) * step
-    points = {
-        series: [
-            Point(
-                x,
-                (mean - low) / span,
-                (spread or 0) / span,
-                f"{title}: {series} {percent(mean, spread)}",
-                on_line,
-            )
-            for (mean, spread), x, title, on_line in zip(own, xs, titles, chosen, strict=True)
-            if mean is not None
-        ]
-        for series, own in figures.items()
-    }
-    y_ticks = [
-        ((index - first) / (last - first), f"{index * step * 100:g}%") for index in range(first, last + 1)
-    ]
-    return Chart(name, ticks, y_ticks, points, ordered)
+    ticks = [((tick - first) / (last - first), f"{tick * step * 100:g}%") for tick in range(first, last + 1)]
+    return first * step, (last - first) * step, ticks
 
 
 def _value_ticks(values: list[str]) -> tuple[Ticks, bool]:
     """Numbers lie on a scale. Other values are spaced evenly, in the order given."""
-    try:
-        numbers = [float(value) for value in values]
-    except ValueError:
-        numbers = [math.nan]
-    if not np.isfinite(numbers).all():
-        return [((index + 0.5) / len(values), value) for index, value in enumerate(values)], False
-    return sorted(zip(map(_scale(numbers), numbers), values, strict=True)), True
+    with suppress(ValueError):
+        numbers = list(map(float, values))
+        if np.isfinite(numbers).all():
+            return sorted(zip(_placed(numbers), values, strict=True)), True
+    return [((index + 0.5) / len(values), value) for index, value in enumerate(values)], False
 
 
-def _scale(numbers: Sequence[float]) -> Callable[[float], float]:
-    """Linear or logarithmic, whichever leaves the smaller largest gap."""
-
-    def scale_by(warp: Callable[[float], float]) -> Callable[[float], float]:
-        low, span = warp(min(numbers)), warp(max(numbers)) - warp(min(numbers))
-        return lambda number: _MARGIN + (1 - 2 * _MARGIN) * (warp(number) - low) / span if span else 0.5
-
-    scales = [scale_by(warp) for warp in ((float, math.log) if min(numbers) > 0 else (float,))]
-    return min(scales, key=lambda scale: max(b - a for a, b in pairwise(sorted(map(scale, numbers)))))
+def _placed(numbers: list[float]) -> list[float]:
+    """Place numbers on a linear or a logarithmic scale, whichever leaves the smaller largest gap."""
+    if min(numbers) == max(numbers):
+        return [0.5] * len(numbers)
+    scales = [np.array(numbers), np.log(numbers)] if min(numbers) > 0 else [np.array(numbers)]
+    placed = [np.interp(own, (own.min(), own.max()), (_MARGIN, 1 - _MARGIN)) for own in scales]
+    return list(min(placed, key=lambda xs: np.diff(np.sort(xs)).max()))
 
 
 def _thinned(ticks: Ticks) -> Ticks:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import jinja2
 from PIL import Image
 
 from bovw.files import write_text
@@ -14,8 +15,6 @@ from bovw.results.tables import percent
 
 
 def write_page(path: Path, template: str, **context: Any) -> None:
-    import jinja2
-
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

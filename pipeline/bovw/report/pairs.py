@@ -1,4 +1,4 @@
-"""Copies and related pictures side by side, in a run's report and on the audit's own page."""
+"""Duplicates and near-duplicates side by side, in a run's report and on the audit's own page."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,7 +21,7 @@ class Pair(NamedTuple):
     names: list[str]
     #: None where a file cannot be read any more.
     pictures: list[Image.Image | None]
-    #: The set of copies or the family that it stands for, as the audit describes it.
+    #: The set of duplicates or the family that it stands for, as the audit describes it.
     found: Mapping[str, Any]
 
 

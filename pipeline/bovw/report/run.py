@@ -20,15 +20,10 @@ _SHADES = 8
 
 def write_pictures(folder: Path, result: dict[str, Any]) -> None:
     """Draw each classifier's confusion matrix, if there were test images."""
-    pictures = [
-        (
-            folder / f"confusion_{name}.png",
-            f"{name}: {percent(figures['mean_class_accuracy'])} mean class accuracy",
-            np.array(figures["confusion"]),
-        )
-        for name, figures in result["classifiers"].items()
-        if "confusion" in figures
-    ]
+    pictures = []
+    for name, counts in _matrices(result).items():
+        title = f"{name}: {percent(result['classifiers'][name]['mean_class_accuracy'])} balanced accuracy"
+        pictures.append((folder / f"confusion_{name}.png", title, counts))
     if pictures:
         write_confusions(result["classes"], pictures)
 
@@ -47,14 +42,18 @@ def write_report(folder: Path, result: dict[str, Any], model: Model) -> None:
         best=best,
         config=config,
         confusions={
-            name: _confusion(result["classes"], np.array(figures["confusion"]))
-            for name, figures in result["classifiers"].items()
-            if "confusion" in figures
+            name: _confusion(result["classes"], counts) for name, counts in _matrices(result).items()
         },
         mistakes=list(zip(mistakes, thumbnails(paths, pixels), strict=True)),
         pairs=shown_pairs(root, data, pixels),
         words=telling_words(model, [root / name for name in data["examples"]]),
     )
+
+
+def _matrices(result: dict[str, Any]) -> dict[str, np.ndarray]:
+    return {
+        name: np.array(own["confusion"]) for name, own in result["classifiers"].items() if "confusion" in own
+    }
 
 
 def _confusion(classes: list[str], counts: np.ndarray) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -46,8 +45,7 @@ class _Assigned(NamedTuple):
     scales: np.ndarray
 
 
-@dataclass(frozen=True)
-class _Example:
+class _Example(NamedTuple):
     picture: Picture
     codes: list[np.ndarray]
     assigned: dict[str, _Assigned]
@@ -100,9 +98,8 @@ def _assign(channel: Channel, described: Described, code: np.ndarray) -> _Assign
     rows = channel.rows(described)
     words = code[:, 2] if type(channel.encoder) is Histogram else channel.codebook.nearest(rows)
     gaps = rows - channel.codebook.means[words]
-    return _Assigned(
-        words, np.einsum("ij,ij->i", gaps, gaps), described.places, described.scales / described.side
-    )
+    distances = np.einsum("ij,ij->i", gaps, gaps)
+    return _Assigned(words, distances, described.places, described.scales / described.side)
 
 
 def _strongest(channels: dict[str, AnyChannel], evidence: np.ndarray) -> list[tuple[str, int]]:
@@ -134,23 +131,16 @@ def _shown(
 
 def _patches(describer: Describer, word: int, *groups: Sequence[_Example]) -> list[Image.Image]:
     """Cut the patch nearest to the word from each image, and keep the nearest of the earliest groups."""
-    nearest = []
-    for order, group in enumerate(groups):
+    found = []
+    for group in groups:
+        nearest = []
         for example in group:
-            assigned = example.assigned[describer.name]
-            if len(rows := np.flatnonzero(assigned.words == word)):
-                row = rows[assigned.distances[rows].argmin()]
-                nearest.append(
-                    (
-                        order,
-                        assigned.distances[row],
-                        example.picture,
-                        assigned.places[row],
-                        assigned.scales[row],
-                    )
-                )
-    nearest.sort(key=lambda found: found[:2])
-    return [_cut(describer.view(picture), place, scale) for *_, picture, place, scale in nearest[:_PATCHES]]
+            words, distances, places, scales = example.assigned[describer.name]
+            if len(rows := np.flatnonzero(words == word)):
+                row = rows[distances[rows].argmin()]
+                nearest.append((distances[row], example.picture, places[row], scales[row]))
+        found += sorted(nearest, key=lambda patch: patch[0])
+    return [_cut(describer.view(picture), place, scale) for _, picture, place, scale in found[:_PATCHES]]
 
 
 def _cut(picture: Picture, place: np.ndarray, scale: float) -> Image.Image:

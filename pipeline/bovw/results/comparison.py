@@ -7,6 +7,7 @@ from typing import Any
 
 from bovw.results.leaderboard import Leaderboard, Trial
 from bovw.results.stored import decisive, read_record, read_result, read_sides
+from bovw.specs import label
 
 # Stages stand in these sections by name, and the names are a setting too.
 _NAMED_STAGES = ("features", "classifiers")
@@ -41,11 +42,11 @@ def unlike_tests(leaderboard: Leaderboard) -> list[str]:
     tested = [
         frozenset(side for trial in row.trials for side in read_sides(trial.folder, "test"))
         for row in leaderboard.rows
-        if row.error is None
+        if row.runs
     ]
     if others := [f"#{place}" for place, own in enumerate(tested, 1) if own != tested[0]]:
         return [
-            f"The test images of {', '.join(others)} differ from those of #1, so their figures cannot be "
+            f"The test images of {', '.join(others)} differ from those of #1, so their results cannot be "
             "compared directly. evaluation.splits=RUN/splits.json gives runs the same images."
         ]
     return []
@@ -80,6 +81,4 @@ def _text(value: Any) -> str:
     if isinstance(value, Mapping):
         settings = ",".join(f"{key}={_text(item)}" for key, item in value.items() if key != "kind")
         return f"{value.get('kind')}:{settings}".rstrip(":")
-    if value is None or isinstance(value, bool):
-        return {None: "null", True: "true", False: "false"}[value]
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return str(value).removesuffix(".0") if isinstance(value, float) else label(value)

@@ -1,7 +1,7 @@
-"""Scores to a run's figures and tables. docs/formats.md describes the files."""
+"""Scores to a run's metrics and tables. docs/formats.md describes the files."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -10,18 +10,12 @@ from typing import Any
 import numpy as np
 
 from bovw.data.audit import Audit
+from bovw.data.layout import counted
 from bovw.files import write_csv
 from bovw.learning.classifiers.calibration import probabilities
 from bovw.model.undescribed import undescribed_notes
-from bovw.results.statistics import (
-    Sample,
-    best_classifier,
-    calibration_error,
-    confusion_matrix,
-    independent_groups,
-    per_class,
-    verdict,
-)
+from bovw.results import statistics
+from bovw.results.statistics import Sample
 from bovw.results.stored import RESULT_FORMAT, read_predictions
 
 _MISTAKES = 24
@@ -46,12 +40,13 @@ class Outcome:
     seconds: float
 
     @property
-    def test_predictions(self) -> np.ndarray:
-        return np.where(np.isnan(self.test_scores[:, 0]), _NO_ANSWER, self.test_scores.argmax(axis=1))
+    def validation(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.validation_rows, self.validation_predictions
 
     @property
-    def test_confidences(self) -> np.ndarray:
-        return np.nan_to_num(probabilities(self.test_scores, self.inverse_temperature).max(axis=1))
+    def test(self) -> tuple[np.ndarray, np.ndarray]:
+        answers = np.where(np.isnan(self.test_scores[:, 0]), _NO_ANSWER, self.test_scores.argmax(axis=1))
+        return self.test_rows, answers
 
 
 @dataclass(frozen=True)
@@ -68,25 +63,23 @@ class Predictions:
 
     def write(self, path: Path) -> None:
         """Write a row for each prediction. The last column is its split, if there are several."""
-        header, rows = ["path", "label", *self.answers, "split"], self._rows(*self.answers)
-        width = len(header) if self.sample.splits.any() else len(header) - 1
-        write_csv(path, header[:width], ((*row[1:], row[0])[:width] for row in rows))
+        header = ["path", "label", *self.answers]
+        if self.sample.splits.any():
+            header.append("split")
+        write_csv(
+            path, header, ((*cells, split)[: len(header)] for split, *cells in self._rows(*self.answers))
+        )
 
     def stand_in(self, path: Path) -> bool:
         """Say whether the file that `write` wrote holds these very answers."""
-        return all(
-            sorted(read_predictions(path, name))
-            == sorted((str(row[0]), *row[1:]) for row in self._rows(name))
-            for name in self.answers
-        )
+        return all(sorted(read_predictions(path, name)) == sorted(self._rows(name)) for name in self.answers)
 
-    def _rows(self, *classifiers: str) -> list[tuple[Any, ...]]:
+    def _rows(self, *classifiers: str) -> list[tuple[str, ...]]:
         """The split, path, label and answers of each prediction."""
         named = np.array([*self.classes, ""], object)
-        columns = [
-            named[numbers] for numbers in (self.sample.labels, *(self.answers[name] for name in classifiers))
-        ]
-        return sorted(zip(self.sample.splits.tolist(), self.names, *columns, strict=True))
+        columns = named[[self.sample.labels, *(self.answers[name] for name in classifiers)]]
+        rows = sorted(zip(self.sample.splits.tolist(), self.names, *columns, strict=True))
+        return [(str(split), *cells) for split, *cells in rows]
 
 
 class Results:
@@ -97,17 +90,18 @@ class Results:
         known = {name for outcomes in splits for outcome in outcomes.values() for name in outcome.classes}
         self.classes = sorted(known | {item.label for item in audit.items})
         self._numbers = {name: number for number, name in enumerate(self.classes)}
-        self.validation = self._predictions("validation_rows", "validation_predictions")
-        self.test = self._predictions("test_rows", "test_predictions")
+        self.validation = self._predictions(lambda outcome: outcome.validation)
+        self.test = self._predictions(lambda outcome: outcome.test)
 
     def summary(self) -> dict[str, Any]:
-        figures = {name: self._figures(name) for name in self.splits[0]}
+        metrics = {name: self._metrics(name) for name in self.splits[0]}
+        validation = {name: own["validation_accuracy"] for name, own in metrics.items()}
         return {
             "format": RESULT_FORMAT,
-            "best": best_classifier({name: own["validation_accuracy"] for name, own in figures.items()}),
-            "classifiers": figures,
-            "nested": self._nested(figures),
-            "comparisons": [self._comparison(*pair) for pair in combinations(figures, 2) if self.test.names],
+            "best": statistics.best_classifier(validation),
+            "classifiers": metrics,
+            "nested": self._nested(metrics) if len(self.splits) > 1 and self.test.names else None,
+            "comparisons": [self._comparison(*pair) for pair in combinations(metrics, 2) if self.test.names],
             "classes": self.classes,
         }
 
@@ -118,24 +112,8 @@ class Results:
         answers = [max(sorted(counts), key=counts.__getitem__) for counts in map(Counter, training_labels)]
         sample = self.test.sample
         right = np.array([self._numbers[answer] for answer in answers])[sample.splits] == sample.labels
-        return {"label": answers[0], **_accuracies(sample, right)}
-
-    def _nested(self, figures: Mapping[str, Any]) -> dict[str, Any] | None:
-        """Each split tests the classifier that its own validation chose.
-
-        `best` is chosen over all splits, and one split's test images are another's validation images.
-        """
-        if len(self.splits) == 1 or not self.test.names:
-            return None
-        chosen = [
-            best_classifier(
-                {name: own["splits"][split]["validation_accuracy"] for name, own in figures.items()}
-            )
-            for split in range(len(self.splits))
-        ]
-        sample, right = self.test.sample, {name: self.test.right(name) for name in figures}
-        own = [right[name][sample.splits == split] for split, name in enumerate(chosen)]
-        return {"classifiers": chosen, **sample.metrics(np.concatenate(own))}
+        plain, balanced = sample.mean(right, by_class=False), sample.mean(right, by_class=True)
+        return {"label": answers[0], "accuracy": plain, "mean_class_accuracy": balanced}
 
     def notes(self) -> list[str]:
         """What stands beside the metrics."""
@@ -143,8 +121,8 @@ class Results:
         notes = undescribed_notes([self.test.names[row] for row in np.flatnonzero(answers == _NO_ANSWER)])
         if self.test.names and (count := self.test.sample.too_few_groups):
             notes.append(
-                f"The test images amount to {independent_groups(count)}: too few groups for a sure interval "
-                "or verdict. Test on more groups; more images of the same ones will not help."
+                f"The test images amount to {counted(count, 'independent group')}: too few groups for a sure "
+                "interval or verdict. Test on more groups; more images of the same ones will not help."
             )
         for name in self.splits[0]:
             if any(split[name].facts.get("converged") is False for split in self.splits):
@@ -154,101 +132,95 @@ class Results:
                 )
         return notes
 
-    def _predictions(self, rows_field: str, answers_field: str) -> Predictions:
-        by_split = [getattr(next(iter(outcomes.values())), rows_field) for outcomes in self.splits]
+    def _predictions(self, side: Callable[[Outcome], tuple[np.ndarray, np.ndarray]]) -> Predictions:
+        """`side` gives the rows and the answers of an outcome's validation or test images."""
+        by_split = [side(next(iter(outcomes.values())))[0] for outcomes in self.splits]
         rows = np.concatenate(by_split)
         items = [self.audit.items[row] for row in rows.tolist()]
-        sample = Sample(
-            np.array([self._numbers[item.label] for item in items], np.intp),
-            self.audit.groups[rows],
-            np.repeat(np.arange(len(by_split)), list(map(len, by_split))),
-        )
-        answers = {
-            name: np.concatenate(
-                [self._renumbered(split[name])[getattr(split[name], answers_field)] for split in self.splits]
-            )
-            for name in self.splits[0]
-        }
+        labels = np.array([self._numbers[item.label] for item in items], np.intp)
+        splits = np.repeat(np.arange(len(by_split)), list(map(len, by_split)))
+        answers = {name: self._joined(name, lambda outcome: side(outcome)[1]) for name in self.splits[0]}
+        sample = Sample(labels, self.audit.groups[rows], splits)
         return Predictions(self.classes, [item.name for item in items], sample, answers)
 
-    def _renumbered(self, outcome: Outcome) -> np.ndarray:
-        return np.array([*(self._numbers[name] for name in outcome.classes), _NO_ANSWER])
+    def _joined(self, name: str, answers: Callable[[Outcome], np.ndarray]) -> np.ndarray:
+        """Join a classifier's answers over the splits, numbered as in `classes`: a split may lack a class."""
+        parts = []
+        for outcomes in self.splits:
+            numbers = np.array([*(self._numbers[label] for label in outcomes[name].classes), _NO_ANSWER])
+            parts.append(numbers[answers(outcomes[name])])
+        return np.concatenate(parts)
 
-    def _figures(self, name: str) -> dict[str, Any]:
+    def _metrics(self, name: str) -> dict[str, Any]:
         outcomes = [split[name] for split in self.splits]
-        by_split: list[dict[str, Any]] = [
-            self._split_figures(name, index) | {"fit": outcome.facts}
-            for index, outcome in enumerate(outcomes)
-        ]
-        figures: dict[str, Any] = {
-            "seconds": sum(outcome.seconds for outcome in outcomes),
+        metrics: dict[str, Any] = {
+            "seconds": sum(own.seconds for own in outcomes),
             "spread": {},
             "intervals": {},
         }
-        for key in ("accuracy", "mean_class_accuracy", "validation_accuracy"):
-            values = [split[key] for split in by_split if split[key] is not None]
-            figures[key] = float(np.mean(values)) if values else None
-            figures["spread"][key] = float(np.std(values, ddof=1)) if len(values) > 1 else None
-        if self.validation.names:
-            figures["intervals"]["validation_accuracy"] = self.validation.sample.interval(
-                self.validation.right(name), True
-            )
+        by_split = {}
+        for key, predictions, by_class in (
+            ("accuracy", self.test, False),
+            ("mean_class_accuracy", self.test, True),
+            ("validation_accuracy", self.validation, True),
+        ):
+            by_split[key] = predictions.sample.by_split(predictions.right(name), by_class)
+            values = list(by_split[key].values())
+            metrics[key] = float(np.mean(values)) if values else None
+            metrics["spread"][key] = statistics.spread(values)
+            if values:
+                metrics["intervals"][key] = predictions.sample.interval(predictions.right(name), by_class)
         if self.test.names:
-            for key, by_class in (("accuracy", False), ("mean_class_accuracy", True)):
-                figures["intervals"][key] = self.test.sample.interval(self.test.right(name), by_class)
-            figures |= self._test_details(name, outcomes)
-        return figures | {"splits": by_split}
-
-    def _split_figures(self, name: str, split: int) -> dict[str, Any]:
-        def on(predictions: Predictions) -> dict[str, float]:
-            own, sample = predictions.sample.splits == split, predictions.sample
-            part = Sample(sample.labels[own], sample.groups[own], sample.splits[own])
-            return _accuracies(part, predictions.right(name)[own]) if own.any() else {}
-
-        test = on(self.test)
-        return {
-            "accuracy": test.get("accuracy"),
-            "mean_class_accuracy": test.get("mean_class_accuracy"),
-            "validation_accuracy": on(self.validation).get("mean_class_accuracy"),
-        }
+            metrics |= self._test_details(name, outcomes)
+        metrics["splits"] = [
+            {key: values.get(split) for key, values in by_split.items()} | {"fit": outcome.facts}
+            for split, outcome in enumerate(outcomes)
+        ]
+        return metrics
 
     def _test_details(self, name: str, outcomes: Sequence[Outcome]) -> dict[str, Any]:
-        test, right = self.test, self.test.right(name)
-        labels, answers = test.sample.labels, test.answers[name]
-        confidences = np.concatenate([outcome.test_confidences for outcome in outcomes])
-        top = [
-            self._renumbered(outcome)[np.argsort(-outcome.test_scores, kind="stable")[:, :_TOP]]
-            for outcome in outcomes
-        ]
-        in_top = [
-            (own == labels[test.sample.splits == split, None]).any(axis=1) for split, own in enumerate(top)
-        ]
+        labels, answers, right = self.test.sample.labels, self.test.answers[name], self.test.right(name)
         answered = answers != _NO_ANSWER
-        confusion = confusion_matrix(labels[answered], answers[answered], len(self.classes))
+        chances = (probabilities(own.test_scores, own.inverse_temperature) for own in outcomes)
+        confidences = np.nan_to_num(np.concatenate([own.max(axis=1) for own in chances]))
+        in_top = (self._joined(name, _top_classes) == labels[:, None]).any(axis=1)
+        confusion = statistics.confusion_matrix(labels[answered], answers[answered], len(self.classes))
         mistakes: dict[str, dict[str, Any]] = {}
         for row in sorted(np.flatnonzero(answered & ~right).tolist(), key=lambda row: -confidences[row]):
-            if len(mistakes) < _MISTAKES:
-                said = {"label": self.classes[labels[row]], "predicted": self.classes[answers[row]]}
-                mistakes.setdefault(
-                    test.names[row], {"path": test.names[row], **said, "confidence": float(confidences[row])}
-                )
+            path, label, answer = self.test.names[row], self.classes[labels[row]], self.classes[answers[row]]
+            mistake = {
+                "path": path,
+                "label": label,
+                "predicted": answer,
+                "confidence": float(confidences[row]),
+            }
+            mistakes.setdefault(path, mistake)
         return {
-            "top5_accuracy": test.sample.mean(np.concatenate(in_top) & answered, by_class=False),
-            "calibration_error": calibration_error(confidences, right),
-            "per_class": per_class(confusion, np.bincount(labels, minlength=len(self.classes))),
+            "top5_accuracy": self.test.sample.mean(in_top & answered, by_class=False),
+            "calibration_error": statistics.calibration_error(confidences, right),
+            "per_class": statistics.per_class(confusion, np.bincount(labels, minlength=len(self.classes))),
             "confusion": confusion.tolist(),
-            "mistakes": list(mistakes.values()),
+            "mistakes": list(mistakes.values())[:_MISTAKES],
         }
+
+    def _nested(self, metrics: Mapping[str, Any]) -> dict[str, Any]:
+        """Nested cross-validation: each split tests the classifier that its own validation chose.
+
+        `best` is chosen over all splits, and one split's test images are another's validation images.
+        """
+        chosen = statistics.best_by_split({name: own["splits"] for name, own in metrics.items()})
+        sample = self.test.sample
+        right = [self.test.right(name)[sample.splits == split] for split, name in enumerate(chosen)]
+        return {"classifiers": chosen, **sample.metrics(np.concatenate(right))}
 
     def _comparison(self, first: str, second: str) -> dict[str, Any]:
         sample, one, other = self.test.sample, self.test.right(first), self.test.right(second)
-        difference, p_value = sample.mean(one, True) - sample.mean(other, True), sample.p_value(one, other)
-        figures = {"first": first, "second": second, "difference": difference, "p_value": p_value}
-        return figures | {"verdict": verdict(first, second, difference, p_value, sample.too_few_groups)}
+        gap, p_value = sample.mean(one, True) - sample.mean(other, True), sample.p_value(one, other)
+        verdict = statistics.verdict(first, second, gap, p_value, sample.too_few_groups)
+        return {"first": first, "second": second, "difference": gap, "p_value": p_value, "verdict": verdict}
 
 
-def _accuracies(sample: Sample, right: np.ndarray) -> dict[str, float]:
-    return {
-        "accuracy": sample.mean(right, by_class=False),
-        "mean_class_accuracy": sample.mean(right, by_class=True),
-    }
+def _top_classes(outcome: Outcome) -> np.ndarray:
+    """Each test image's best classes. Where there are too few, `_NO_ANSWER` fills the row."""
+    top = np.argsort(-outcome.test_scores, kind="stable")[:, :_TOP]
+    return np.pad(top, ((0, 0), (0, _TOP - top.shape[1])), constant_values=_NO_ANSWER)

@@ -1,29 +1,27 @@
-"""The figure to quote for a leaderboard's winner: one in which no image counts that helped to choose.
+"""The result to quote for a leaderboard's winner: one in which no image counts that helped to choose.
 
 Where there are several splits, the test images of one are validation images of another. So each split chooses
-a row and a classifier on its own validation, and tests that choice: nested cross-validation. With one split,
-that is the winner's test figure.
+a row and a classifier on its own validation, and tests that choice: nested cross-validation (Varma and Simon,
+2006; Cawley and Talbot, 2010). With one split, that is the winner's test result.
 """
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bovw.results.statistics import Sample, best_classifier
+from bovw.data.layout import listed
+from bovw.results.statistics import BySplit, Sample, best_by_split
 from bovw.results.stored import read_groups, read_predictions, read_sides
+from bovw.results.summary import described
 from bovw.results.tables import percent
 
-_NAMED = 10
 
-
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """One split of one run, with the classifier that is best on that split's validation images."""
 
     #: Its row's place on the leaderboard, from 1.
@@ -35,103 +33,74 @@ class Entry:
     test: float
 
 
-@dataclass(frozen=True)
-class Contest:
-    """The entries that share their test images, by row. A row has one for each of its seeds."""
-
-    rows: dict[int, list[Entry]]
-
-    @property
-    def chosen(self) -> list[Entry]:
-        """Of equal rows the one given first wins. Their places must not decide: other splits set those."""
-        return max(self.rows.values(), key=lambda row: statistics.mean(entry.validation for entry in row))
+#: The entries that share their test images, by their row's place. A row has one for each of its seeds.
+Contest = dict[int, list[Entry]]
 
 
-@dataclass(frozen=True)
 class Quote:
-    contests: list[Contest]
-    #: Both accuracies, with their `spread` and `intervals`.
-    figures: dict[str, Any]
-
-    @property
-    def kind(self) -> str:
-        return "nested" if len(self.contests) > 1 else "test"
+    def __init__(self, contests: list[Contest]) -> None:
+        self._contests = contests
+        self.kind = "nested" if len(contests) > 1 else "test"
+        self.choices = [entry for contest in contests for entry in _chosen(contest)]
+        #: Both accuracies, with their `spread` and `intervals`.
+        self.metrics = _test_metrics(self.choices)
 
     def sentences(self) -> list[str]:
         if self.kind == "test":
-            seeds = len(self.contests[0].chosen)
-            pooled = f", as the mean of {seeds} seeds" if seeds > 1 else ""
-            return [f"Quote the winner's test figure: {described(self.figures)}{pooled}."]
-        wins = Counter(contest.chosen[0].place for contest in self.contests).most_common()
-        chosen = listed([f"#{place} in {count}" for place, count in wins])
-        return [
-            f"Quote the nested figure: {described(self.figures)}.",
-            f"Each of {len(self.contests)} splits chose a row and a classifier on its own validation images, "
-            f"and tested that choice ({chosen}).",
+            pooled = f", as the mean of {len(self.choices)} seeds" if len(self.choices) > 1 else ""
+            return [f"Quote the winner's test result: {described(self.metrics)}{pooled}."]
+        wins = Counter(_chosen(contest)[0].place for contest in self._contests).most_common()
+        lines = [
+            f"Quote the nested cross-validation result: {described(self.metrics)}.",
+            f"Each of {len(self._contests)} splits chose a row and a classifier on its own validation "
+            f"images, and tested that choice ({listed([f'#{place} in {count}' for place, count in wins])}).",
             "Do not quote the winner's test column: those images helped to choose it, in other splits.",
-            *self._parts(),
         ]
-
-    def _parts(self) -> Iterator[str]:
-        parts: defaultdict[tuple[int, ...], list[float]] = defaultdict(list)
-        for contest in self.contests:
-            parts[tuple(sorted(contest.rows))] += [entry.test for entry in contest.chosen]
-        if len(parts) > 1:
-            each = [
+        tests_by_rows: defaultdict[tuple[int, ...], list[float]] = defaultdict(list)
+        for contest in self._contests:
+            tests_by_rows[tuple(sorted(contest))] += [entry.test for entry in _chosen(contest)]
+        if len(tests_by_rows) > 1:
+            parts = "; ".join(
                 f"{percent(statistics.mean(tests))} on those of {listed([f'#{place}' for place in places])}"
-                for places, tests in sorted(parts.items())
-            ]
-            yield f"The rows do not all share their splits, so that figure is a mean of: {'; '.join(each)}."
+                for places, tests in sorted(tests_by_rows.items())
+            )
+            lines.append(f"The rows do not all share their splits, so that result is a mean of: {parts}.")
+        return lines
 
 
-def described(figures: Mapping[str, Any]) -> str:
-    interval = figures["intervals"].get("mean_class_accuracy")
-    bounds = f" (95% interval {interval[0] * 100:.1f} to {interval[1] * 100:.1f})" if interval else ""
-    balanced, plain = percent(figures["mean_class_accuracy"]), percent(figures["accuracy"])
-    return f"{balanced} mean class accuracy{bounds}, and {plain} accuracy"
+def quote(runs: Iterable[tuple[int, Path, BySplit]]) -> Quote | None:
+    """Return the result for the row in place 1, or None if it has no test images.
 
-
-def quote(runs: Sequence[tuple[int, Path, Mapping[str, Sequence[Mapping[str, Any]]]]]) -> Quote | None:
-    """Return the figure for the row in place 1, or None if it has no test images.
-
-    Runs come in the order in which they were given. Each is its row's place, its folder, and each
-    classifier's figures by split.
+    Runs come in the order in which they were given, each as its row's place, its folder and its metrics.
     """
-    contests: defaultdict[frozenset[str], Contest] = defaultdict(lambda: Contest(defaultdict(list)))
-    for place, folder, classifiers in runs:
-        for images, entry in _entries(place, folder, classifiers):
-            contests[images].rows[place].append(entry)
-    tested = frozenset().union(*(images for images, contest in contests.items() if 1 in contest.rows))
-    # The winner also beat rows with other splits. If those saw its test images, they must count as well.
     sides = lru_cache(maxsize=2)(read_sides)
+    contests: defaultdict[frozenset[str], Contest] = defaultdict(lambda: defaultdict(list))
+    for place, folder, by_split in runs:
+        for split, name in enumerate(best_by_split(by_split)):
+            own = by_split[name][split]
+            if (test := own["mean_class_accuracy"]) is not None:
+                entry = Entry(place, folder, split, name, own["validation_accuracy"] or 0, test)
+                contests[sides(folder, "test")[split]][place].append(entry)
+    tested = frozenset().union(*(images for images, contest in contests.items() if 1 in contest))
+
+    def learned_from_tested(entry: Entry) -> bool:
+        return any(tested & sides(entry.folder, side)[entry.split] for side in ("train", "validation"))
+
+    # The winner also beat rows with other splits. If those saw its test images, they must count as well.
     counted = [
         contest
         for contest in contests.values()
-        if 1 in contest.rows
-        or any(
-            not tested.isdisjoint(sides(first.folder, side)[first.split])
-            for first, *_ in contest.rows.values()
-            for side in ("train", "validation")
-        )
+        if 1 in contest or any(learned_from_tested(row[0]) for row in contest.values())
     ]
-    if not counted:
-        return None
-    return Quote(counted, _figures([entry for contest in counted for entry in contest.chosen]))
+    return Quote(counted) if counted else None
 
 
-def _entries(
-    place: int, folder: Path, classifiers: Mapping[str, Sequence[Mapping[str, Any]]]
-) -> Iterator[tuple[frozenset[str], Entry]]:
-    tests = read_sides(folder, "test") if any(classifiers.values()) else []
-    for split, (images, *figures) in enumerate(zip(tests, *classifiers.values(), strict=False)):
-        by_name = dict(zip(classifiers, figures, strict=True))
-        name = best_classifier({name: own["validation_accuracy"] for name, own in by_name.items()})
-        validation, test = by_name[name]["validation_accuracy"], by_name[name]["mean_class_accuracy"]
-        if test is not None:
-            yield images, Entry(place, folder, split, name, validation or 0, test)
+def _chosen(contest: Contest) -> list[Entry]:
+    """Of equal rows the one given first wins. Their places must not decide: other splits set those."""
+    return max(contest.values(), key=lambda row: statistics.mean(entry.validation for entry in row))
 
 
-def _figures(entries: Sequence[Entry]) -> dict[str, Any]:
+def _test_metrics(entries: Sequence[Entry]) -> dict[str, Any]:
     """Score the entries' test predictions as the splits of one run."""
     wanted: defaultdict[tuple[Path, str], dict[str, int]] = defaultdict(dict)
     for number, entry in enumerate(entries):
@@ -147,9 +116,4 @@ def _figures(entries: Sequence[Entry]) -> dict[str, Any]:
             if split in numbers
         ]
     *columns, right = zip(*rows, strict=True)
-    sample = Sample(*(np.unique(column, return_inverse=True)[1] for column in columns))
-    return sample.metrics(np.array(right))
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+    return Sample.of(*columns).metrics(np.array(right))

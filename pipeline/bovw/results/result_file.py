@@ -45,17 +45,11 @@ class Run:
 
 
 def describe_data(listing: Listing, audit: Audit, splits: list[Split]) -> dict[str, Any]:
-    contents = sorted(
-        zip(
-            audit.digests,
-            ((item.label, item.part or "", item.group or "") for item in audit.items),
-            strict=True,
-        )
-    )
+    labels = [(item.label, item.part or "", item.group or "") for item in audit.items]
     shown = np.random.default_rng(0).permutation(splits[0].train if len(splits[0].train) else splits[0].test)
     return {
         "root": str(listing.root),
-        "digest": key_of(contents),
+        "digest": key_of(sorted(zip(audit.digests, labels, strict=True))),
         **audit.summary(),
         # The trials of a sweep share an audit while their images are the same, however those were found.
         **describe_reading(listing.reading, listing.left_out),
@@ -74,6 +68,6 @@ def versions() -> dict[str, Any]:
 def write_result(folder: Path, result: dict[str, Any]) -> None:
     """This is written after the tables, so a folder that has it holds a finished run."""
     text = json.dumps(result, ensure_ascii=False, indent=1, allow_nan=False)
-    # A list of numbers goes on one line, or a confusion matrix would take a line a cell.
+    # A list of numbers goes on one line, or a confusion matrix would take a line per cell.
     text = _NUMBER_LIST.sub(lambda found: " ".join(found[0].split()), text)
     write_text(folder / "result.json", text + "\n")

@@ -5,12 +5,14 @@ the evidence is counted in groups: all the predictions for one group move togeth
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+
+from bovw.data.layout import counted
 
 SIGNIFICANCE = 0.05
 _Z = 1.959964
@@ -20,37 +22,55 @@ _FLIPPED_GROUPS, _FLIPS = 100, 20_000
 _FEWEST_EQUAL_GROUPS, _FEWEST_GROUPS = 6, 10
 _CONFIDENCE_BINS = 15
 
+#: For each classifier, its metrics on each split, as result.json holds them.
+BySplit = Mapping[str, Sequence[Mapping[str, Any]]]
+
 
 @dataclass(frozen=True)
 class Sample:
-    """The true class, the group and the split of each prediction, as whole numbers."""
+    """The true class, the group and the split of each prediction, as whole numbers.
+
+    The methods take `right`, which marks the right predictions. `by_class` asks for balanced accuracy, the
+    mean of the classes' recalls, in place of accuracy.
+    """
 
     labels: np.ndarray
     groups: np.ndarray
     splits: np.ndarray
+
+    @classmethod
+    def of(cls, *columns: Sequence[object]) -> "Sample":
+        """Number labels, groups and splits that go by other names."""
+        return cls(*(np.unique(np.array(column), return_inverse=True)[1] for column in columns))
 
     @cached_property
     def _strata(self) -> np.ndarray:
         return _pairs(self.splits, self.labels)
 
     def weights(self, by_class: bool) -> np.ndarray:
-        """The right predictions' weights sum to the mean over splits of accuracy or mean class accuracy."""
+        """The right predictions' weights sum to the mean over splits of the accuracy."""
         weights = 1 / np.bincount(self._strata)[self._strata] if by_class else np.ones(len(self.labels))
         return weights / np.bincount(self.splits, weights)[self.splits] / len(np.unique(self.splits))
 
     def mean(self, right: np.ndarray, by_class: bool) -> float:
         return round(float(self.weights(by_class) @ right), 12)
 
+    def by_split(self, right: np.ndarray, by_class: bool) -> dict[int, float]:
+        """The accuracy on each split that has predictions."""
+        parts = {split: self.splits == split for split in np.unique(self.splits).tolist()}
+        return {
+            split: Sample(self.labels[own], self.groups[own], self.splits[own]).mean(right[own], by_class)
+            for split, own in parts.items()
+        }
+
     def metrics(self, right: np.ndarray) -> dict[str, Any]:
         """Both accuracies, each with its standard deviation over the splits and its interval."""
-        figures: dict[str, Any] = {"spread": {}, "intervals": {}}
+        metrics: dict[str, Any] = {"spread": {}, "intervals": {}}
         for key, by_class in (("accuracy", False), ("mean_class_accuracy", True)):
-            weights, splits = self.weights(by_class), np.unique(self.splits, return_inverse=True)[1]
-            by_split = np.bincount(splits, weights * right) / np.bincount(splits, weights)
-            figures[key] = self.mean(right, by_class)
-            figures["spread"][key] = float(np.std(by_split, ddof=1)) if len(by_split) > 1 else None
-            figures["intervals"][key] = self.interval(right, by_class)
-        return figures
+            metrics[key] = self.mean(right, by_class)
+            metrics["spread"][key] = spread(list(self.by_split(right, by_class).values()))
+            metrics["intervals"][key] = self.interval(right, by_class)
+        return metrics
 
     @cached_property
     def too_few_groups(self) -> int | None:
@@ -62,7 +82,7 @@ class Sample:
         return round(effective) if grouped and few else None
 
     def interval(self, right: np.ndarray, by_class: bool) -> list[float]:
-        """Wilson's 95% interval, for the number of independent images that would vary as much.
+        """Wilson's (1927) 95% interval, for the number of independent images that would vary as much.
 
         That number is the effective sample size of Korn and Graubard (1998). It is kept between what the
         groups are worth if each is right or wrong as a whole, and what the images are worth each by itself.
@@ -80,9 +100,9 @@ class Sample:
         return [float(np.clip(bound / (1 + _Z**2 / n), 0, 1)) for bound in (centre - half, centre + half)]
 
     def p_value(self, first_right: np.ndarray, second_right: np.ndarray) -> float:
-        """The two-sided paired test on mean class accuracy that flips the sign of each group's difference.
+        """The two-sided paired test on balanced accuracy that flips the sign of each group's difference.
 
-        With classes of one size and no groups, it is McNemar's test.
+        With classes of one size and no groups, it is the exact form of McNemar's (1947) test.
         """
         gaps = np.bincount(self.groups, self.weights(True) * (first_right.astype(float) - second_right))
         gaps = gaps[np.abs(gaps) > 1e-15]
@@ -145,9 +165,19 @@ def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.unique(first.astype(np.int64) * (second.max() + 1) + second, return_inverse=True)[1]
 
 
+def spread(values: Sequence[float]) -> float | None:
+    return float(np.std(values, ddof=1)) if len(values) > 1 else None
+
+
 def best_classifier(validation: Mapping[str, float | None]) -> str:
-    """Return the name with the highest validation figure. On a tie the later wins: the SVM, by default."""
+    """Return the name with the highest validation accuracy. On a tie the later wins: the SVM, by default."""
     return max(reversed(list(validation)), key=lambda name: validation[name] or 0)
+
+
+def best_by_split(metrics: BySplit) -> list[str]:
+    """Return the classifier that each split's own validation chooses."""
+    accuracies = ([split["validation_accuracy"] for split in own] for own in metrics.values())
+    return [best_classifier(dict(zip(metrics, own, strict=True))) for own in zip(*accuracies, strict=False)]
 
 
 def confusion_matrix(labels: np.ndarray, predictions: np.ndarray, class_count: int) -> np.ndarray:
@@ -174,7 +204,7 @@ def per_class(confusion: np.ndarray, actual: np.ndarray) -> dict[str, Any]:
 
 
 def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
-    """The expected gap between confidence and accuracy, over fifteen equal bins."""
+    """The expected calibration error (Naeini et al., 2015), with the fifteen bins of Guo et al. (2017)."""
     bins = np.minimum(confidences * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
     return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(right))
 
@@ -182,24 +212,15 @@ def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
 def verdict(
     first: str, second: str, difference: float, p_value: float, too_few_groups: int | None = None
 ) -> str:
-    """Say in words what a difference in mean class accuracy, first less second, amounts to."""
+    """Say in words what a difference in balanced accuracy, first less second, amounts to."""
     ahead, behind = (first, second) if difference >= 0 else (second, first)
-    points, p = (
-        f"{abs(difference) * 100:.1f} points",
-        "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}",
-    )
+    gap = f"{abs(difference) * 100:.1f} points of balanced accuracy"
+    p = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
     if p_value < SIGNIFICANCE:
-        return (
-            f"{ahead} beat {behind} by {points} of mean class accuracy, which is unlikely to be chance ({p})."
-        )
-    gap = f"a gap of {points} in mean class accuracy"
+        return f"{ahead} beat {behind} by {gap}, which is unlikely to be chance ({p})."
     if too_few_groups:
         return (
-            f"There are too few groups to test {gap} between {ahead} and {behind}: "
-            f"the test images amount to {independent_groups(too_few_groups)}."
+            f"There are too few groups to test a gap of {gap} between {ahead} and {behind}: "
+            f"the test images amount to {counted(too_few_groups, 'independent group')}."
         )
-    return f"{ahead} and {behind} cannot be told apart: {gap} may be chance ({p})."
-
-
-def independent_groups(count: int) -> str:
-    return "1 independent group" if count == 1 else f"{count} independent groups"
+    return f"{ahead} and {behind} cannot be told apart: a gap of {gap} may be chance ({p})."

@@ -60,7 +60,7 @@ def read_predictions(path: Path, classifier: str) -> list[tuple[str, ...]]:
 
 
 def read_groups(folder: Path) -> dict[str, int]:
-    """Return a number for each image's name, which is the same for copies and within a group."""
+    """Return a number for each image's name, which is the same for duplicates and within a group."""
     splits = read_versioned(folder / "splits.json", SPLITS_FORMAT, "names")
     return dict(zip(splits["names"], splits.get("units", ()), strict=False))
 
