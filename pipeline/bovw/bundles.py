@@ -18,9 +18,10 @@ class DamagedBundle(Exception):
     pass
 
 
-def save_bundle(path: Path, header: Any, arrays: Mapping[str, np.ndarray]) -> None:
+def save_bundle(path: Path, header: Any, arrays: Mapping[str, np.ndarray], *, guarded: bool = True) -> None:
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with atomic(path) as partial, partial.open("wb") as file:  # Given a name, NumPy would add .npz to it.
+    # Given a name in place of a file, NumPy would add .npz to it.
+    with atomic(path, guarded=guarded) as partial, partial.open("wb") as file:
         np.savez(file, allow_pickle=False, **{_HEADER: text, **arrays})
 
 
@@ -33,10 +34,8 @@ def load_bundle(
             with zipfile.ZipFile(file) as archive:
                 if sum(member.file_size for member in archive.infolist()) > max_bytes:
                     raise ValueError(f"it unpacks to more than {max_bytes / 2**30:.0f} GiB")
-                names = (
-                    [_HEADER] if header_only else [name.removesuffix(".npy") for name in archive.namelist()]
-                )
-                arrays = {name: _read(archive, name) for name in names}
+                names = [name.removesuffix(".npy") for name in archive.namelist()]
+                arrays = {name: _read(archive, name) for name in ([_HEADER] if header_only else names)}
             return json.loads(arrays.pop(_HEADER).tobytes()), arrays
         except Exception as error:  # A damaged zip or array header can raise anything.
             raise DamagedBundle(str(error)) from error

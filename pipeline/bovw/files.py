@@ -28,13 +28,16 @@ def is_partial(path: Path) -> bool:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, with the same suffix, that replaces `path` once the block has succeeded."""
+def atomic(path: Path, *, guarded: bool = True) -> Iterator[Path]:
+    """Yield a temporary path, with the same suffix, that replaces `path` once the block has succeeded.
+
+    A cache's files have names that no file of the user's has, so they need no guard against overwriting.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_beside(path)
     try:
         yield partial
-        replace_file(path, partial)
+        replace_file(path, partial, guarded)
     except OSError as error:
         if error.filename in (None, os.fspath(partial)):
             error.filename, error.filename2 = os.fspath(path), None

@@ -26,7 +26,6 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from bovw.files import atomic
-from bovw.overwriting import guarded
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,7 +81,7 @@ class _KernelCache(FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         if self._impl.check_cachable(data):
             path, pickled = self._path(sig, data.codegen), dumps(self._impl.reduce(data))
-            with suppress(OSError), guarded(None), atomic(path) as partial:
+            with suppress(OSError), atomic(path, guarded=False) as partial:
                 partial.write_bytes(self._checksum(path, pickled) + pickled)
 
     def _path(self, sig: Any, codegen: Any) -> Path:

@@ -10,9 +10,9 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from itertools import permutations
 from pathlib import Path
+from typing import NamedTuple
 
 from bovw.errors import InputError
 from bovw.locations import receipts_dir
@@ -24,21 +24,20 @@ _RESULT_FILES = (
 )
 
 
-@dataclass(frozen=True)
-class Guard:
+class Guard(NamedTuple):
     command: str
-    force: bool = False
+    force: bool
     #: The outputs that the user named, as against the files in a folder of results.
-    named: set[Path] = field(default_factory=set)
+    named: set[Path]
 
 
 _guard: ContextVar[Guard | None] = ContextVar("guard", default=None)
 
 
 @contextmanager
-def guarded(guard: Guard | None) -> Iterator[None]:
-    """Put what this thread writes within the block under a guard, or under none."""
-    token = _guard.set(guard)
+def guarded(command: str, force: bool) -> Iterator[None]:
+    """Put what this thread writes within the block under the guard of a command."""
+    token = _guard.set(Guard(command, force, set()))
     try:
         yield
     finally:
@@ -80,10 +79,10 @@ def check_results(folder: Path) -> None:
             _require_replaceable(path, guard)
 
 
-def replace_file(path: Path, partial: Path) -> None:
+def replace_file(path: Path, partial: Path, guarded: bool) -> None:
     """Give a finished file its name, if the running command may, and keep the receipt."""
     guard = _guard.get()
-    if guard is None:
+    if guard is None or not guarded:
         partial.replace(path)
         return
     digest = _digest(partial)

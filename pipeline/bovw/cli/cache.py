@@ -8,7 +8,10 @@ bovw cache --clear --datasets cache.dir=scratch/cache
 import argparse
 
 from bovw.cli.settings import split_settings
+from bovw.config.compose import Request
+from bovw.execution.cache import Cache
 from bovw.overwriting import drop_spent_receipts
+from bovw.results.tables import aligned
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from bovw.config.compose import Request
-    from bovw.execution.cache import Cache
-    from bovw.results.tables import aligned
-
     settings = Request.read(*split_settings(arguments.settings)).composed().config.cache
     cache, freed = Cache(settings.folder), 0
     if arguments.prune or arguments.clear:

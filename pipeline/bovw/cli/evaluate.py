@@ -2,7 +2,7 @@
 
 DATA is a folder, an archive, a label table or a .npz file. Settings for reading it follow, as for bovw run.
 Classes match by name. Images of a class that the model has never seen count as errors. Images that it has
-learned from, their copies and pictures related to them are left out and counted.
+learned from, their duplicates and their near-duplicates are left out and counted.
 """
 
 import argparse
@@ -11,6 +11,11 @@ from pathlib import Path
 
 from bovw.cli.data_settings import HELP, one_data_set, with_pixel_settings
 from bovw.cli.models import add_model, load_model
+from bovw.execution.compute import Compute
+from bovw.execution.workspace import Workspace
+from bovw.experiment.evaluate import evaluate
+from bovw.model.loading import model_file
+from bovw.results.summary import run_summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,12 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from bovw.execution.compute import Compute
-    from bovw.execution.workspace import Workspace
-    from bovw.experiment.evaluate import evaluate
-    from bovw.model.loading import model_file
-    from bovw.results.summary import run_summary
-
     config = one_data_set("evaluate", arguments.data, "evaluation.duplicates", "compute.workers")
     model = with_pixel_settings(load_model(arguments), config)
     cache = replace(config.cache, dir=arguments.cache or config.cache.dir)

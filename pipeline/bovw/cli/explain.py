@@ -8,6 +8,9 @@ a region is left out.
 import argparse
 from pathlib import Path
 
+import numpy as np
+from PIL import Image, ImageOps
+
 from bovw.cli.models import add_model, load_model
 from bovw.files import atomic
 from bovw.overwriting import check_outputs, check_suffix
@@ -24,9 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    import numpy as np
-    from PIL import Image, ImageOps
-
     output = arguments.output or Path(f"{arguments.image.stem}-explained.png")
     check_suffix(output, (".png",))
     check_outputs([output], [arguments.image, arguments.model])

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from bovw.errors import InputError, check_choice, message_of
-from bovw.overwriting import Guard, guarded
+from bovw.overwriting import guarded
 
 COMMANDS = {
     "run": "run one experiment; with no arguments, the demo",
@@ -89,7 +89,7 @@ def _dispatch(argv: list[str]) -> int:
             help="replace a file even if bovw did not write it, or it has been changed since",
         )
     arguments = parser.parse_intermixed_args(argv[1:])
-    with guarded(Guard(argv[0], arguments.force)):
+    with guarded(argv[0], arguments.force):
         return command.main(arguments) or 0
 
 

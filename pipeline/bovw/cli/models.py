@@ -3,12 +3,12 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bovw.errors import InputError
-
-if TYPE_CHECKING:
-    from bovw.model.model import Model
+from bovw.model.loading import load
+from bovw.model.model import Model
+from bovw.plugins.plugin import import_plugin
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -22,20 +22,16 @@ def add_plugins(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="import this module.function; may be repeated",
+        help="import this module.function; repeatable",
     )
 
 
 def allowed_plugins(arguments: argparse.Namespace) -> dict[str, Callable[..., Any]]:
-    from bovw.plugins.plugin import import_plugin
-
     for name in arguments.plugin:
         if "." not in name:
             raise InputError(f"--plugin {name} names no function or class. Write it as module.name.")
     return {name: import_plugin(name) for name in arguments.plugin}
 
 
-def load_model(arguments: argparse.Namespace) -> "Model":
-    from bovw.model.loading import load
-
+def load_model(arguments: argparse.Namespace) -> Model:
     return load(arguments.model, allowed_plugins(arguments))

@@ -12,17 +12,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tqdm import tqdm
+
 from bovw.cli.data_settings import HELP, paths_and_settings, read_config, with_pixel_settings
 from bovw.cli.models import add_model, load_model
+from bovw.data.layout import INFERRED
+from bovw.data.unlabelled import Input, inputs, is_archive, is_table
 from bovw.errors import InputError, check_range
+from bovw.execution.cache import Cache, CacheSettings
 from bovw.files import write_csv
+from bovw.imaging.reading.decoding import UnreadableImage
+from bovw.model.model import Model
 from bovw.overwriting import check_outputs, check_suffix
 from bovw.results.tables import aligned, percent
 
 if TYPE_CHECKING:
     from bovw.config.settings import Config
-    from bovw.data.unlabelled import Input
-    from bovw.model.model import Model
 
 _COLUMNS = ("path", "label", "confidence", "error")
 
@@ -75,36 +80,24 @@ def main(arguments: argparse.Namespace) -> int:
     if failed or arguments.csv:
         written = f" Wrote {arguments.csv}." if arguments.csv else ""
         print(f"Labelled {len(answers) - failed:,} of {len(answers):,} images.{written}", file=sys.stderr)
-    return int(failed == len(answers))
+    return 1 if failed == len(answers) else 0
 
 
-def _inputs(paths: list[Path], config: "Config | None") -> list["Input"]:
-    from bovw.data.layout import INFERRED
-    from bovw.data.unlabelled import inputs, is_archive, is_table
-
+def _inputs(paths: list[Path], config: "Config | None") -> list[Input]:
+    if config is None:
+        return inputs(paths, Cache(CacheSettings().folder).datasets)
     used = {"dataset.name_encoding"} if any(map(is_archive, paths)) else set()
-    used |= {"dataset.columns.path", "dataset.images"} if any(map(is_table, paths)) else set()
-    for key in sorted(config.asked - used) if config else ():
+    if any(map(is_table, paths)):
+        used |= {"dataset.columns.path", "dataset.images"}
+    for key in sorted(config.asked - used):
         if key.startswith("dataset.") and key.split(".")[1] in vars(INFERRED):
             print(f"{key} has no effect: predict labels every image that it is given.", file=sys.stderr)
-    if not used:
-        return inputs(paths, Path())  # Nothing is unpacked.
-    from bovw.execution.cache import Cache, CacheSettings
-
-    cache = config.cache if config else CacheSettings()
-    return inputs(paths, Cache(cache.folder).datasets, config.dataset.layout if config else INFERRED)
+    return inputs(paths, Cache(config.cache.folder).datasets, config.dataset.layout)
 
 
-def _answers(model: "Model", files: list["Input"], arguments: argparse.Namespace) -> Iterator[Answer]:
-    from bovw.imaging.reading.decoding import UnreadableImage
-
-    paths = [file.path for file in files if file.error is None]
-    outcomes = model.outcomes(paths, arguments.workers)
-    if len(paths) > 1 and sys.stderr.isatty():
-        from tqdm import tqdm
-
-        outcomes = iter(tqdm(outcomes, total=len(paths), unit=" images", leave=False, delay=0.5))
-    for file in files:
+def _answers(model: Model, files: list[Input], arguments: argparse.Namespace) -> Iterator[Answer]:
+    outcomes = model.outcomes([file.path for file in files if file.error is None], arguments.workers)
+    for file in tqdm(files, unit=" images", disable=None if len(files) > 1 else True, leave=False, delay=0.5):
         scores = file.error or next(outcomes)
         if isinstance(scores, str | UnreadableImage):
             error = scores if isinstance(scores, str) else scores.reason
@@ -118,26 +111,18 @@ def _answers(model: "Model", files: list["Input"], arguments: argparse.Namespace
 
 
 def _write(path: Path, answers: list[Answer], listed: int) -> None:
-    header = [
-        *_COLUMNS,
-        *(f"{key}_{place + 1}" for place in range(listed) for key in ("label", "confidence")),
-    ]
-    rows = (
-        [
-            *(answer[key] for key in _COLUMNS),
-            *(value for one in answer["top"][:listed] for value in one.values()),
-        ]
-        for answer in answers
-    )
-    write_csv(path, header, (row + [None] * (len(header) - len(row)) for row in rows))
+    header, rows = list(_COLUMNS), [[answer[key] for key in _COLUMNS] for answer in answers]
+    for place in range(listed):
+        for key in ("label", "confidence"):
+            header.append(f"{key}_{place + 1}")
+            for row, answer in zip(rows, answers, strict=True):
+                row.append(answer["top"][place][key] if answer["top"] else None)
+    write_csv(path, header, rows)
 
 
 def _line(answer: Answer, listed: int) -> list[str]:
     if answer["error"] is not None:
         return [answer["path"], "–", "", f"error: {answer['error']}"]
-    others = [
-        f"{one['label']} {percent(one['confidence'])}"
-        for one in answer["top"][:listed]
-        if one["label"] != answer["label"]
-    ]
-    return [answer["path"], answer["label"], percent(answer["confidence"]).rjust(6), ", ".join(others)]
+    others = [one for one in answer["top"][:listed] if one["label"] != answer["label"]]
+    runners_up = ", ".join(f"{one['label']} {percent(one['confidence'])}" for one in others)
+    return [answer["path"], answer["label"], percent(answer["confidence"]).rjust(6), runners_up]

@@ -11,7 +11,6 @@ import os
 import re
 import shutil
 import tempfile
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,7 +27,6 @@ from bovw.data.unpacking.seals import is_intact, seal_of
 from bovw.errors import check_range
 from bovw.files import is_partial, partial_beside
 from bovw.locations import default_cache_dir
-from bovw.overwriting import guarded
 
 #: Facts that fit in JSON, and arrays.
 Entry = tuple[Any, dict[str, np.ndarray]]
@@ -90,7 +88,7 @@ class Cache:
         return _load(self.stages / stage / f"{key}.npz")
 
     def put(self, stage: str, key: str, entry: Entry) -> None:
-        _save(self.stages / stage / f"{key}.npz", entry)
+        save_bundle(self.stages / stage / f"{key}.npz", *entry, guarded=False)
 
     def remember(self, stage: str, key: str, compute: Callable[[], Entry]) -> Entry:
         entry = self.get(stage, key)
@@ -116,8 +114,9 @@ class Cache:
         files = sorted(self._files(), key=lambda file: file[1].st_mtime)
         excess, freed = sum(status.st_size for _, status in files) - max_bytes, 0
         for path, status in files:
-            partial = is_partial(path)
-            if time.time() - status.st_mtime > _ABANDONED_AFTER_SECONDS if partial else freed < excess:
+            abandoned = time.time() - status.st_mtime > _ABANDONED_AFTER_SECONDS
+            due = abandoned if is_partial(path) else freed < excess
+            if due:
                 with suppress(OSError):
                     path.unlink()
                     freed += status.st_size
@@ -169,7 +168,7 @@ class ImageStore:
     """One array for each image, by the digest of its content. Each batch is a file, and so a checkpoint."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._lock = folder, threading.Lock()
+        self._folder = folder
         self._homes: dict[str, Path] = {}
         for path in folder.glob("[0-9a-f]*.npz"):
             with suppress(OSError, DamagedBundle):
@@ -194,9 +193,8 @@ class ImageStore:
         if arrays:
             path, parts = self._folder / f"{key_of(list(arrays))}.npz", list(arrays.values())
             joined = {"values": np.concatenate(parts), "ends": np.cumsum(list(map(len, parts)))}
-            _save(path, (list(arrays), joined))
-            with self._lock:
-                self._homes |= dict.fromkeys(arrays, path)
+            save_bundle(path, list(arrays), joined, guarded=False)
+            self._homes.update(dict.fromkeys(arrays, path))  # One atomic step, so threads need no lock.
 
 
 def _is_entry(path: Path) -> bool:
@@ -210,11 +208,6 @@ def _is_entry(path: Path) -> bool:
 
 def _file_sizes(entry: Path) -> list[int]:
     return [path.stat().st_size for path in (entry, *entry.rglob("*")) if path.is_file()]
-
-
-def _save(path: Path, entry: Entry) -> None:
-    with guarded(None):  # Its name is a digest of its inputs, so no file of the user's has it.
-        save_bundle(path, *entry)
 
 
 def _load(path: Path) -> Entry | None:

@@ -55,7 +55,7 @@ def cluster_workers(address: str | None, workers: int) -> Iterator[Workers]:
         client = stack.enter_context(_connect(address or stack.enter_context(_local_cluster(workers))))
         _await_worker(client)
         _require_same_install(client)
-        # With two batches a thread, none waits for its next one to be sent.
+        # With two batches per thread, none waits for its next one to be sent.
         slots = 2 * sum(client.nthreads().values())
         yield Workers(workers, slots, partial(_share, client), partial(_check_access, client))
 
@@ -165,7 +165,8 @@ def _same_plugin(
 
 def _share(client: Client, task: Task) -> Task:
     # Scattered data is lost with the workers that hold it, but a task's result can be made again.
-    _Pickler(buffer := io.BytesIO()).dump(task)
+    buffer = io.BytesIO()
+    _Pickler(buffer).dump(task)
     pickled = buffer.getvalue()
     state = client.submit(bytes, pickled, key=f"bovw-state-{hashlib.sha256(pickled).hexdigest()}")
     return partial(_run_remotely, client, state)

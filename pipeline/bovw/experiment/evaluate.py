@@ -1,4 +1,4 @@
-"""A saved model's figures on a labelled data set, in the files of a run."""
+"""A saved model's metrics on a labelled data set, in the files of a run."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,7 +25,7 @@ from bovw.results.stored import EVALUATION_RECORD, read_sides
 from bovw.specs import values_of
 
 _NAMED = 10
-# If the model knows more of the images than this, the rest are likelier to be missed copies than a test set.
+# If the model knows more of the images than this, the rest are likelier to be missed duplicates than a test.
 _NO_TEST = 0.9
 
 
@@ -51,9 +51,8 @@ def evaluate(
         listing = _only(whole, part, data)
         audit = inspect(listing, space, duplicates, model.chain.recipe.sizes, model.chain.recipe.bands)
         _require_known_class(model, audit, data)
-        known = np.flatnonzero(
-            seen.among(audit, space.workers.threads) | _in_known_groups(seen, whole, audit)
-        )
+        is_known = seen.among(audit, space.workers.threads) | _in_known_groups(seen, whole, audit)
+    known = np.flatnonzero(is_known)
     split, preface, notes = _without_known(known, len(audit.items), duplicates)
     if passed_over := len(whole.items) - len(listing.items):
         notes.append(f"Only the {part} part was scored. --part all adds the other {passed_over:,} images.")
@@ -151,16 +150,16 @@ def _require_known_class(model: Model, audit: Audit, data: Path) -> None:
 
 
 def _without_known(known: np.ndarray, count: int, duplicates: str) -> tuple[Split, list[str], list[str]]:
-    """Return the images to score, what must be said first, and what beside the figures."""
+    """Return the images to score, what must be said first, and what beside the metrics."""
     everything = Split(NO_ROWS, NO_ROWS, np.arange(count), NO_ROWS)
     if not len(known):
         return everything, [], []
     finding = (
         f"The model was trained on {len(known):,} of these {count:,} images, "
-        "or on their copies, relatives or group mates"
+        "or on their duplicates, near-duplicates or group mates"
     )
     if duplicates == "keep" or len(known) > _NO_TEST * count:
-        return everything, [f"{finding}, so the figures are too high. They are no test of it."], []
+        return everything, [f"{finding}, so its accuracy here is too high. This is no test of it."], []
     split = replace(everything, test=np.setdiff1d(everything.test, known), left_out=known)
     return split, [], [f"{finding}. They were left out, and result.json names them."]
 

@@ -7,8 +7,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from bovw.files import write_text
-from bovw.overwriting import guarded
+from bovw.files import atomic
 
 
 def seal_of(entry: Path) -> Path:
@@ -17,8 +16,8 @@ def seal_of(entry: Path) -> Path:
 
 def seal(entry: Path, content: Path) -> None:
     """Record that bovw makes `entry` with what the file or folder `content` holds."""
-    with guarded(None):
-        write_text(seal_of(entry), _digest(content))
+    with atomic(seal_of(entry), guarded=False) as partial:
+        partial.write_bytes(_digest(content).encode())
 
 
 def is_intact(entry: Path) -> bool:
