@@ -23,19 +23,19 @@ def chances(means, correlation, rng):
     return rng.beta(means * scale, (1 - means) * scale) if scale else means
 
 
-def coverage(groups, kind, correlation, accuracy, nested, by_class, splits="one", draws=DRAWS):
+def coverage(count, kind, correlation, accuracy, nested, by_class, splits="one", draws=DRAWS):
     rng, covered = np.random.default_rng(0), 0
     recalls = accuracy + np.linspace(-0.6, 0.6, CLASSES) * (1 - accuracy) * nested
     for _ in range(draws):
-        groups = np.repeat(np.arange(groups), group_sizes(kind, groups, rng))
+        groups = np.repeat(np.arange(count), group_sizes(kind, count, rng))
         labels = groups % CLASSES if nested else rng.choice(CLASSES, len(groups), p=[0.4, 0.3, 0.2, 0.1])
-        own = chances(recalls[np.arange(groups) % CLASSES], correlation, rng)[groups]
+        own = chances(recalls[np.arange(count) % CLASSES], correlation, rng)[groups]
         right, split = rng.random(len(groups)) < own, np.zeros_like(groups)
         if splits == "folds":
             split = groups // CLASSES % 5
         if splits == "holdouts":
             # Five models, each tested on half the groups, answer four images in five alike.
-            halves = (rng.permutation(groups // CLASSES)[groups // CLASSES] % 2 for _ in range(5))
+            halves = (rng.permutation(count // CLASSES)[groups // CLASSES] % 2 for _ in range(5))
             split, rows = np.nonzero(list(halves))
             groups, labels = groups[rows], labels[rows]
             right = np.where(rng.random(len(rows)) < 0.9, right[rows], rng.random(len(rows)) < own[rows])
@@ -48,7 +48,7 @@ def coverage(groups, kind, correlation, accuracy, nested, by_class, splits="one"
 @pytest.mark.parametrize(
     "case",
     [
-        # groups, their sizes, correlation, accuracy, nested in classes, mean class accuracy, splits
+        # groups, their sizes, correlation, accuracy, nested in classes, balanced accuracy, splits
         (300, 1, 0, 0.6, False, False),
         (1000, 1, 0, 0.99, False, True),
         (400, "families", 0.8, 0.85, True, True),
