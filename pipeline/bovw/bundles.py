@@ -35,7 +35,9 @@ def load_bundle(
                 if sum(member.file_size for member in archive.infolist()) > max_bytes:
                     raise ValueError(f"it unpacks to more than {max_bytes / 2**30:.0f} GiB")
                 names = [name.removesuffix(".npy") for name in archive.namelist()]
-                arrays = {name: _read(archive, name) for name in ([_HEADER] if header_only else names)}
+                if header_only:
+                    names = [_HEADER]
+                arrays = {name: _read(archive, name) for name in names}
             return json.loads(arrays.pop(_HEADER).tobytes()), arrays
         except Exception as error:  # A damaged zip or array header can raise anything.
             raise DamagedBundle(str(error)) from error

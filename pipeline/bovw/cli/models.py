@@ -22,7 +22,7 @@ def add_plugins(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="import this module.function; repeatable",
+        help="import this module.function; may be repeated",
     )
 
 

@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
-
 from bovw.cli.data_settings import HELP, paths_and_settings, read_config, with_pixel_settings
 from bovw.cli.models import add_model, load_model
 from bovw.data.layout import INFERRED
@@ -96,8 +94,13 @@ def _inputs(paths: list[Path], config: "Config | None") -> list[Input]:
 
 
 def _answers(model: Model, files: list[Input], arguments: argparse.Namespace) -> Iterator[Answer]:
-    outcomes = model.outcomes([file.path for file in files if file.error is None], arguments.workers)
-    for file in tqdm(files, unit=" images", disable=None if len(files) > 1 else True, leave=False, delay=0.5):
+    paths = [file.path for file in files if file.error is None]
+    outcomes = model.outcomes(paths, arguments.workers)
+    if len(paths) > 1 and sys.stderr.isatty():
+        from tqdm import tqdm  # Slow to import, and one image has no use for it.
+
+        outcomes = iter(tqdm(outcomes, total=len(paths), unit=" images", leave=False, delay=0.5))
+    for file in files:
         scores = file.error or next(outcomes)
         if isinstance(scores, str | UnreadableImage):
             error = scores if isinstance(scores, str) else scores.reason

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -70,14 +71,14 @@ def evaluate(
         record["duplicates"] = duplicates
     with claimed(output, record, EVALUATION_RECORD) as folder:
         with space.timed("test"):
-            scores = _scores(model, items, space)
+            score = partial(model.decision_function, workers=1)
+            scores = np.concatenate(list(space.over_batches("Testing", score, [item.path for item in items])))
         seconds = space.seconds["test"]
         outcome = Outcome(
             model.classes, model.scorer.inverse_temperature, {}, NO_ROWS, NO_ROWS, split.test, scores, seconds
         )
         results = Results(audit, [{model.name: outcome}])
-        result: dict[str, Any] = results.summary()
-        result |= {
+        result: dict[str, Any] = results.summary() | {
             "baseline": results.baseline([[item.label for item in items]]),
             "vectors": {"length": model.chain.recipe.vector_length(), "vocabularies": {}, "shares": None},
             "preface": preface,
@@ -169,13 +170,6 @@ def _only(listing: Listing, part: str, data: Path) -> Listing:
     if not items:
         raise InputError(f"{data} has no {part} part. Leave out --part.")
     return replace(listing, items=items)
-
-
-def _scores(model: Model, items: list[Item], space: Workspace) -> np.ndarray:
-    def score(batch: list[Item]) -> np.ndarray:
-        return model.decision_function([item.path for item in batch], workers=1)
-
-    return np.concatenate(list(space.over_batches("Testing", score, items)))
 
 
 def _unseen_classes(model: Model, items: list[Item]) -> Iterator[str]:

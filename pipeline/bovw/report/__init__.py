@@ -1,1 +1,1 @@
-"""A finished run's files to figures and a page."""
+"""A finished run's files to pictures and pages."""

@@ -1,8 +1,8 @@
 """Duplicates and near-duplicates side by side, in a run's report and on the audit's own page."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from PIL import Image
 
@@ -16,47 +16,40 @@ _THUMBNAIL = 160
 _PAIRS_PER_REPORT, _PAIRS_PER_AUDIT = 12, 300
 _DEFAULTS = PixelSettings()
 
-
-class Pair(NamedTuple):
-    names: list[str]
-    #: None where a file cannot be read any more.
-    pictures: list[Image.Image | None]
-    #: The set of duplicates or the family that it stands for, as the audit describes it.
-    found: Mapping[str, Any]
+#: Findings by their kind, each as the audit describes it and with the names of two images as `shown`.
+Pairs = dict[str, list[dict[str, Any]]]
 
 
-def thumbnails(paths: list[Path], pixels: PixelSettings) -> list[Image.Image | None]:
-    """Return small pictures for a page, with None for any file that cannot be read."""
+def shown_pairs(data: Mapping[str, Any], most: int = _PAIRS_PER_REPORT) -> Pairs:
+    """Choose a pair from each of the first `most` findings of each kind, those that could leak first."""
+    pairs: Pairs = {"copies": [], "related": [], "crowds": []}
+    for kind, chosen in pairs.items():
+        findings = sorted(data.get(kind, []), key=lambda own: (len(own["labels"]) < 2, len(own["parts"]) < 2))
+        for found in findings[:most]:
+            rows = found["pairs"][0] if "pairs" in found else (0, -1)
+            chosen.append(found | {"shown": [found["names"][row] for row in rows]})
+    return pairs
 
-    def small(path: Path) -> Image.Image | None:
+
+def thumbnails(
+    root: Path, pixels: PixelSettings, pairs: Pairs, others: Iterable[str] = ()
+) -> dict[str, Image.Image | None]:
+    """Return small pictures of the pairs and the other images by name, or None where one cannot be read."""
+
+    def small(name: str) -> Image.Image | None:
         try:
-            return thumbnail(decode(path, _THUMBNAIL, spare_strips=False, pixels=pixels))
+            return thumbnail(decode(root / name, _THUMBNAIL, spare_strips=False, pixels=pixels))
         except UnreadableImage:
             return None
 
-    return list(in_threads(small, paths, core_count()))
-
-
-def shown_pairs(
-    root: Path, data: Mapping[str, Any], pixels: PixelSettings, most: int = _PAIRS_PER_REPORT
-) -> dict[str, list[Pair]]:
-    """Return a pair from each of the first `most` findings of each kind, those that could leak first."""
-    shown = {}
-    for kind in ("copies", "related", "crowds"):
-        findings = sorted(data.get(kind, []), key=lambda own: (len(own["labels"]) < 2, len(own["parts"]) < 2))
-        chosen = [(found, found.get("pairs", [(0, -1)])[0]) for found in findings[:most]]
-        names = [[found["names"][row] for row in rows] for found, rows in chosen]
-        pictures = thumbnails([root / name for pair in names for name in pair], pixels)
-        shown[kind] = [
-            Pair(names[index], pictures[2 * index : 2 * index + 2], found)
-            for index, (found, _) in enumerate(chosen)
-        ]
-    return shown
+    names = [*others, *(name for own in pairs.values() for found in own for name in found["shown"])]
+    return dict(zip(names, in_threads(small, names, core_count()), strict=True))
 
 
 def write_audit_page(
     path: Path, title: str, root: Path, data: Mapping[str, Any], pixels: PixelSettings = _DEFAULTS
 ) -> None:
     """Write an audit's findings as one HTML file. `data` is its summary."""
-    pairs = shown_pairs(root, data, pixels, _PAIRS_PER_AUDIT)
-    write_page(path, "audit.html", title=title, data=data, pairs=pairs)
+    pairs = shown_pairs(data, _PAIRS_PER_AUDIT)
+    pictures = thumbnails(root, pixels, pairs)
+    write_page(path, "audit.html", title=title, data=data, pairs=pairs, pictures=pictures)

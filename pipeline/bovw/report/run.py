@@ -32,28 +32,23 @@ def write_report(folder: Path, result: dict[str, Any], model: Model) -> None:
     data, best = result["data"], result["classifiers"][result["best"]]
     root, (config, settings) = Path(data["root"]), read_record(folder)
     dataset, mistakes = settings.get("dataset", {}), best.get("mistakes", [])
-    paths, pixels = [root / mistake["path"] for mistake in mistakes], model.chain.recipe.sizes.pixels
+    pairs, pixels = shown_pairs(data), model.chain.recipe.sizes.pixels
     write_page(
         folder / "report.html",
         "run.html",
         title=dataset.get("name") or Path(dataset.get("path") or root).name,
         result=result,
-        data=data,
-        best=best,
         config=config,
-        confusions={
-            name: _confusion(result["classes"], counts) for name, counts in _matrices(result).items()
-        },
-        mistakes=list(zip(mistakes, thumbnails(paths, pixels), strict=True)),
-        pairs=shown_pairs(root, data, pixels),
+        confusions={name: _confusion(result["classes"], own) for name, own in _matrices(result).items()},
+        pairs=pairs,
+        pictures=thumbnails(root, pixels, pairs, [mistake["path"] for mistake in mistakes]),
         words=telling_words(model, [root / name for name in data["examples"]]),
     )
 
 
 def _matrices(result: dict[str, Any]) -> dict[str, np.ndarray]:
-    return {
-        name: np.array(own["confusion"]) for name, own in result["classifiers"].items() if "confusion" in own
-    }
+    classifiers = result["classifiers"].items()
+    return {name: np.array(own["confusion"]) for name, own in classifiers if "confusion" in own}
 
 
 def _confusion(classes: list[str], counts: np.ndarray) -> dict[str, Any]:

@@ -81,13 +81,11 @@ def _new_folder() -> Path:
 
 
 def _contents(folder: Path) -> list[str]:
-    def counts(path: Path) -> bool:
-        if path.name == _LOCK:
-            with suppress(FileNotFoundError):
-                return path.lstat().st_size > 0  # Ours is empty.
-        return path.name not in (_LOCK, ".DS_Store") and not is_partial(path)
-
-    return sorted(path.name for path in folder.glob("*") if counts(path))
+    names = {path.name for path in folder.glob("*") if not is_partial(path)} - {".DS_Store", _LOCK}
+    with suppress(OSError):
+        if (folder / _LOCK).lstat().st_size:  # Ours is empty.
+            names.add(_LOCK)
+    return sorted(names)
 
 
 def require_own(folder: Path, plain: Mapping[str, Any], record: str = _RUN_RECORD) -> None:

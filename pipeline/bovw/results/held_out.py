@@ -1,7 +1,7 @@
-"""Whether two sets of runs differ on validation by more than chance."""
+"""Several runs' stored predictions for held-out images, taken as the splits of one run."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,18 +14,22 @@ _INTERVAL_WIDTH = 3.92
 
 
 class HeldOut:
-    """The validation predictions of runs that differ only in their seed, taken as splits of one run."""
-
-    def __init__(self, runs: Sequence[tuple[Path, str]]) -> None:
-        """Read each run's folder for the answers of the classifier named beside it."""
-        rows = [
-            (f"{index}.{split}", path, label, answer == label)
-            for index, (folder, classifier) in enumerate(runs)
-            for split, path, label, answer in read_predictions(folder / "validation.csv", classifier)
-        ]
-        splits, paths, labels, right = zip(*rows, strict=True)
-        group_of = read_groups(runs[0][0])
-        self.sample = Sample.of(labels, [str(group_of.get(path, path)) for path in paths], splits)
+    def __init__(self, table: str, runs: Mapping[tuple[Path, str], Container[str] | None]) -> None:
+        """Read `table` in each run's folder, for the classifier beside it: these splits, or else all."""
+        rows = []
+        keys: dict[str, str] = {}
+        for index, ((folder, classifier), wanted) in enumerate(runs.items()):
+            numbers = read_groups(folder)
+            # Runs may number their groups differently, so a group is known by the first of its names.
+            # Its key starts with its number, as the order of the groups sets the p-value's random signs.
+            first_names = {number: name for name, number in sorted(numbers.items(), reverse=True)}
+            for split, path, label, answer in read_predictions(folder / table, classifier):
+                if wanted is None or split in wanted:
+                    first = first_names.get(numbers.get(path, -1), path)
+                    group = keys.setdefault(first, f"{numbers.get(path, '')} {first}")
+                    rows.append((label, group, f"{index}.{split}", path, answer == label))
+        labels, groups, splits, paths, right = zip(*rows, strict=True)
+        self.sample = Sample(*(np.unique(own, return_inverse=True)[1] for own in (labels, groups, splits)))
         self.images, self.right = (splits, paths, labels), np.array(right)
 
     def p_value(self, other: "HeldOut") -> float:

@@ -228,7 +228,7 @@ def _source(run: Finished) -> str:
 
 def _test_against_leader(ranked: Sequence[Row]) -> None:
     for row in ranked:
-        own = HeldOut([(run.trial.folder, run.classifier) for run in row.runs])
+        own = HeldOut("validation.csv", {(run.trial.folder, run.classifier): None for run in row.runs})
         if row is ranked[0]:
             leader, row.standing = own, "leader"
             continue

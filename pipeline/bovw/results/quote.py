@@ -7,16 +7,15 @@ a row and a classifier on its own validation, and tests that choice: nested cros
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from bovw.data.layout import listed
-from bovw.results.statistics import BySplit, Sample, best_by_split
-from bovw.results.stored import read_groups, read_predictions, read_sides
+from bovw.results.held_out import HeldOut
+from bovw.results.statistics import BySplit, best_by_split
+from bovw.results.stored import read_sides
 from bovw.results.summary import described
 from bovw.results.tables import percent
 
@@ -42,8 +41,12 @@ class Quote:
         self._contests = contests
         self.kind = "nested" if len(contests) > 1 else "test"
         self.choices = [entry for contest in contests for entry in _chosen(contest)]
+        splits = defaultdict(set)
+        for entry in self.choices:
+            splits[entry.folder, entry.classifier].add(str(entry.split))
+        tested = HeldOut("predictions.csv", splits)
         #: Both accuracies, with their `spread` and `intervals`.
-        self.metrics = _test_metrics(self.choices)
+        self.metrics = tested.sample.metrics(tested.right)
 
     def sentences(self) -> list[str]:
         if self.kind == "test":
@@ -98,22 +101,3 @@ def quote(runs: Iterable[tuple[int, Path, BySplit]]) -> Quote | None:
 def _chosen(contest: Contest) -> list[Entry]:
     """Of equal rows the one given first wins. Their places must not decide: other splits set those."""
     return max(contest.values(), key=lambda row: statistics.mean(entry.validation for entry in row))
-
-
-def _test_metrics(entries: Sequence[Entry]) -> dict[str, Any]:
-    """Score the entries' test predictions as the splits of one run."""
-    wanted: defaultdict[tuple[Path, str], dict[str, int]] = defaultdict(dict)
-    for number, entry in enumerate(entries):
-        wanted[entry.folder, entry.classifier][str(entry.split)] = number
-    rows = []
-    for (folder, classifier), numbers in wanted.items():
-        # Runs may number their groups differently, so a group goes by the first of its names.
-        groups = read_groups(folder)
-        first_names = {group: name for name, group in sorted(groups.items(), reverse=True)}
-        rows += [
-            (label, first_names.get(groups.get(path, -1), path), numbers[split], answer == label)
-            for split, path, label, answer in read_predictions(folder / "predictions.csv", classifier)
-            if split in numbers
-        ]
-    *columns, right = zip(*rows, strict=True)
-    return Sample.of(*columns).metrics(np.array(right))

@@ -38,11 +38,6 @@ class Sample:
     groups: np.ndarray
     splits: np.ndarray
 
-    @classmethod
-    def of(cls, *columns: Sequence[object]) -> "Sample":
-        """Number labels, groups and splits that go by other names."""
-        return cls(*(np.unique(np.array(column), return_inverse=True)[1] for column in columns))
-
     @cached_property
     def _strata(self) -> np.ndarray:
         return _pairs(self.splits, self.labels)
