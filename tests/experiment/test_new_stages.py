@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import bovw
+from bovw.config.compose import Request
 from bovw.encoding.histogram import Histogram
 from bovw.encoding.kinds import ENCODERS
+from bovw.experiment.trials import plan_trials
 from synthetic import class_folders
 from trained import small_run
 
@@ -36,6 +38,11 @@ def data(tmp_path, monkeypatch):
     monkeypatch.setitem(ENCODERS, "capped", Capped)
     monkeypatch.setitem(ENCODERS, "presence", Presence)
     return class_folders(tmp_path / "data", classes=2)
+
+
+def test_it_is_an_option_of_its_group_with_no_file(data):
+    plans = plan_trials(Request.read(None, ["encoding=glob(cap*)", "encoding.most=2"], sweeping=True))
+    assert [plan.config.recipe.encoding for plan in plans] == [Capped(most=2)]
 
 
 def test_its_settings_are_part_of_the_cache_key(data, tmp_path):

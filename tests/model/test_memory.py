@@ -13,7 +13,7 @@ import bovw
 from bovw.bundles import load_bundle, save_bundle
 from bovw.config.compose import compose
 from bovw.errors import InputError
-from bovw.execution.compute import Workers
+from bovw.execution.workers import Workers
 from bovw.execution.workspace import Workspace
 from bovw.experiment.feasibility import check_feasible
 from bovw.features.dense import grid

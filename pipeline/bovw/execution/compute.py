@@ -1,32 +1,15 @@
 """The stages that `compute=` names: where the per-image work runs, and within what budget."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple
-
-import cv2
-from threadpoolctl import threadpool_limits
+from typing import Annotated
 
 from bovw.constraints import Constrained, Within
+from bovw.execution.workers import Workers, one_thread_each
 from bovw.threads import core_count
 
 MAX_WORKERS = 4096
-
-Task = Callable[[list[Any]], list[Any]]
-
-
-class Workers(NamedTuple):
-    #: Threads for what runs on this machine.
-    threads: int
-    #: How many batches of images to keep under way.
-    slots: int
-    #: Makes a task run where the workers are. Its state is sent once, however many batches follow.
-    share: Callable[[Task], Task]
-    #: Fails unless the workers can read this file.
-    check_access: Callable[[Path], None]
 
 
 @dataclass(frozen=True)
@@ -70,20 +53,3 @@ class DaskCompute(Compute):
 
 
 COMPUTES: dict[str, type[Compute]] = {"local": Compute, "dask": DaskCompute}
-
-
-@contextmanager
-def one_thread_each() -> Iterator[None]:
-    """Our workers are the only parallelism. That keeps one thread budget, and BLAS's sums in one order."""
-    before = cv2.getNumThreads()
-    try:
-        with keep_to_one_thread():
-            yield
-    finally:
-        cv2.setNumThreads(before)
-
-
-def keep_to_one_thread() -> threadpool_limits:
-    import_module("scipy.linalg")  # It brings a BLAS of its own, and only a loaded one can be limited.
-    cv2.setNumThreads(1)
-    return threadpool_limits(1)

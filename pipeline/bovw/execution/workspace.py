@@ -12,8 +12,9 @@ import numpy as np
 from tqdm import tqdm
 
 from bovw.execution.cache import Cache, CacheSettings, ImageStore
-from bovw.execution.compute import Compute, Workers
+from bovw.execution.compute import Compute
 from bovw.execution.pictures import ImageFile, Pictures
+from bovw.execution.workers import Workers
 from bovw.learning.linalg.matrices import Matrix
 from bovw.learning.linalg.stacking import stack
 from bovw.plugins.versions import plugins_held

@@ -1,8 +1,9 @@
-"""A saved model's figures on a labelled data set, in the files of a run."""
+"""A saved model's metrics on a labelled data set, in the files of a run."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from bovw.results.stored import EVALUATION_RECORD, read_sides
 from bovw.specs import values_of
 
 _NAMED = 10
-# If the model knows more of the images than this, the rest are likelier to be missed copies than a test set.
+# If the model knows more of the images than this, the rest are likelier to be missed duplicates than a test.
 _NO_TEST = 0.9
 
 
@@ -51,9 +52,8 @@ def evaluate(
         listing = _only(whole, part, data)
         audit = audit_images(listing, space, duplicates, model.chain.recipe.sizes, model.chain.recipe.bands)
         _require_known_class(model, audit, data)
-        known = np.flatnonzero(
-            seen.among(audit, space.workers.threads) | _in_known_groups(seen, whole, audit)
-        )
+        is_known = seen.among(audit, space.workers.threads) | _in_known_groups(seen, whole, audit)
+    known = np.flatnonzero(is_known)
     split, preface, notes = _without_known(known, len(audit.items), duplicates)
     if passed_over := len(whole.items) - len(listing.items):
         notes.append(f"Only the {part} part was scored. --part all adds the other {passed_over:,} images.")
@@ -71,14 +71,14 @@ def evaluate(
         record["duplicates"] = duplicates
     with claimed(output, record, EVALUATION_RECORD) as folder:
         with space.timed("test"):
-            scores = _scores(model, items, space)
+            score = partial(model.decision_function, workers=1)
+            scores = np.concatenate(list(space.over_batches("Testing", score, [item.path for item in items])))
         seconds = space.seconds["test"]
         outcome = Outcome(
             model.classes, model.scorer.inverse_temperature, {}, NO_ROWS, NO_ROWS, split.test, scores, seconds
         )
         results = Results(audit, [{model.name: outcome}])
-        result: dict[str, Any] = results.summary()
-        result |= {
+        result: dict[str, Any] = results.summary() | {
             "baseline": results.baseline([[item.label for item in items]]),
             "vectors": {"length": model.chain.recipe.vector_length(), "vocabularies": {}, "shares": None},
             "preface": preface,
@@ -151,16 +151,16 @@ def _require_known_class(model: Model, audit: Audit, data: Path) -> None:
 
 
 def _without_known(known: np.ndarray, count: int, duplicates: str) -> tuple[Split, list[str], list[str]]:
-    """Return the images to score, what must be said first, and what beside the figures."""
+    """Return the images to score, what must be said first, and what beside the metrics."""
     everything = Split(NO_ROWS, NO_ROWS, np.arange(count), NO_ROWS)
     if not len(known):
         return everything, [], []
     finding = (
         f"The model was trained on {len(known):,} of these {count:,} images, "
-        "or on their copies, relatives or group mates"
+        "or on their duplicates, near-duplicates or group mates"
     )
     if duplicates == "keep" or len(known) > _NO_TEST * count:
-        return everything, [f"{finding}, so the figures are too high. They are no test of it."], []
+        return everything, [f"{finding}, so its accuracy here is too high. This is no test of it."], []
     split = replace(everything, test=np.setdiff1d(everything.test, known), left_out=known)
     return split, [], [f"{finding}. They were left out, and result.json names them."]
 
@@ -170,13 +170,6 @@ def _only(listing: Listing, part: str, data: Path) -> Listing:
     if not items:
         raise InputError(f"{data} has no {part} part. Leave out --part.")
     return replace(listing, items=items)
-
-
-def _scores(model: Model, items: list[Item], space: Workspace) -> np.ndarray:
-    def score(batch: list[Item]) -> np.ndarray:
-        return model.decision_function([item.path for item in batch], workers=1)
-
-    return np.concatenate(list(space.over_batches("Testing", score, items)))
 
 
 def _unseen_classes(model: Model, items: list[Item]) -> Iterator[str]:

@@ -73,11 +73,9 @@ def run_sweep(request: Request) -> Sweep:
             bench.run(jobs[number])  # This only checks that its images are still the same.
         errors: dict[int, str | None] = {}
         if pending := [number for number in jobs if number not in finished]:
-            run = (
-                partial(_run_here, jobs, bench)
-                if launcher.in_process
-                else partial(_run_apart, jobs, request.file.parent if request.file else Path.cwd())
-            )
+            run = partial(_run_apart, jobs, request.file.parent if request.file else Path.cwd())
+            if launcher.in_process:
+                run = partial(_run_here, jobs, bench)
             try:
                 errors |= launcher.launch(run, pending, folder, first.compute.workers or core_count())
             except Exception as error:  # A job was killed or refused, and each launcher has its own errors.
