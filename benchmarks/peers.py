@@ -1,4 +1,4 @@
-"""Pipelines glued from other libraries. `python -m benchmarks.peers NAME DATA` prints mean class accuracy.
+"""Pipelines glued from other libraries. `python -m benchmarks.peers NAME DATA` prints balanced accuracy.
 
 expert  VLFeat dense RootSIFT, faiss with 400 words, a three-level pyramid, a Hellinger SVM.
 fisher  VLFeat's Fisher vector recipe: nine scales, RootSIFT, PCA 80, position, 256 Gaussians.

@@ -93,7 +93,7 @@ def peer(name: str, data: Path) -> tuple[Finished, float]:
 def beside(
     task: str, settings: list[str], peer_name: str = "", rival: tuple[float, float] | None = None
 ) -> Comparison:
-    """`rival` is the peer's time and mean class accuracy."""
+    """`rival` is the peer's time and balanced accuracy."""
     finished, result = fresh_run(EXACT, *settings)
     scores = [
         f"{name} {figures['mean_class_accuracy']:.1%}" for name, figures in result["classifiers"].items()

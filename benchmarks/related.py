@@ -1,4 +1,4 @@
-"""The search for related pictures: the planted copies that it finds, and its time on one thread."""
+"""The search for related pictures: the planted duplicates that it finds, and its time on one thread."""
 
 import io
 import time
@@ -81,7 +81,7 @@ def _planted(name: str, paths: list[Path], rng: np.random.Generator) -> Comparis
     missed = Counter(kind for kind, own in zip(kinds, found, strict=True) if not own)
     counts = ", ".join(f"{count} {kind}" for kind, count in missed.most_common())
     note = f"{found.mean():.1%} found; missed: {counts or 'none'}"
-    return Comparison(f"`{name}`, with {len(kinds)} planted copies", seconds, note=note)
+    return Comparison(f"`{name}`, with {len(kinds)} planted duplicates", seconds, note=note)
 
 
 def _timed(task: str, sources: list[Source]) -> Comparison:

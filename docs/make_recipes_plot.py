@@ -34,7 +34,7 @@ axes.set(
     xscale="log",
     xlim=(3, 2000),
     xlabel="Whole run on two cores (s)",
-    ylabel="Mean class accuracy on Scene-15 (%)",
+    ylabel="Balanced accuracy on Scene-15 (%)",
 )
 axes.margins(y=0.1)
 axes.xaxis.set_major_formatter("{x:g}")

@@ -130,12 +130,14 @@ def test_what_hydra_refuses_gets_one_line(line, file, cause):
 
 def test_a_defaults_list_includes_the_users_files_and_groups(tmp_path):
     write(
-        conf__base="vocabulary.size: 9\nseed: 1\nencoding: {kind: soft, beta: 3}\nfeatures: [sift, color_stats]",
+        conf__base="vocabulary.size: 9\nseed: 1\nencoding: {kind: soft, beta: 3}\n"
+        "features: [sift, color_stats]",
         conf__paths__lab="root: /lab",
         conf__paths__home="root: /home",
         conf__dataset__birds="path: ${paths.root}/birds\nmax_size: 200",
         conf__encoding__rooted="defaults: [vlad]\npower: 0.25",
-        conf__my="defaults: [base, {paths: lab}, {dataset: birds}, _self_]\nseed: 2\nfeatures: {sift: {upright: true}}",
+        conf__my="defaults: [base, {paths: lab}, {dataset: birds}, _self_]\n"
+        "seed: 2\nfeatures: {sift: {upright: true}}",
     )
     shared = "vocabulary.size=9 seed=2 dataset.max_size=200 features=[sift:upright=true,color_stats]"
     assert plain("", "conf/my.yaml") == plain(
@@ -252,7 +254,8 @@ def test_tab_completion(line, offered, monkeypatch, capsys):
 @pytest.mark.skipif(sys.platform != "linux", reason="It needs a recent bash.")
 def test_bash_installs_the_completion():
     script = """eval "$(bovw -sc install=bash)"
-COMP_LINE="bovw run experiment=fi" COMP_CWORD=2 hydra_bash_completion; echo "${COMPREPLY[@]}"; complete -p bovw"""
+COMP_LINE="bovw run experiment=fi" COMP_CWORD=2 hydra_bash_completion
+echo "${COMPREPLY[@]}"; complete -p bovw"""
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     done = subprocess.run(
         ["bash", "-c", script], env=os.environ | {"PATH": path}, capture_output=True, text=True

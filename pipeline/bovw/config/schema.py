@@ -44,7 +44,7 @@ KIND_KEYS = {group: f"{group}.kind" for group in (*ONE_OF, "evaluation")} | {"da
 
 @lru_cache(maxsize=1)
 def own_store(schemas: tuple[Any, ...]) -> ConfigStore:
-    """Return a store, apart from the global one, of Hydra's configs and ours. `schemas` is the cache's key."""
+    """Return a store of its own with Hydra's configs and ours. `schemas` is the cache's key."""
     store = copy(ConfigStore.instance())
     store.repo = {name: own for name, own in store.repo.items() if name.startswith(("hydra", "_dummy"))}
     store_schemas(store)

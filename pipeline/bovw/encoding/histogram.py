@@ -1,4 +1,7 @@
-"""The bag of words: how often each word is the nearest, in each cell."""
+"""The bag of words: how often each word is the nearest, in each cell.
+
+After Csurka et al. (2004), with the spatial pyramid of Lazebnik, Schmid and Ponce (2006).
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar

@@ -1,4 +1,4 @@
-"""The audit's work on pixels: each image's facts, and the cached searches for copies and related pictures."""
+"""The audit's work on pixels: each image's facts, and the cached searches for duplicates."""
 
 import json
 import zlib
@@ -31,7 +31,7 @@ _HEADER_BYTES = 40
 # Resampling narrows a picture's values by less than this factor, and the next sensor depth is 4 times wider.
 _SAME_SPAN = 3
 _CHECKED_ROWS = slice(None, None, 7)
-# The search for copies works on 256 pictures at a time.
+# The search for duplicates works on 256 pictures at a time.
 _CLOSE_UPS_HELD = 1024
 
 
@@ -98,7 +98,7 @@ def compare(
     keys: Keys,
     space: Workspace,
 ) -> Likeness:
-    """Find the copies among distinct files and, with `sketching`, the related pictures."""
+    """Find the duplicates among distinct files and, with `sketching`, the related pictures."""
 
     def search() -> Entry:
         pixels = [(own.width, own.height, own.checksum, zlib.crc32(own.fingerprint.data)) for own in facts]

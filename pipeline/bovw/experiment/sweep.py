@@ -186,7 +186,7 @@ def _run_apart(jobs: dict[int, _Job], file_folder: Path, number: int, threads: i
 
 
 def _digest(configs: Sequence[Config]) -> str:
-    """Stands for all that decides the figures, but for the images."""
+    """Stands for all that decides the results, but for the images."""
     settings = [(decisive(config.plain()), list(config.recipe.features)) for config in configs]
     return key_of(settings, [config.recipe.plugin_versions() for config in configs])
 

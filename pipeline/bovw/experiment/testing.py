@@ -68,7 +68,7 @@ def _scores(fitted: FittedChain, trained: Mapping[str, Trained], files: list[Ima
 
 
 def _kernel_key(trained: Trained, images: int, budget: int) -> str | None:
-    """Kernel values serve any C, so they are kept if the model has support vectors and they are few enough."""
+    """Kernel values serve any C, so those of a model with support vectors are kept if they fit."""
     support = trained.model.scorer.support
     if support is None or 4 * support.shape[0] * images > budget:
         return None

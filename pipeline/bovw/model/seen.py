@@ -51,7 +51,7 @@ class Seen:
         return cls("exact", _as_bytes(digests), no_fingerprints, np.empty((0, 2), np.int64), Sketches.of([]))
 
     def among(self, audit: Audit, workers: int) -> np.ndarray:
-        """Mark the audit's images that are copies of these, related to them, or group mates of such."""
+        """Mark the audit's images that are duplicates of these, related to them, or group mates of such."""
         known = self.file_digests()
         found = np.array([digest in known for digest in audit.digests])
         # The model has no close-ups, so only pictures that need none are compared, on both sides.

@@ -1,7 +1,7 @@
 """What the SVM and ridge share: one-vs-rest classification, on a kernel matrix or with a linear solver.
 
-The kernel matrix is made once for all classes, folds and candidates. Where it would not fit, the linear solver
-takes over, with the same kernel and candidates: for RBF, on a Nyström map (Williams and Seeger, 2001).
+The kernel matrix is made once for all classes, folds and candidates. Where it would not fit, the linear
+solver takes over, with the same kernel and candidates: for RBF, on a Nyström map (Williams and Seeger, 2001).
 """
 
 from collections.abc import Iterator, Sequence
