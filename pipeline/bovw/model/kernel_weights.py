@@ -62,10 +62,11 @@ class KernelWeights:
         """The number of images to take where so many kernel matrices are held at once."""
         return min(len(self.labels), _MOST_ROWS, math.isqrt(_KERNEL_VALUES // matrices))
 
-    def _chosen(self, kernels: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    def _chosen(self, kernels: np.ndarray, shares: np.ndarray, block_sets: np.ndarray) -> np.ndarray:
+        """Each row of `block_sets` marks the kernels whose shares move together."""
         labels, groups = self.labels[: kernels.shape[1]], self.groups[: kernels.shape[1]]
         folds = inner_folds(labels, groups, 3, self.seed)
-        return choose_kernel_weights(kernels, shares, groups, labels, folds, self.workers)
+        return choose_kernel_weights(kernels, shares, block_sets, labels, folds, self.workers)
 
     def _kernel(self, block: Matrix) -> np.ndarray:
         kind = "hellinger" if self.chain.recipe.encoding.block_norm == "l1" else "linear"
