@@ -10,12 +10,11 @@ from skimage import data
 
 from bovw import imaging, read_image
 from bovw.cli import apply
-from bovw.cli.apply_views import VIEWS
 from bovw.cli.main import main
 from bovw.imaging.drawing import GREEN, ORANGE
 from bovw.imaging.stages import STAGES
 
-EVERY_STAGE = {**STAGES, **VIEWS}
+EVERY_STAGE = {**STAGES, **apply.VIEWS}
 
 
 @pytest.fixture(autouse=True)

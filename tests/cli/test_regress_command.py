@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from bovw.cli import regress_output
 from bovw.cli.main import main
 
 HOUSES = "area,price\n1600,220\n1400,180\n2100,350\n2400,500\n"
@@ -18,7 +17,7 @@ def regress(tmp_path, monkeypatch, capsys):
         Path("t.csv").write_bytes(text.encode())
         with monkeypatch.context() as patch:
             if not plot:
-                patch.setattr(regress_output, "plot_fit", lambda *_: None)
+                patch.setattr("bovw.cli.regress.plot_fit", lambda *_: None)
             status = main(["regress", "t.csv", "--target", *target.split(), *options])
         return status, "".join(capsys.readouterr())
 

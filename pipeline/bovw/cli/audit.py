@@ -12,21 +12,28 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bovw.cli.data_settings import HELP, one_data_set
+from bovw.data.audit import TINY_CLASS
+from bovw.execution.compute import Compute
+from bovw.execution.workspace import Workspace
+from bovw.experiment.auditing import inspect, list_dataset
 from bovw.overwriting import check_outputs, check_suffix
+from bovw.report.pairs import write_audit_page
+from bovw.results.summary import reading
 from bovw.results.tables import aligned
-
-if TYPE_CHECKING:
-    from bovw.config.settings import Config
-    from bovw.data.audit import Audit
 
 _SHOWN = 10
 _NAMES_PER_LINE = 6
 _LEFT_OUT = (
     "A run leaves the training images out or, if that takes over half of a class, draws its own split."
 )
+_IF_MISSING_FROM = {
+    "train": "Their test images count as errors. Check the spelling and letter case, or add training images.",
+    "val": "A run chooses its settings on folds of the training images instead. Add validation images.",
+    "test": "The metrics say nothing of them. Check the spelling and letter case, or add test images.",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,17 +56,19 @@ def main(arguments: argparse.Namespace) -> None:
     if arguments.html:
         check_suffix(arguments.html, (".html", ".htm"))
         check_outputs([arguments.html], [source])
-    root, audit = _audit(config, arguments)
-    summary = audit.summary()
+    cache = replace(config.cache, dir=arguments.cache or config.cache.dir)
+    duplicates = arguments.duplicates or ("related" if config.evaluation.duplicates == "related" else "exact")
+    sizes = config.recipe.sizes
+    with Workspace.open(cache, Compute(config.compute.workers)) as space:
+        listing = list_dataset(config.dataset, space)
+        summary = inspect(listing, space, duplicates, sizes).summary()
     if arguments.html:
-        from bovw.report.pairs import write_audit_page
-
-        write_audit_page(arguments.html, f"audit of {source.name}", root, summary, config.recipe.sizes.pixels)
+        write_audit_page(arguments.html, f"audit of {source.name}", listing.root, summary, sizes.pixels)
     if arguments.json:
         print(json.dumps(summary, indent=2))
         return
     findings = list(_findings(summary, None if arguments.all else _SHOWN))
-    if not findings and audit.listing.other_levels:
+    if not findings and listing.other_levels:
         findings = ["\nCheck that the classes above are those that you mean."]
     lines = [*_contents(summary), *(findings or ["\nNothing is wrong."])]
     if arguments.html:
@@ -70,21 +79,7 @@ def main(arguments: argparse.Namespace) -> None:
     print("\n".join(lines).encode(errors="backslashreplace").decode())
 
 
-def _audit(config: "Config", arguments: argparse.Namespace) -> tuple[Path, "Audit"]:
-    from bovw.execution.compute import Compute
-    from bovw.execution.workspace import Workspace
-    from bovw.experiment.auditing import inspect, list_dataset
-
-    cache = replace(config.cache, dir=arguments.cache or config.cache.dir)
-    duplicates = arguments.duplicates or ("related" if config.evaluation.duplicates == "related" else "exact")
-    with Workspace.open(cache, Compute(config.compute.workers)) as space:
-        listing = list_dataset(config.dataset, space)
-        return listing.root, inspect(listing, space, duplicates, config.recipe.sizes)
-
-
 def _contents(summary: dict[str, Any]) -> Iterator[str]:
-    from bovw.results.summary import reading
-
     yield from reading(summary)
     groups = f", in {summary['groups']:,} groups" if summary["groups"] else ""
     yield f"\nReadable images: {summary['images']:,}{groups}. Classes: {len(summary['classes']):,}."
@@ -96,12 +91,9 @@ def _contents(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
-    from bovw.data.audit import TINY_CLASS
-
     def lines(kind: str, across: bool) -> list[str]:
         return [_line(found, shown) for found in summary[kind] if (len(found["parts"]) > 1) == across]
 
-    missing = summary["missing_classes"]
     findings = [
         (
             "Only one class",
@@ -148,20 +140,9 @@ def _findings(summary: dict[str, Any], shown: int | None) -> Iterator[str]:
             summary["doubtful_labels"],
             "A run takes each for a class of its own. Empty those cells, or spell the labels alike.",
         ),
-        (
-            "Classes missing from train",
-            missing.get("train", []),
-            "Their test images count as errors. Check the spelling and letter case, or add training images.",
-        ),
-        (
-            "Classes missing from val",
-            missing.get("val", []),
-            "A run chooses its settings on folds of the training images instead. Add validation images.",
-        ),
-        (
-            "Classes missing from test",
-            missing.get("test", []),
-            "The metrics say nothing of them. Check the spelling and letter case, or add test images.",
+        *(
+            (f"Classes missing from {part}", classes, _IF_MISSING_FROM[part])
+            for part, classes in summary["missing_classes"].items()
         ),
         (
             f"Classes with fewer than {TINY_CLASS} distinct pictures",
