@@ -14,7 +14,6 @@ from PIL import Image
 
 from bovw.data.listing import list_images
 from bovw.data.unpacking import named
-from bovw.data.unpacking.idx import read_idx
 from bovw.errors import InputError
 from bovw.execution.cache import Cache
 
@@ -125,4 +124,4 @@ def test_caltech_from_the_zip_the_tar_inside_it_or_a_folder(tmp_path):
 def test_a_bad_idx_file_is_named(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
-        read_idx(tmp_path / name, rank=3)
+        named.read_idx(tmp_path / name, rank=3)

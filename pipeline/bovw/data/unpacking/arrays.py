@@ -13,7 +13,8 @@ import numpy as np
 from bovw.data.layout import PARTS, Ambiguous, Item, Layout, Listing, composed, counted, setting
 from bovw.data.tables.groups import table_groups
 from bovw.data.tables.table import Table, plain
-from bovw.data.unpacking.archives import MAX_MEMBERS, atomic_folder, content_key, is_made
+from bovw.data.unpacking.archives import MAX_MEMBERS
+from bovw.data.unpacking.seals import content_key, make_once
 from bovw.errors import InputError
 from bovw.imaging.reading.pixels import MAX_CHANNELS
 
@@ -53,10 +54,11 @@ def list_arrays(path: Path, layout: Layout, unpack_dir: Path) -> Listing:
         for other in by_part[part]:
             if other not in used and arrays[other].shape == images[key].shape[:1]:
                 columns[_stem(other)].update(enumerate(_texts(arrays[other]), start=len(names)))
-        names += _names(part, images[key])
+        count, height, width, channels = images[key].shape
+        suffix = "png" if images[key].dtype in (np.uint8, np.bool_) and channels in (1, 3) else "tif"
+        names += [f"{part or 'images'}/{index:06}.{suffix}" for index in range(count)]
         labels += _labels(path, label_key, arrays[label_key], classes)
-        parts += [part or ("train" if len(labelled) > 1 else None)] * len(images[key])
-        _, height, width, channels = images[key].shape
+        parts += [part or ("train" if len(labelled) > 1 else None)] * count
         reading.append(
             f"In {path.name}, {key!r} holds images of {width}×{height} with {counted(channels, 'channel')}, "
             f"and {label_key!r} their labels."
@@ -67,9 +69,7 @@ def list_arrays(path: Path, layout: Layout, unpack_dir: Path) -> Listing:
     rows = [[column.get(row, "") for column in columns.values()] for row in range(len(names))]
     group = layout.columns.group and _stem(layout.columns.group)
     groups, notes = table_groups(Table(path, ",", list(columns), rows, []), labels, (), group)
-    if not is_made(folder):
-        with atomic_folder(folder) as partial:
-            write_images(partial, names, chain.from_iterable(images.values()))
+    make_once(folder, lambda partial: write_images(partial, names, chain.from_iterable(images.values())))
     items = [
         Item(folder / name, name, composed(label), part, group or None)
         for name, label, part, group in zip(names, labels, parts, groups, strict=True)
@@ -204,11 +204,6 @@ def _texts(values: np.ndarray) -> list[str]:
     if values.dtype.kind == "f":
         return ["" if np.isnan(value) else str(value).removesuffix(".0") for value in values.tolist()]
     return list(map(str, values.tolist()))
-
-
-def _names(part: str | None, stack: np.ndarray) -> list[str]:
-    suffix = "png" if stack.dtype in (np.uint8, np.bool_) and stack.shape[-1] in (1, 3) else "tif"
-    return [f"{part or 'images'}/{index:06}.{suffix}" for index in range(len(stack))]
 
 
 def write_images(folder: Path, names: list[str], images: Iterable[np.ndarray]) -> None:

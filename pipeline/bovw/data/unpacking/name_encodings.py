@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bovw.data.layout import Ambiguous, composed, setting, some
 
-UTF8_FLAG = 0x800
+_UTF8_FLAG = 0x800
 _CODE_PAGES = {
     "gbk": "simplified Chinese",
     "cp950": "traditional Chinese",
@@ -28,7 +28,7 @@ def require_legible(archive: Path, labels: Collection[str]) -> None:
     if not garbled or not zipfile.is_zipfile(archive):
         return
     with zipfile.ZipFile(archive) as zipped:
-        unmarked = {info.filename for info in zipped.infolist() if not info.flag_bits & UTF8_FLAG}
+        unmarked = {info.filename for info in zipped.infolist() if not info.flag_bits & _UTF8_FLAG}
     names = {composed(part): part for name in unmarked for part in name.split("/")}
     raw = []
     for label in garbled:

@@ -1,15 +1,18 @@
 """Data sets known by name: the shipped demo, and three that are downloaded or taken from the user's copy."""
 
+import gzip
+import math
+import struct
 import sys
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from bovw.data.unpacking.archives import atomic_folder, content_key, is_made, unpack
+from bovw.data.unpacking.archives import unpack
 from bovw.data.unpacking.arrays import write_images
-from bovw.data.unpacking.idx import read_idx
-from bovw.data.unpacking.seals import file_hash, seal
+from bovw.data.unpacking.seals import content_key, make_once, seal
 from bovw.errors import InputError, check_choice
 from bovw.locations import shipped
 
@@ -54,6 +57,8 @@ FASHION_CLASSES = (
     *("sandal", "shirt", "sneaker", "bag", "ankle_boot"),
 )
 _CALTECH_IMAGES = "101_ObjectCategories"
+MAX_IDX_BYTES = 2**28
+_UNSIGNED_BYTES = 8
 
 
 def fetch(name: str, folder: Path, archive: Path | None = None) -> Path:
@@ -101,18 +106,36 @@ def read_fashion(image_file: Path, label_file: Path) -> tuple[np.ndarray, np.nda
     return images, labels
 
 
+def read_idx(path: Path, rank: int) -> np.ndarray:
+    """Read an IDX file of bytes: two zero bytes, a type, a rank, big-endian sizes, then the values."""
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            if file.read(4) != bytes([0, 0, _UNSIGNED_BYTES, rank]):
+                raise ValueError(f"it does not start as an array of bytes with {rank} axes does")
+            shape = struct.unpack(f">{rank}I", file.read(4 * rank))
+            size = math.prod(shape)
+            if not 0 < size <= MAX_IDX_BYTES:
+                raise ValueError(f"its shape {shape} is empty or over the limit of {MAX_IDX_BYTES >> 20} MB")
+            values = file.read(size + 1)
+        if len(values) != size:
+            raise ValueError(f"its length does not fit its shape {shape}")
+    except (ValueError, OSError, EOFError, zlib.error, struct.error) as error:
+        raise InputError(f"Cannot read the IDX file {path}: {error}. Download it again.") from error
+    return np.frombuffer(values, np.uint8).reshape(shape)
+
+
 def _download(download: Download, folder: Path) -> Path:
+    import pooch
+
     path = folder / download.file_name
     if path.is_symlink() or path.exists():
         algorithm, _, checksum = download.checksum.partition(":")
-        if not path.is_file() or file_hash(path, algorithm).hex() != checksum:
+        if not path.is_file() or pooch.file_hash(str(path), algorithm) != checksum:
             raise InputError(
                 f"{path} lies where a download goes, but is not the published file. Move it away. "
                 "If it is your copy of the data set, give it as dataset.archive."
             )
         return path
-    import pooch
-
     folder.mkdir(parents=True, exist_ok=True)
     try:
         pooch.retrieve(download.url, download.checksum, path.name, folder, progressbar=sys.stderr.isatty())
@@ -136,11 +159,11 @@ def _caltech_images(source: Path, folder: Path) -> Path:
 
 def _fashion_folders(source: Path, folder: Path) -> Path:
     files = fashion_files(source)
-    target = folder / content_key(*files["train"], *files["test"])
-    if not is_made(target):
-        parts = {part: read_fashion(*pair) for part, pair in files.items()}
-        with atomic_folder(target) as partial:
-            for part, (images, labels) in parts.items():
-                names = [f"{FASHION_CLASSES[label]}/{index:05}.png" for index, label in enumerate(labels)]
-                write_images(partial / part, names, images[..., None])
-    return target
+
+    def write(partial: Path) -> None:
+        for part, pair in files.items():
+            images, labels = read_fashion(*pair)
+            names = [f"{FASHION_CLASSES[label]}/{index:05}.png" for index, label in enumerate(labels)]
+            write_images(partial / part, names, images[..., None])
+
+    return make_once(folder / content_key(*files["train"], *files["test"]), write)

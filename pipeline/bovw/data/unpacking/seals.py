@@ -5,10 +5,37 @@ A seal is a hidden file beside them, with a digest of what bovw wrote. They are 
 
 import hashlib
 import os
+import shutil
+from collections.abc import Callable
 from pathlib import Path
 
-from bovw.files import write_text
+from bovw.files import partial_beside, write_text
 from bovw.overwriting import guarded
+
+
+def make_once(folder: Path, fill: Callable[[Path], None]) -> Path:
+    """Return `folder`, which appears, whole and sealed, once `fill` has written it. The first writer wins."""
+    # A folder that has no seal is made once more, to learn what it should hold. It stays as it is.
+    if folder.is_dir() and (seal_of(folder).exists() or not os.access(folder.parent, os.W_OK)):
+        return folder
+    partial = partial_beside(folder)
+    partial.mkdir(parents=True)
+    try:
+        fill(partial)
+        seal(folder, partial)
+        try:
+            partial.rename(folder)
+        except OSError:
+            if not folder.is_dir():
+                raise
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    return folder
+
+
+def content_key(*files: Path) -> str:
+    """Return a short name that stands for the bytes of `files`."""
+    return hashlib.sha256(b"".join(map(_file_hash, files))).hexdigest()[:24]
 
 
 def seal_of(entry: Path) -> Path:
@@ -29,9 +56,9 @@ def is_intact(entry: Path) -> bool:
         return False
 
 
-def file_hash(path: Path, algorithm: str = "sha256") -> bytes:
+def _file_hash(path: Path) -> bytes:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).digest()
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _digest(entry: Path) -> str:
@@ -43,5 +70,5 @@ def _digest(entry: Path) -> str:
         if path.is_symlink():
             digest.update(b"link")
         elif path.is_file():
-            digest.update(file_hash(path))
+            digest.update(_file_hash(path))
     return digest.hexdigest()
