@@ -12,7 +12,8 @@ from bovw.data.folders.walking import walk
 from bovw.data.layout import Ambiguous, Columns, Layout
 from bovw.data.listing import list_images
 from bovw.data.tables import records
-from bovw.data.tables.label_tables import FolderTables, list_table
+from bovw.data.tables.folder_tables import FolderTables
+from bovw.data.tables.label_tables import list_table
 from bovw.data.tables.numbers import read_variables
 from bovw.data.tables.table import read_table
 from bovw.errors import InputError

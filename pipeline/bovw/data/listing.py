@@ -10,7 +10,8 @@ from bovw.data.folders.class_folders import list_class_folders
 from bovw.data.folders.masks import find_masks
 from bovw.data.folders.walking import Tree, walk
 from bovw.data.layout import INFERRED, Layout, Listing, setting, some
-from bovw.data.tables.label_tables import TABLE_SUFFIXES, FolderTables, list_table
+from bovw.data.tables.folder_tables import FolderTables
+from bovw.data.tables.label_tables import TABLE_SUFFIXES, list_table
 from bovw.data.unpacking.archives import ARCHIVE_SUFFIXES, is_archive, unpack
 from bovw.data.unpacking.name_encodings import require_legible
 from bovw.errors import InputError, nearest

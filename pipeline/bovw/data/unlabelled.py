@@ -9,9 +9,8 @@ from bovw.data.folders.walking import walk, why_unread
 from bovw.data.layout import INFERRED, Columns, Layout
 from bovw.data.listing import require_images
 from bovw.data.tables.columns import path_column
-from bovw.data.tables.label_tables import TABLE_SUFFIXES, finder_for, list_table
+from bovw.data.tables.label_tables import TABLE_SUFFIXES, finder_for, list_table, open_table
 from bovw.data.tables.locating import locate
-from bovw.data.tables.table_rows import open_table
 from bovw.data.unpacking.archives import is_archive, unpack
 
 

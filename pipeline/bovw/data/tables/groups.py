@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -24,12 +24,12 @@ _PURE, _GROUPS_PER_CLASS = 0.9, 3
 
 
 def table_groups(
-    table: Table, labels: Sequence[str], taken: Sequence[int], given: str | None
+    table: Table, labels: Sequence[str], taken: Collection[str], given: str | None
 ) -> tuple[list[str], list[str]]:
     """Return each row's group, or "" for none, and sentences on any columns that were taken for groups.
 
-    `labels` follow the rows. `taken` are the columns that have another meaning. `given` is the value
-    of `dataset.columns.group`.
+    `labels` follow the rows. `taken` are the plain titles of the columns that have another meaning.
+    `given` is the value of `dataset.columns.group`.
     """
     if given is not None and given.lower() == NONE:
         return [""] * len(table.rows), []
@@ -39,7 +39,7 @@ def table_groups(
     for column, title in enumerate(table.header):
         source = is_source(title)
         other_id = _OTHER_ID.fullmatch(title) and not _KINDS.search(plain(title))
-        if column in taken or not (source or other_id):
+        if plain(title) in taken or not (source or other_id):
             continue
         values = _values(table, column)
         if can_group(values, labels):

@@ -1,27 +1,45 @@
-"""Data sets that tables label: one table, or a folder with a table for each part."""
+"""A label table's rows to labelled files, and one or more such tables to a listing."""
 
 import os
-import re
-from collections import Counter
-from dataclasses import replace
-from functools import cache, cached_property, partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from bovw.data.folders.walking import Tree
-from bovw.data.layout import Ambiguous, Columns, Layout, Listing, setting, some
-from bovw.data.tables.columns import LABEL_TITLES
-from bovw.data.tables.locating import RIVAL, Finder, NoLabels
-from bovw.data.tables.places import Places, places_of
-from bovw.data.tables.table import SUFFIXES, Table
-from bovw.data.tables.table_parts import join_parts
-from bovw.data.tables.table_rows import Rows, listing_of, open_table, read_rows
+from bovw.data.layout import Item, Layout, Listing, composed, setting, some
+from bovw.data.tables.columns import (
+    LABEL_TITLES,
+    PATH_TITLES,
+    Labels,
+    image_columns,
+    parts_by_cell,
+    path_column,
+    read_labels,
+    split_column,
+    split_like,
+)
+from bovw.data.tables.groups import table_groups
+from bovw.data.tables.locating import Finder, NoLabels, locate
+from bovw.data.tables.table import SUFFIXES, Table, plain, read_table
 from bovw.data.unpacking.arrays import list_arrays
 from bovw.errors import InputError
 
 TABLE_SUFFIXES = (*SUFFIXES, ".npz")
-#: A folder with more tables has one for each image, as for boxes or captions.
-MAX_TABLES = 20
-_NOT_LABELS = re.compile(r"^[.~]|submission|readme|licen[cs]e", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`paths` and `parts` follow the table's rows. A row that lacks a path or a label has "" for its path."""
+
+    table: Table
+    #: The part that the table's name or folder suggests.
+    part: str | None
+    labels: Labels
+    paths: list[str]
+    parts: list[str | None]
+    #: The plain titles of the columns that have a meaning, and so are no groups.
+    taken: set[str]
+    ignored: list[str]
+    reading: list[str]
 
 
 def list_table(path: Path, layout: Layout, unpack_dir: Path) -> Listing:
@@ -47,163 +65,132 @@ def finder_for(root: Path, layout: Layout, folder: Path) -> Finder:
     )
 
 
-class FolderTables:
-    """The tables in a folder of images. Each is opened when it is first needed, and once."""
-
-    def __init__(self, root: Path, tree: Tree, layout: Layout) -> None:
-        self.root, self.tree, self.layout = root, tree, layout
-        self.routes = sorted(route for route in tree.ignored if route[-1].lower().endswith(SUFFIXES))
-        self._finder = cache(partial(finder_for, root, layout))
-        self._table = cache(lambda path: open_table(path, self._finder(path.parent), layout))
-        self._rows = cache(self._read_rows)
-
-    def listing(self) -> Listing | None:
-        """List the folder by its tables. Return None if its classes are folders, or no table has labels."""
-        root, layout = self.root, self.layout
-        asked = layout.columns != Columns() or layout.images is not None
-        if not asked and (not self.routes or layout.level is not None or layout.pattern is not None):
-            return None
-        places = self._places
-        if not asked and not any(map(places.needs_table, places.of)):
-            for path in self._candidates:
-                self._check_against_folders(path)
-            return None
-        tables, passed = self._read_all()
-        if not tables:
-            for path, error in passed.items():
-                if asked or not (places.classed or isinstance(error, NoLabels) or _is_text(path)):
-                    raise error
-        if not tables and asked:
-            raise InputError(f"dataset.columns and dataset.images need a label table, and {root} has none.")
-        if not asked and not any(places.needs_table(path) for rows in tables for path in rows.paths):
-            return None
-        if (listing := join_parts(tables, root, places, layout)) is None:
-            return None
-        prefix, read = root.relative_to(listing.root).parts, {rows.table.path for rows in tables}
-        others = ["/".join(prefix + own) for own in self.tree.ignored if root.joinpath(*own) not in read]
-        reading = list(listing.reading)
-        for path, error in passed.items():
-            if not _is_text(path):
-                first_sentence = str(error).replace(f"{root}{os.sep}", "").split(". ")[0]
-                reading.append(f"Not used: {first_sentence.rstrip('.')}.")
-        return replace(listing, ignored=tuple(sorted([*listing.ignored, *others])), reading=tuple(reading))
-
-    def add_columns(self, listing: Listing) -> Listing:
-        """Give the images of class folders the tables' groups, and any parts that they lack."""
-        try:
-            tables = self._read_all()[0] if self.routes else []
-            tabled = join_parts(tables, self.root, self._places, self.layout) if tables else None
-        except InputError:  # The folders label the images, so a table that cannot be read is only a file.
-            return listing
-        if tabled is None:
-            return listing
-        by_path = {item.path: item for item in tabled.items}
-        pairs = [(item, by_path.get(item.path, item)) for item in listing.items]
-        taken = []
-        if any(row.group for _, row in pairs) and not any(item.group for item in listing.items):
-            taken.append("group")
-        if all(row.part and not item.part for item, row in pairs):
-            taken.append("part")
-        if not taken:
-            return listing
-        used = [rows.table.path.relative_to(self.root).as_posix() for rows in tables]
-        what = " and ".join(f"{key}s" for key in taken)
-        return replace(
-            listing,
-            items=tuple(replace(item, **{key: getattr(row, key) for key in taken}) for item, row in pairs),
-            ignored=tuple(name for name in listing.ignored if name not in used),
-            reading=(*listing.reading, f"The {what} come from {some(used)}."),
-            notes=(*listing.notes, *tabled.notes),
-        )
-
-    @cached_property
-    def _places(self) -> Places:
-        return places_of(self.root, self.tree.images, self.layout)
-
-    @cached_property
-    def _candidates(self) -> dict[Path, str | None]:
-        """The files that may be label tables, each with its part, those of the training part first."""
-        per_folder = Counter(route[:-1] for route in self.routes)
-        classes = {label for part, label in self._places.of.values() if part in self._places.classed}
-        found = {}
-        for route in self.routes:
-            names = (*route[self._places.top : -1], route[-1])
-            if per_folder[route[:-1]] > MAX_TABLES or _NOT_LABELS.search(route[-1]) or classes & set(names):
-                continue
-            parts = filter(None, map(self.layout.part_of, reversed(names)))
-            found[self.root.joinpath(*route)] = next(parts, None)
-        return dict(sorted(found.items(), key=lambda entry: ("train", None, "val", "test").index(entry[1])))
-
-    def _read_rows(self, path: Path, label: str | None) -> Rows:
-        layout = replace(self.layout, columns=replace(self.layout.columns, label=label))
-        return read_rows(self._table(path), self._finder(path.parent), layout, self._candidates[path])
-
-    def _read_all(self) -> tuple[list[Rows], dict[Path, InputError]]:
-        """Read the tables that label images. Also return why the others do not."""
-        tables: list[Rows] = []
-        passed: dict[Path, InputError] = {}
-        for path, part in self._candidates.items():
-            self._finder(path.parent)  # A wrong dataset.images is no fault of the table.
-            try:
-                table = self._table(path)
-            except InputError as error:
-                if part and not _is_text(path):
-                    raise
-                passed[path] = error
-                continue
-            try:
-                first = tables[0] if tables and tables[0].part != part else None
-                rows = self._rows(path, _label_title(table, self.layout.columns, first))
-                values = set(rows.labels.values)
-                if part == "test" and len(values) == 1 and re.fullmatch(r"-?[01](\.0)?", min(values)):
-                    raise NoLabels(f"{path} has {min(values)} in the place of every label.")
-                tables.append(rows)
-            except NoLabels as error:
-                passed[path] = error
-        return tables, passed
-
-    def _check_against_folders(self, path: Path) -> None:
-        """Folders may hold patients or batches. Ask if a column of labels sorts most images otherwise."""
-        try:
-            table = self._table(path)
-            title = table.header[table.column(LABEL_TITLES)]
-            rows = self._rows(path, None)
-        except InputError:
-            return
-        labels, places = dict(zip(rows.paths, rows.labels.values, strict=True)), self._places.of
-        pairs = Counter((places[own][1], labels[own]) for own in labels.keys() & places.keys())
-        # The images that agree, if each folder stands for one label.
-        agreeing, folders, names = 0, set(), set()
-        for (folder, label), count in pairs.most_common():
-            if folder not in folders and label not in names:
-                agreeing += count
-                folders.add(folder)
-                names.add(label)
-        if 2 * pairs.total() > len(places) and agreeing < RIVAL * pairs.total():
-            readings = {
-                setting("columns.label", title): f"the table: {some(label for _, label in pairs)}",
-                setting("level", 1): f"the folders: {some(folder or '' for folder, _ in pairs)}",
-            }
-            raise Ambiguous(f"{path} gives the images other classes than their folders do.", readings)
+def open_table(path: Path, finder: Finder, layout: Layout) -> Table:
+    given = layout.columns
+    titles = [[given.path] if given.path else PATH_TITLES, [given.label] if given.label else LABEL_TITLES]
+    return read_table(path, titles, finder.finds)
 
 
-def _is_text(path: Path) -> bool:
-    """Such a file is more often a note than a table, so it is no fault if it cannot be read as one."""
-    return path.suffix.lower() == ".txt"
+def read_rows(table: Table, finder: Finder, layout: Layout, part: str | None) -> Rows:
+    """Read each row's image, label and part. `part` is the one that the table's name or place suggests."""
+    given = layout.columns
+    images, split = path_column(table, finder, given.path), split_column(table, given.split)
+    titled = table.find([given.label] if given.label else LABEL_TITLES)
+    spare = split_like(table, layout, (images, split, titled))
+    labels = read_labels(table, given.label, (images, split, spare))
+    reading = list(table.notes)
+    if spare is not None and split is None and given.split is None:
+        # A table that uses the documented titles is taken at its word.
+        if table.find(PATH_TITLES) == images and [table.find(LABEL_TITLES)] == labels.columns:
+            title = table.header[spare]
+            reading.append(
+                f"The column {title!r} is not used. To split by it: {setting('columns.split', title)}"
+            )
+        else:
+            split = spare
+
+    cells = table.cells(images)
+    for row, (cell, label) in enumerate(zip(cells, labels.values, strict=True)):
+        if "\n" in cell or "\n" in label:
+            raise InputError(f"{table.where(row)}: a cell runs over several lines. Close its quote.")
+    used = [row for row, cell in enumerate(cells) if cell and labels.values[row]]
+    if not used:
+        raise NoLabels(f"{table.path} has no row with both a path and a label. Fill them in.")
+    parts = _parts(table, split, used, layout)
+    wanted = [(cells[row], labels.values[row], parts[row] or part) for row in used]
+    try:
+        found = locate(table, finder, wanted)
+    except NoLabels as error:
+        others = [table.header[column] for column in image_columns(table, finder) if column != images]
+        if not others:
+            raise
+        hint = setting("columns.path", others[0])
+        raise NoLabels(f"{error} The column {others[0]!r} does name images: {hint}") from None
+    located = dict(zip(used, found, strict=True))
+    paths = [located.get(row, "") for row in range(len(cells))]
+    ignored = [cell or f"line {table.lines[row]}" for row, cell in enumerate(cells) if not paths[row]]
+    reading.insert(0, _sentence(table, images, labels, split, found))
+    taken = {plain(table.header[own]) for own in (images, *labels.columns, split, spare) if own is not None}
+    return Rows(table, part, labels, paths, parts, taken, ignored, reading)
 
 
-def _label_title(table: Table, given: Columns, first: Rows | None) -> str | None:
-    """Hold later parts to the `first` one's labels, so that a table without them takes no other column."""
-    label = given.label
-    if label is None and first and first.table.has_header and table.has_header:
-        titles = [first.table.header[column] for column in first.labels.columns]
-        if table.find([*titles, *LABEL_TITLES]) is None:
-            raise NoLabels(f"{table.path} has no column {titles[0]!r}.")
-        if len(titles) == 1 and table.find(titles) is not None:
-            label = titles[0]
-    for title in filter(None, (label, given.path)):
-        try:
-            table.column([title])
-        except InputError as error:
-            raise NoLabels(str(error)) from None
-    return label
+def listing_of(tables: Sequence[Rows], folder: Path, layout: Layout, *, whole: bool = False) -> Listing:
+    """Join the tables' rows. If `folder` is the `whole` data set, names start there."""
+    labels = [label for rows in tables for label in rows.labels.values]
+    taken = {title for rows in tables for title in rows.taken}
+    joined = _joined([rows.table for rows in tables])
+    groups, notes = table_groups(joined, labels, taken, layout.columns.group)
+    places = [place for rows in tables for place in zip(rows.paths, rows.parts, strict=True)]
+    entries = {
+        (path, composed(label), part, composed(group))
+        for (path, part), label, group in zip(places, labels, groups, strict=True)
+        if path
+    }
+    # High enough that every name keeps the image's own folder.
+    folders = [Path(inner) for inner in {os.path.split(entry[0])[0] for entry in entries}]
+    root = Path(os.path.commonpath([folder, *(inner if whole else inner.parent for inner in folders)]))
+    start = len(str(root).rstrip(os.sep)) + 1
+    items = [
+        Item(Path(path), path[start:].replace(os.sep, "/"), label, part, group or None)
+        for path, label, part, group in entries
+    ]
+    return Listing(
+        root,
+        in_order(items),
+        tuple(sorted(name for rows in tables for name in rows.ignored)),
+        notes=(*notes, *dict.fromkeys(note for rows in tables for note in rows.labels.notes)),
+        reading=tuple(sentence for rows in tables for sentence in rows.reading),
+    )
+
+
+def in_order(items: Sequence[Item]) -> tuple[Item, ...]:
+    return tuple(
+        sorted(items, key=lambda item: (item.name.split("/"), item.label, item.part or "", item.group or ""))
+    )
+
+
+def _parts(table: Table, split: int | None, used: list[int], layout: Layout) -> list[str | None]:
+    if split is None:
+        return [None] * len(table.rows)
+    cells = table.cells(split)
+    parts = parts_by_cell(table, split, layout)
+    for row in used:
+        if parts[cells[row]] is None:
+            raise InputError(
+                f"{table.where(row)}: the split cannot be {cells[row]!r}. Write train, val or test in every "
+                f"row, or pass over the column {table.header[split]!r} with dataset.columns.split=none."
+            )
+    return [parts[cell] for cell in cells]
+
+
+def _sentence(table: Table, images: int, labels: Labels, split: int | None, paths: list[str]) -> str:
+    def column(number: int) -> str:
+        return f"column {table.header[number]!r}" if table.has_header else f"column {number + 1}"
+
+    def top_folder(folder: str) -> str:
+        names = Path(os.path.relpath(folder, table.path.parent)).parts
+        return "/".join(names[: names.count("..") + 1]) + "/" if names else "the table's folder"
+
+    subject = f"{table.path.parent.name}/{table.path.name}"
+    if not table.has_header:
+        subject += " has no header. It"
+    source = column(labels.columns[0])
+    if len(labels.columns) > 1:
+        source = f"{len(labels.columns)} one-hot columns"
+    if split is not None:
+        source += f", the split in {column(split)}"
+    place = some(map(top_folder, set(map(os.path.dirname, paths))))
+    return f"{subject} gives the labels in {source}, and the images in {column(images)}; they lie in {place}."
+
+
+def _joined(tables: Sequence[Table]) -> Table:
+    """Put the tables end to end, so that a patient is one group in all of them."""
+    if len(tables) == 1:
+        return tables[0]
+    titles = {plain(title): title for table in reversed(tables) for title in table.header}
+    rows = []
+    for table in tables:
+        own = {plain(title): column for column, title in enumerate(table.header)}
+        rows += [[row[own[key]] if key in own else "" for key in titles] for row in table.rows]
+    lines = [line for table in tables for line in table.lines]
+    return Table(tables[0].path, ",", list(titles.values()), rows, lines)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -27,6 +27,9 @@ _JSON_SUFFIXES = (".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *_JSON_SUFFIXES)
 _SEPARATORS = ",;\t|"
 _SAMPLE = 2 * MAX_TITLE_ROWS
+
+#: For each expected column, the plain forms of its names.
+Names = list[set[str]]
 
 
 @dataclass(frozen=True)
@@ -73,36 +76,40 @@ class Table:
         return f"{self.path}, line {self.lines[row]}"
 
 
-def read_table(path: Path, required: Sequence[Sequence[str]]) -> Table:
-    """Read a table whose header has, for each entry of `required`, a column with one of its names.
+def read_table(
+    path: Path, expected: Sequence[Sequence[str]], is_image: Callable[[str], bool] | None = None
+) -> Table:
+    """Read a table whose header should have, for each entry of `expected`, a column with one of its names.
 
-    Those names tell the header from a title above it, and the separator from punctuation.
+    Those names tell the header from a title above it, and the separator from punctuation. A table of images
+    may also have spaces between its cells, or no header. For such a table, `is_image` says whether a cell
+    with no suffix stands for an image.
     """
-    separator, records, start, notes = _records(path, _plain_sets(required), spaces=False)
-    table = _table(path, separator, records[start][1], records[start + 1 :], notes)
-    for names in required:
-        table.column(names)
-    return _with_rows(table)
-
-
-def read_image_table(path: Path, expected: Sequence[Sequence[str]], is_image: Callable[[str], bool]) -> Table:
-    """Like `read_table`, for a table of images, which may lack the `expected` names or any header.
-
-    `is_image` says whether a cell with no suffix stands for an image.
-    """
-    names = _plain_sets(expected)
-    separator, records, start, notes = _records(path, names, spaces=True)
-
-    def is_data(cells: list[str]) -> bool:
-        has_suffix = any(cell.lower().endswith(IMAGE_SUFFIXES) for cell in cells)
-        return len(cells) > 1 and (has_suffix or (not _named(cells, names) and is_image(cells[0])))
-
-    if is_data(records[start][1]):
-        start = next(position for position, (_, cells) in enumerate(records) if is_data(cells))
-        if start == 0 or len(records[start - 1][1]) < len(records[start][1]):
-            return _numbered(path, separator, records[start:], notes)
-        start -= 1
-    return _with_rows(_table(path, separator, records[start][1], records[start + 1 :], notes))
+    names = [set(map(plain, spellings)) for spellings in expected]
+    separator, records, start, notes = _records(path, names, spaces=is_image is not None)
+    header, body, has_header = records[start][1], records[start + 1 :], True
+    if is_image and _is_data(header, names, is_image):
+        first = next(index for index, (_, cells) in enumerate(records) if _is_data(cells, names, is_image))
+        body = records[first:]
+        has_header = first > 0 and len(records[first - 1][1]) >= len(records[first][1])
+        header = records[first - 1][1] if has_header else _column_numbers(body, separator)
+    width, rows, lines = len(header), [], []
+    for line, cells in body:
+        if len(cells) > width and separator == " ":
+            cells[width - 1 :] = [" ".join(cells[width - 1 :])]
+        elif len(cells) > width and path.suffix.lower() == ".xlsx":
+            del cells[width:]  # A remark beside the table: nothing in a workbook can shift cells.
+        elif len(cells) > width:
+            raise InputError(
+                f"{path}, line {line} has {len(cells)} cells, but the {'header' if has_header else 'table'} "
+                f"has {width}. Put double quotes around any cell that holds {separator!r}."
+            )
+        if cells != header or not has_header:  # Tables that were joined end to end repeat it.
+            rows.append(cells + [""] * (width - len(cells)))
+            lines.append(line)
+    if not rows:
+        raise InputError(f"{path} has no rows under its header. Add the data.")
+    return Table(path, separator, header, rows, lines, has_header, notes)
 
 
 def plain(title: str) -> str:
@@ -110,13 +117,7 @@ def plain(title: str) -> str:
     return re.sub(r"[\s_#\ufeff\u200b-]", "", unicodedata.normalize("NFKC", title).casefold())
 
 
-def _plain_sets(names: Sequence[Sequence[str]]) -> list[set[str]]:
-    return [set(map(plain, spellings)) for spellings in names]
-
-
-def _records(
-    path: Path, names: Sequence[Collection[str]], *, spaces: bool
-) -> tuple[str, list[Record], int, tuple[str, ...]]:
+def _records(path: Path, names: Names, *, spaces: bool) -> tuple[str, list[Record], int, tuple[str, ...]]:
     """Return the separator, the records, the position of the likeliest header, and notes."""
     if path.suffix.lower() in _JSON_SUFFIXES:
         return ",", json_records(path), 0, ()
@@ -139,21 +140,19 @@ def _records(
     return separator, list(delimited_records(path, f"{text}\n{END}", separator)), start, ()
 
 
-def _separates(sample: list[Record], names: Sequence[Collection[str]]) -> bool:
+def _separates(sample: list[Record], names: Names) -> bool:
     split = [cells for _, cells in sample if len(cells) > 1]
     if len(split) == 1 and split[0][0].startswith("#"):
         return False
     return 2 * len(split) > len(sample) or any(_named(cells, names) for cells in split)
 
 
-def _named(cells: list[str], names: Sequence[Collection[str]]) -> int:
+def _named(cells: list[str], names: Names) -> int:
     titles = set(map(plain, cells))
     return sum(not titles.isdisjoint(spellings) for spellings in names)
 
 
-def _best(
-    path: Path, readings: Mapping[str, list[Record]], names: Sequence[Collection[str]]
-) -> tuple[str, int]:
+def _best(path: Path, readings: Mapping[str, list[Record]], names: Names) -> tuple[str, int]:
     """Choose the row with most of the names; then the one most like the rows below it; then the first."""
     candidates = []
     for reading, records in readings.items():
@@ -169,7 +168,12 @@ def _best(
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
-def _numbered(path: Path, separator: str, records: list[Record], notes: tuple[str, ...]) -> Table:
+def _is_data(cells: list[str], names: Names, is_image: Callable[[str], bool]) -> bool:
+    has_suffix = any(cell.lower().endswith(IMAGE_SUFFIXES) for cell in cells)
+    return len(cells) > 1 and (has_suffix or (not _named(cells, names) and is_image(cells[0])))
+
+
+def _column_numbers(records: list[Record], separator: str) -> list[str]:
     widths = Counter(len(cells) for _, cells in records if len(cells) > 1)
     width = widths.most_common(1)[0][0]
     if separator == " ":
@@ -177,37 +181,4 @@ def _numbered(path: Path, separator: str, records: list[Record], notes: tuple[st
         columns = zip(*(cells[1:] for _, cells in records if len(cells) > 1), strict=False)
         if len(widths) > 1 or not any(all(cell[-1:].isdigit() for cell in column) for column in columns):
             width = 2
-    header = [str(number) for number in range(1, width + 1)]
-    return _table(path, separator, header, records, notes, has_header=False)
-
-
-def _table(
-    path: Path,
-    separator: str,
-    header: list[str],
-    records: Iterable[Record],
-    notes: tuple[str, ...],
-    *,
-    has_header: bool = True,
-) -> Table:
-    width, rows, lines = len(header), [], []
-    for line, cells in records:
-        if len(cells) > width and separator == " ":
-            cells[width - 1 :] = [" ".join(cells[width - 1 :])]
-        elif len(cells) > width and path.suffix.lower() == ".xlsx":
-            del cells[width:]  # A remark beside the table: nothing in a workbook can shift cells.
-        elif len(cells) > width:
-            raise InputError(
-                f"{path}, line {line} has {len(cells)} cells, but the {'header' if has_header else 'table'} "
-                f"has {width}. Put double quotes around any cell that holds {separator!r}."
-            )
-        if cells != header or not has_header:  # Tables that were joined end to end repeat it.
-            rows.append(cells + [""] * (width - len(cells)))
-            lines.append(line)
-    return Table(path, separator, header, rows, lines, has_header, notes)
-
-
-def _with_rows(table: Table) -> Table:
-    if not table.rows:
-        raise InputError(f"{table.path} has no rows under its header. Add the data.")
-    return table
+    return [str(number) for number in range(1, width + 1)]
