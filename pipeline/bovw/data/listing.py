@@ -12,8 +12,7 @@ from bovw.data.folders.walking import Tree, walk
 from bovw.data.layout import INFERRED, Layout, Listing, setting, some
 from bovw.data.tables.folder_tables import FolderTables
 from bovw.data.tables.label_tables import TABLE_SUFFIXES, list_table
-from bovw.data.unpacking.archives import ARCHIVE_SUFFIXES, is_archive, unpack
-from bovw.data.unpacking.name_encodings import require_legible
+from bovw.data.unpacking.archives import ARCHIVE_SUFFIXES, is_archive, require_legible, unpack
 from bovw.errors import InputError, nearest
 
 
@@ -22,7 +21,7 @@ def list_images(path: Path, unpack_dir: Path, layout: Layout = INFERRED) -> List
 
     What `layout` leaves open is inferred. No image is opened, but for a few that may be masks.
     """
-    path = existing(path)
+    path = _existing(path)
     if not is_archive(path):
         _refuse(layout, ["name_encoding"], f"{path.name} is not an archive")
     if layout.pattern is not None:
@@ -53,7 +52,7 @@ def list_images(path: Path, unpack_dir: Path, layout: Layout = INFERRED) -> List
     return listing
 
 
-def existing(path: Path) -> Path:
+def _existing(path: Path) -> Path:
     """Return a data set's whole path, or refuse it with the nearest name that exists."""
     path = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111  Links keep their names.
     if not os.path.exists(path):  # noqa: PTH110
