@@ -74,7 +74,10 @@ class Audit:
     def summary(self) -> dict[str, Any]:
         """Return the findings as plain counts and lists, ready for JSON."""
         labels = [item.label for item in self.items]
-        duplicates = [self._describe_duplicates(rows) for rows in _sets(self.families.duplicate_ids)]
+        duplicates = [
+            self._describe(rows) | {"same_bytes": len({self.digests[row] for row in rows}) == 1}
+            for rows in _sets(self.families.duplicate_ids)
+        ]
         related = self._describe_families(self.families.pairs)
         pictures = Counter(label for label, _ in set(zip(labels, self.families.duplicate_ids, strict=True)))
         parts, missing = {}, {}
@@ -112,9 +115,6 @@ class Audit:
             "labels": sorted({item.label for item in items}),
             "parts": sorted({item.part for item in items if item.part}),
         }
-
-    def _describe_duplicates(self, rows: list[int]) -> dict[str, Any]:
-        return self._describe(rows) | {"same_bytes": len({self.digests[row] for row in rows}) == 1}
 
     def _describe_families(self, pairs: np.ndarray) -> list[dict[str, Any]]:
         """`pairs` of a family index its `names`, those that cross the given split first."""
@@ -179,7 +179,12 @@ def audit(
         examples = "; ".join(f"{name}: {reason}" for name, reason in skipped[:3])
         raise InputError(f"None of the {len(skipped)} images in {listing.root} can be read. {examples}.")
 
-    items, patient_notes = _grouped_by_patient(items, [facts[digest].patient for digest in kept])
+    notes, kept_facts = list(listing.notes), tuple(facts[digest] for digest in kept)
+    labels, patients = [item.label for item in items], [fact.patient for fact in kept_facts]
+    # Where no table has given groups, DICOM files may.
+    if not any(item.group for item in items) and can_group(patients, labels):
+        items = [replace(item, group=own or None) for item, own in zip(items, patients, strict=True)]
+        notes.append("DICOM files with the same PatientID are a group, and stay on one side.")
     # Sorted by content, so that renaming a file changes neither the search nor a cache of it.
     contents, first_rows, content_of = np.unique(kept, return_index=True, return_inverse=True)
     found = search(contents.tolist())
@@ -190,10 +195,9 @@ def audit(
         first_rows[found.related],
     )
     groups = [f"row {row}" if item.group is None else f"group {item.group}" for row, item in enumerate(items)]
-    families = find_families(numbered([item.label for item in items]), numbered(groups), likeness, duplicates)
-    notes = (*listing.notes, *patient_notes, *_notes(items, families))
-    kept_facts = tuple(facts[digest] for digest in kept)
-    return Audit(listing, tuple(items), tuple(kept), kept_facts, families, tuple(skipped), notes)
+    families = find_families(numbered(labels), numbered(groups), likeness, duplicates)
+    notes += _notes(labels, families)
+    return Audit(listing, tuple(items), tuple(kept), kept_facts, families, tuple(skipped), tuple(notes))
 
 
 def describe_reading(reading: Sequence[str], left_out: Iterable[tuple[str, str]]) -> dict[str, Any]:
@@ -205,14 +209,6 @@ def describe_reading(reading: Sequence[str], left_out: Iterable[tuple[str, str]]
     return {"reading": list(reading), "unused": unused}
 
 
-def _grouped_by_patient(items: list[Item], patients: list[str]) -> tuple[list[Item], list[str]]:
-    """Where no table has given groups, DICOM files may."""
-    if any(item.group for item in items) or not can_group(patients, [item.label for item in items]):
-        return items, []
-    grouped = [replace(item, group=own or None) for item, own in zip(items, patients, strict=True)]
-    return grouped, ["DICOM files with the same PatientID are a group, and stay on one side."]
-
-
 def _doubtful_labels(labels: Iterable[str]) -> list[str]:
     """Return those that are a table's word for no value, or differ from another only in case or in ".0"."""
     forms = {label: re.sub(r"(?<=\d)\.0+$", "", label.casefold()) for label in set(labels)}
@@ -221,12 +217,12 @@ def _doubtful_labels(labels: Iterable[str]) -> list[str]:
     return sorted(label for label, form in forms.items() if counts[form] > 1 or form in _NO_LABEL)
 
 
-def _notes(items: Sequence[Item], families: Families) -> Iterator[str]:
-    if doubtful := _doubtful_labels(item.label for item in items):
+def _notes(labels: Sequence[str], families: Families) -> Iterator[str]:
+    if doubtful := _doubtful_labels(labels):
         yield f"These classes may be missing values, or two spellings of one class: {some(doubtful)}."
     if crowded := np.isin(families.duplicate_ids, families.duplicate_ids[families.crowd_pairs]).sum():
         yield (
-            f"{crowded:,} of the {len(items):,} images are related to much of their class, as under a fixed "
+            f"{crowded:,} of the {len(labels):,} images are related to much of their class, as under a fixed "
             "camera or with one sample per class, and cannot be kept on one side. Among them only exact "
             "duplicates count, so the metrics hold for that camera or those samples."
         )

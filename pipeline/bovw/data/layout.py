@@ -135,9 +135,9 @@ class Listing:
 class Ambiguous(InputError):
     """A data set that can be read in several ways. `readings` gives the meaning of each setting."""
 
-    def __init__(self, problem: str, readings: Mapping[str, str] | None = None) -> None:
-        lines = [f"  {setting}    {meaning}" for setting, meaning in (readings or {}).items()]
-        super().__init__("\n".join([f"{problem} Add one of these settings:", *lines]) if lines else problem)
+    def __init__(self, problem: str, readings: Mapping[str, str]) -> None:
+        lines = [f"  {setting}    {meaning}" for setting, meaning in readings.items()]
+        super().__init__("\n".join([f"{problem} Add one of these settings:", *lines]))
 
 
 def setting(key: str, value: object) -> str:

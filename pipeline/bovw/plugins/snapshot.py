@@ -35,12 +35,13 @@ from bovw.plugins.own_modules import (
 Place = tuple[str, ...]
 #: What is at each place, in a line of text.
 Parts = dict[Place, str]
+#: A part that starts so only points to the place where the same object was found first.
+ALIAS = "= "
 
 _PLAIN = (type(None), bool, int, float, complex, str, range, type(...))
 _REFLECTION = {"getattr", "vars", "globals", "eval"}
 # Their state says nothing if they were given no seed.
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
-_ALIAS = "= "
 # Well within Python's limit on recursion.
 _MAX_DEPTH = 120
 # Objects within objects: any deeper, and they are a library's workings rather than a user's settings.
@@ -98,7 +99,7 @@ class Snapshot:
         if name := self._library_name(value):
             return name
         if id(value) in self._seen:
-            return _ALIAS + repr(self._seen[id(value)][1])
+            return ALIAS + repr(self._seen[id(value)][1])
         if not isinstance(value, tuple | frozenset):  # Whether equal ones are one object is up to Python.
             self._seen[id(value)] = value, place
         if len(place) > _MAX_DEPTH or place.count("recipe") > _MAX_NESTING or isinstance(value, _GENERATORS):
@@ -157,8 +158,8 @@ class Snapshot:
             # A library's decorator holds the user's function in its closure.
             return f"{home}.{code.co_qualname}" + self._add_all(place, members, home)
         self._add_all(place, members, home)
-        steps = [step for inner in _codes(code) for step in dis.get_instructions(inner)]
-        names = {name for inner in _codes(code) for name in inner.co_names}
+        steps = list(_steps(code))
+        names = {step.argval for step in steps if step.opcode in dis.hasname}
         used = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
         if used & {"globals", "eval"}:
             used = set(filter(_is_plain_name, space))
@@ -255,16 +256,12 @@ class Snapshot:
         return own
 
 
-def is_alias(part: str) -> bool:
-    """Whether it only points to the place where the same object was found first."""
-    return part.startswith(_ALIAS)
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
+def _steps(code: CodeType) -> Iterator[dis.Instruction]:
+    """Yield the instructions of a function, and of those that are defined within it."""
+    yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _codes(inner)
+            yield from _steps(inner)
 
 
 def _constant(value: Any) -> Any:
@@ -278,7 +275,6 @@ def _constant(value: Any) -> Any:
 
 def _imported(steps: list[dis.Instruction], package: str | None) -> Iterator[str]:
     """Yield the modules that a function's import statements name, or may name."""
-    steps = [step for step in steps if step.opname != "EXTENDED_ARG"]
     for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
         if step.opname == "IMPORT_NAME":
             with suppress(ImportError):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from bovw.plugins.snapshot import Parts, Place, Snapshot, is_alias
+from bovw.plugins.snapshot import ALIAS, Parts, Place, Snapshot
 
 
 @dataclass
@@ -42,7 +42,7 @@ class History:
             now = self._now().parts
             changed = [place for place, part in now.items() if part != before.parts.get(place)]
             for place in sorted(changed, key=len):
-                if (with_aliases or not is_alias(now[place])) and not self._is_state(place):
+                if (with_aliases or not now[place].startswith(ALIAS)) and not self._is_state(place):
                     self.state[place] = before.below(place)
             if not changed:
                 break

@@ -4,20 +4,18 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from bovw.data.folders.name_labels import infer_pattern, read_names, summary_of
-from bovw.data.folders.parts import Place, divide, parts_in_names
+from bovw.data.folders.parts import Place, Places, divide, parts_in_names
 from bovw.data.folders.walking import Route, Tree
 from bovw.data.layout import Ambiguous, Item, Layout, Listing, composed, counted, is_filler, setting, some
 from bovw.errors import InputError
 
-Places = dict[Route, Place]
 #: The label, part and group of each image that has a label.
 Labels = dict[Route, tuple[str, str | None, str | None]]
 
 
 def list_class_folders(root: Path, tree: Tree, layout: Layout, shown: Path) -> Listing:
     """Label `tree.images`. `shown` is the path that the user gave, for messages."""
-    division = divide(tree.images, layout, shown)
-    places = division.places
+    places, reasons = divide(tree.images, layout, shown)
     placed = [route for route in tree.images if route[:-1] in places]
     classes = _classes(places, layout.level or 1)
     names, pattern = set(classes.values()), layout.pattern
@@ -40,7 +38,7 @@ def list_class_folders(root: Path, tree: Tree, layout: Layout, shown: Path) -> L
             left_out.append((route, f"no label in {'/'.join(place.top) or place.part}/"))
         elif place and pattern:
             left_out.append((route, "the name does not fit the pattern"))
-        elif reason := division.left_out.get(route[:-1]):
+        elif reason := reasons.get(route[:-1]):
             left_out.append((route, reason))
         else:
             strays.append(route)

@@ -27,11 +27,10 @@ class Place:
     levels: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Division:
-    places: dict[Route, Place] = field(default_factory=dict)
-    #: Why a folder's images are left out. Those of a folder that is in neither mapping are strays.
-    left_out: dict[Route, str] = field(default_factory=dict)
+#: By the route of each folder of images.
+Places = dict[Route, Place]
+#: Why a folder's images are left out.
+Reasons = dict[Route, str]
 
 
 @dataclass
@@ -57,32 +56,34 @@ class Folder:
             yield from child.filled()
 
 
-def divide(images: Iterable[Route], layout: Layout, shown: Path) -> Division:
-    """Place each folder of images. `shown` is the data set's path, for messages."""
-    division, root = Division(), _tree(images)
+def divide(images: Iterable[Route], layout: Layout, shown: Path) -> tuple[Places, Reasons]:
+    """Place each folder of images, or leave it out. Any other holds strays. `shown` is for messages."""
+    root = _tree(images)
     top = _unwrapped(root, layout)
+    left_out = {}
     for folder in root.filled():
         if folder.route[: len(top.route)] != top.route[: len(folder.route)]:
-            division.left_out[folder.route] = f"outside {'/'.join(top.route)}/, which holds the data set"
+            left_out[folder.route] = f"outside {'/'.join(top.route)}/, which holds the data set"
     parts = _top_parts(top, layout)
     if not parts:
         if _is_doubtful(top, _named_like_parts(top, layout)):
             raise _class_or_part(top, layout, shown.joinpath(*top.route))
-        _place_without_top_parts(division, top, layout)
-        return division
+        places = _place_without_top_parts(top, layout)
+        unplaced = [own.route for own in top.filled() if own is not top and own.route not in places]
+        return places, left_out | dict.fromkeys(unplaced, "in none of the class's parts")
     classes = _loose_classes(top, parts)
-    _place_parts(division, top, parts, set(classes))
+    places = _place_parts(top, parts, set(classes))
     for name in top.children.keys() - parts.keys():
         child, path = top.children[name], "/".join((*top.route, name))
         for folder in child.filled():
             if name in classes:
-                division.places[folder.route] = Place("train", top.route, _levels(top, folder))
+                places[folder.route] = Place("train", top.route, _levels(top, folder))
             elif _is_unlabelled(name) and not _share_classes(top, parts, [name]):
-                division.left_out[folder.route] = f"no label in {path}/"
+                left_out[folder.route] = f"no label in {path}/"
             elif not child.is_flat:
                 hint = f"{setting('parts.test', name)} would test on it"
-                division.left_out[folder.route] = f"{path}/ is not a part ({hint})"
-    return division
+                left_out[folder.route] = f"{path}/ is not a part ({hint})"
+    return places, left_out
 
 
 def _tree(images: Iterable[Route]) -> Folder:
@@ -219,37 +220,32 @@ def _class_or_part(top: Folder, layout: Layout, shown: Path) -> Ambiguous:
     )
 
 
-def _place_without_top_parts(division: Division, top: Folder, layout: Layout) -> None:
+def _place_without_top_parts(top: Folder, layout: Layout) -> Places:
     """Each class may hold its own parts, as in cats/train."""
-    depth, in_parts = len(top.route), 0
-    # For each folder that lies in a part, the position of that part's name in its route.
-    positions = {}
+    in_parts, count, all_plain = {}, 0, True
     for folder in top.filled():
-        if named := [at for at in _levels(top, folder)[1:] if layout.part_of(folder.route[at])]:
-            positions[folder.route] = named[0]
-            in_parts += folder.loose
-    parts = {route: layout.part_of(route[at]) for route, at in positions.items()}
-    several = len(set(parts.values())) > 1
-    if in_parts == top.total - top.loose:
-        divided = several or all(_is_plain(route[at]) for route, at in positions.items())
+        levels = _levels(top, folder)
+        if at := next((at for at in levels[1:] if layout.part_of(folder.route[at])), None):
+            name, others = folder.route[at], tuple(level for level in levels if level != at)
+            in_parts[folder.route] = Place(layout.part_of(name), top.route, others)
+            count += folder.loose
+            all_plain &= _is_plain(name)
+    several = len({place.part for place in in_parts.values()}) > 1
+    if count == top.total - top.loose:
+        divided = several or all_plain
     else:
-        trained = {route[depth] for route, part in parts.items() if part == "train"}
-        divided = several and trained == top.children.keys() and 2 * in_parts > top.total
-    for folder in top.filled():
-        route, levels = folder.route, _levels(top, folder)
-        if not (divided and parts):
-            division.places[route] = Place(None, top.route, levels)
-        elif route in parts:
-            levels = tuple(at for at in levels if at != positions[route])
-            division.places[route] = Place(parts[route], top.route, levels)
-        elif folder is not top:
-            division.left_out[route] = "in none of the class's parts"
+        trained = {route[len(top.route)] for route, place in in_parts.items() if place.part == "train"}
+        divided = several and trained == top.children.keys() and 2 * count > top.total
+    if divided and in_parts:
+        return in_parts
+    return {folder.route: Place(None, top.route, _levels(top, folder)) for folder in top.filled()}
 
 
-def _place_parts(division: Division, top: Folder, parts: PartOf, trained: set[str]) -> None:
+def _place_parts(top: Folder, parts: PartOf, trained: set[str]) -> Places:
     """`trained` holds the classes that are known to train, and gains those of the training part."""
     below = [top.children[name].children for name in parts]
     certain = set().union(*(names for names in below if len(names) > 1))
+    places = {}
     for name in sorted(parts, key=lambda name: parts[name] != "train"):
         held_out = parts[name] != "train" and bool(trained)
         inner = _unwrapped_part(top.children[name], trained if held_out else certain, held_out)
@@ -262,7 +258,8 @@ def _place_parts(division: Division, top: Folder, parts: PartOf, trained: set[st
         for folder in inner.filled():
             in_class = folder is not inner and folder.route[len(inner.route)] in classes
             levels = _levels(inner, folder) if in_class else ()
-            division.places[folder.route] = Place(parts[name], (*top.route, name), levels)
+            places[folder.route] = Place(parts[name], (*top.route, name), levels)
+    return places
 
 
 def _is_no_class(name: str, part_name: str) -> bool:

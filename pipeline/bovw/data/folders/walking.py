@@ -64,7 +64,11 @@ def walk(root: Path) -> Tree:
             tree.ignored.append(route)
             continue
         tree.folders.append(route)
-        for entry in _entries(real):
+        try:
+            entries = list(os.scandir(real))
+        except OSError as error:
+            raise InputError(f"Cannot list {real}: {error.strerror}. Mend it, or move it away.") from error
+        for entry in entries:
             inner = (*route, entry.name)
             broken = entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110  It never raises.
             if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
@@ -108,11 +112,3 @@ def _is_bare_dicom(entry: os.DirEntry[str]) -> bool:
 
 def _real(folder: os.PathLike[str]) -> str:
     return os.path.realpath(folder).rstrip(os.sep) + os.sep
-
-
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return list(entries)
-    except OSError as error:
-        raise InputError(f"Cannot list {folder}: {error.strerror}. Mend it, or move it away.") from error

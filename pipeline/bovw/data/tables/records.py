@@ -7,7 +7,6 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -102,17 +101,13 @@ def workbook_records(path: Path) -> dict[str, list[Record]]:
     import openpyxl
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+        # The warnings are of styles and extensions that would be lost on saving.
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
                 raise InputError(
                     f"{path} unpacks past the limit of {MAX_WORKBOOK_BYTES >> 30} GB. {_SAVE_AS}"
                 )
-        # The warnings are of styles and extensions that would be lost on saving.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            path.open("rb") as file,
-            closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
-        ):
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             return {sheet.title: list(_sheet_records(path, sheet)) for sheet in sheets}
     except InputError:
