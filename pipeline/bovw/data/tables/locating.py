@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import takewhile
@@ -37,6 +37,7 @@ class Finder:
 
     def __init__(self, folder: Path, *, is_given: bool = False) -> None:
         self.folder, self.is_given = folder, is_given
+        self._indexes: dict[int, dict[Route, list[Route]]] = {}
 
     @cached_property
     def routes(self) -> list[Route]:
@@ -69,22 +70,30 @@ class Finder:
 
     def search(self, cell: str, label: str = "") -> tuple[Route, list[Route]]:
         """Return the longest end of the cell that some files' paths have, and those files."""
-        ends = (key[start:] for key in map(_key, _spellings(cell)) for start in range(len(key)))
-        end = next((end for end in ends if end in self._by_end), ())
-        routes, labelled = self._by_end.get(end, []), (_loose(label), *end)
-        # Each class's folder may number its images from 1.
-        if len(routes) > 1 and labelled in self._by_end:
-            return labelled, self._by_end[labelled]
-        return end, routes
+        for spelling in _spellings(cell):
+            key = _key(spelling)
+            depth = 0
+            while depth < len(key) and key[-depth - 1 :] in self._index(depth + 1):
+                depth += 1
+            if depth == 0:
+                continue
+            end = key[-depth:]
+            # Each class's folder may number its images from 1.
+            if len(self._index(depth)[end]) > 1 and (_loose(label), *end) in self._index(depth + 1):
+                end = (_loose(label), *end)
+            return end, self._index(len(end))[end]
+        return (), []
 
     @cached_property
-    def _by_end(self) -> dict[Route, list[Route]]:
-        index = defaultdict(list)
-        for route in self.routes:
-            key = _key(route)
-            for start in range(len(key)):
-                index[key[start:]].append(route)
-        return index
+    def _keys(self) -> list[Route]:
+        return list(map(_key, self.routes))
+
+    def _index(self, depth: int) -> dict[Route, list[Route]]:
+        if depth not in self._indexes:
+            index = self._indexes[depth] = {}
+            for key, route in zip(self._keys, self.routes, strict=True):
+                index.setdefault(key[-depth:], []).append(route)
+        return self._indexes[depth]
 
 
 def locate(table: Table, finder: Finder, rows: Sequence[tuple[str, str, str | None]]) -> list[str]:
