@@ -56,6 +56,15 @@ def test_zip_names_from_windows_and_macos(tmp_path):
     assert contents(archive) == {"a/1.png": b"1", "Öl/2.png": b"2"}
 
 
+@pytest.mark.parametrize("name", ["a.zip", "a.tar"])
+def test_a_member_for_the_top_folder_is_no_file(tmp_path, name):
+    if name == "a.zip":
+        archive = pack(tmp_path / name, {"./": b"", **FILES})
+    else:
+        archive = pack(tmp_path / name, FILES, [("./", tarfile.DIRTYPE, "")])
+    assert contents(archive) == FILES
+
+
 def test_a_hard_link_becomes_a_file(tmp_path):
     archive = pack(tmp_path / "a.tar", FILES, [("set/b/2.png", tarfile.LNKTYPE, "set/b/1.png")])
     assert contents(archive)["set/b/2.png"] == b"one"

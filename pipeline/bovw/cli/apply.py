@@ -83,26 +83,25 @@ def main(arguments: argparse.Namespace) -> None:
 
     original = read_image(arguments.image, colour=arguments.colour, max_size=arguments.max_size)
     result = _run_stages(stages, original)
-    sight = None
-    if view:
-        # Marks go on the original, unless a stage has changed its size.
-        backdrop = (
-            _picture_of([], original) if result.shape == original.shape else _picture_of(stages, result)
-        )
-        try:
-            sight = view.show(result if result.ndim == 2 else result.mean(axis=2), backdrop)
-        except InputError as error:
-            raise InputError(f"{names[-1]}: {error}") from None
-    if sight and table:
+    if view is None:
+        if output.suffix.lower() == _VALUES_SUFFIX:
+            with atomic(output) as partial, partial.open("wb") as file:
+                np.save(file, result)
+        else:
+            write_picture(output, _picture_of(stages, result))
+        print(f"Values from {result.min():.4g} to {result.max():.4g}: {output}")
+        return
+    # Marks go on the original, unless a stage has changed its size.
+    backdrop = _picture_of([], original) if result.shape == original.shape else _picture_of(stages, result)
+    try:
+        sight = view.show(result if result.ndim == 2 else result.mean(axis=2), backdrop)
+    except InputError as error:
+        raise InputError(f"{names[-1]}: {error}") from None
+    if table:
         write_csv(table, list(sight.table), zip(*sight.table.values(), strict=True))
         print(f"{len(next(iter(sight.table.values())))} {rows}: {table}")
-    if output.suffix.lower() == _VALUES_SUFFIX:
-        with atomic(output) as partial, partial.open("wb") as file:
-            np.save(file, result)
-    else:
-        write_picture(output, sight.picture if sight else _picture_of(stages, result))
-    what = "Picture" if sight else f"Values from {result.min():.4g} to {result.max():.4g}"
-    print(f"{what}: {output}")
+    write_picture(output, sight.picture)
+    print(f"Picture: {output}")
 
 
 @dataclass(frozen=True)

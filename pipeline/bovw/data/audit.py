@@ -74,7 +74,7 @@ class Audit:
     def summary(self) -> dict[str, Any]:
         """Return the findings as plain counts and lists, ready for JSON."""
         labels = [item.label for item in self.items]
-        duplicates = [
+        duplicates: list[dict[str, Any]] = [
             self._describe(rows) | {"same_bytes": len({self.digests[row] for row in rows}) == 1}
             for rows in _sets(self.families.duplicate_ids)
         ]
