@@ -67,6 +67,14 @@ def test_ways_to_name_the_values(lab, line, file, values):
     assert len({json.dumps(plan.config.plain()) for plan in plans}) == len(values)
 
 
+def test_swept_paths_start_where_they_were_written(lab):
+    Path("conf").mkdir()
+    Path("conf/my.yaml").write_text("sweep: {dataset.path: [a, b]}")
+    for line, folder in (([], lab.folder / "conf"), (["dataset.path=a,b"], lab.folder)):
+        plans = plan_trials(Request.read("conf/my.yaml", line, sweeping=True))
+        assert [plan.config.dataset.path for plan in plans] == [str(folder / "a"), str(folder / "b")]
+
+
 def test_a_comma_parts_paths_unless_it_is_in_a_folders_name(lab):
     assert len(planned("dataset.path=a,b")) == 2
     Path("a,b").mkdir()

@@ -26,23 +26,10 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     add("-m", "--multirun", action="store_true", help="run a sweep, as `bovw sweep` does")
     add("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config, and run nothing")
     add("-p", "--package", metavar="KEY", help="with --cfg, print only this part")
-    add(
-        "--resolve",
-        action="store_true",
-        help="with --cfg, resolve the references in Hydra's own settings too",
-    )
+    add("--resolve", action="store_true", help="with --cfg, resolve Hydra's own references too")
     add("-i", "--info", nargs="?", const="all", choices=_TOPICS, help="say how the config is composed")
-    add(
-        "-cd",
-        "--config-dir",
-        "-cp",
-        "--config-path",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="DIR",
-        help="also look for configs and groups here",
-    )
+    folders = "-cd", "--config-dir", "-cp", "--config-path"
+    add(*folders, action="append", default=[], type=Path, metavar="DIR", help="more configs and groups")
     add("-cn", "--config-name", metavar="NAME", help="use NAME.yaml from there, or from the working folder")
 
 

@@ -31,9 +31,9 @@ def main(arguments: argparse.Namespace) -> int:
                 print(f"--- # {ascii(plan.title)[1:-1]}")
                 print_config(plan.config)
         return 0
-    sweep = run_sweep(request)
-    print(sweep.leaderboard.text(opening=True), end="\n\n")
-    if winner := sweep.leaderboard.winner:
+    folder, leaderboard = run_sweep(request)
+    print(leaderboard.text(opening=True), end="\n\n")
+    if winner := leaderboard.winner:
         print(f"The winner, with its model, is in {winner.folder}")
-    print(f"Results are in {sweep.folder}")
-    return int(any(trial.error for trial in sweep.leaderboard.trials))
+    print(f"Results are in {folder}")
+    return int(any(trial.error for trial in leaderboard.trials))

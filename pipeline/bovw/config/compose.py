@@ -132,6 +132,7 @@ class Request:
         request = self._trials.setdefault(repr(choices), self.choosing(choices) if choices else self)
         composed, stated = deepcopy(request.loaded)
         stated.line.values |= Layer.of(own).values
+        stated.axes = {key: axis for key, axis in stated.axes.items() if key not in dict(self.typed)}
         with self.loader():
             for key, value in Layer.of(own).values.items():
                 OmegaConf.update(composed, key, value, force_add=True)

@@ -1,13 +1,13 @@
 """Which keys of a config have no effect beside its other settings. `model/idle.py` has the recipe's."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from bovw.config.schema import FIXED, ONE_OF
 from bovw.config.settings import Config
+from bovw.config.short_forms import Layer
 from bovw.errors import InputError
 from bovw.learning.classifiers.one_vs_rest import OneVsRest
 from bovw.model import idle
@@ -35,7 +35,7 @@ class Composed(NamedTuple):
 
     def settings(self) -> Spec:
         """The given keys that may be idle, with their checked values."""
-        values = dotted(self.config.plain())
+        values = Layer.of(self.config.plain()).given()
         given = {key: own for key, own in (self.filed | self.typed).items() if own not in (None, "null")}
         return {key: values.get(key, given[key]) for key in given if key in values or key == "dataset.name"}
 
@@ -88,22 +88,6 @@ def why_idle(config: Config, key: str) -> str | None:
             if isinstance(machine, OneVsRest) and machine.kernel != "rbf":
                 return f"only the RBF kernel has a γ. Set classifiers.{name}.kernel=rbf"
     return idle.why_idle(config.recipe, key)
-
-
-def dotted(plain: Mapping[str, Any]) -> Spec:
-    """Return the settings that may be idle, by their dotted keys. Null ones ask for nothing."""
-    stages = {name: plain.get(name) for name in FIXED | ONE_OF}
-    stages |= {f"classifiers.{name}": spec for name, spec in plain.get("classifiers", {}).items()}
-    if isinstance(dataset := stages["dataset"], dict):
-        stages["dataset"] = {key: value for key, value in dataset.items() if not isinstance(value, dict)}
-        stages |= {f"dataset.{key}": value for key, value in dataset.items()}
-    return {
-        f"{prefix}.{key}": value
-        for prefix, spec in stages.items()
-        if isinstance(spec, dict)
-        for key, value in spec.items()
-        if value not in (None, "null")
-    }
 
 
 def _is_default(config: Config, key: str) -> bool:

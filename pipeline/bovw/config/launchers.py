@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
@@ -19,16 +19,11 @@ from bovw.config.compose import Request
 from bovw.errors import InputError
 from bovw.specs import Spec, escaped
 
-#: Runs the trial of this number, with so many threads if that is given. Returns its error, if any.
-TrialRunner = Callable[[int, int | None], str | None]
+#: Runs a trial, with so many threads if that is given. Returns its error, if any.
+Attempt = Callable[[Any, int | None], str | None]
 
 # A trial writes its own folder, so Hydra is to make none, and no log.
-_QUIET = (
-    "hydra.sweep.subdir=.",
-    "hydra.output_subdir=null",
-    "hydra/job_logging=none",
-    "hydra/hydra_logging=none",
-)
+_QUIET = "hydra.output_subdir=null", "hydra/job_logging=none", "hydra/hydra_logging=none"
 
 
 @dataclass(frozen=True)
@@ -45,22 +40,19 @@ class Launcher:
                 own["launcher"]["n_jobs"] = composed.hydra.launcher.n_jobs
         if not own["sweeper"]["_target_"].endswith(".BasicSweeper"):
             raise InputError("bovw sweep tries every combination, and takes no other hydra/sweeper.")
-        return cls(
-            settings | {"hydra": {key: own[key] for key in ("launcher", "sweeper", "callbacks", "job")}}
-        )
+        settings["hydra"] = {key: own[key] for key in ("launcher", "sweeper", "callbacks", "job")}
+        return cls(settings)
 
     @property
     def in_process(self) -> bool:
         return bool(self.settings["hydra"]["launcher"]["_target_"].endswith(".BasicLauncher"))
 
-    def launch(
-        self, run: TrialRunner, numbers: Sequence[int], folder: Path, threads: int
-    ) -> dict[int, str | None]:
+    def launch(self, attempt: Attempt, trials: list[Any], folder: Path, threads: int) -> list[str | None]:
         """Return each trial's error, if any. Jobs on this machine divide `threads` among them."""
         # Hydra composes anew for each job, which trials that follow one another can do without.
-        jobs = [list(numbers)] if self.in_process else [[number] for number in numbers]
+        jobs = [trials] if self.in_process else [[trial] for trial in trials]
         settings, share = deepcopy(self.settings), None
-        settings["hydra"]["sweep"] = {"dir": escaped(str(folder))}
+        settings["hydra"]["sweep"] = {"dir": escaped(str(folder)), "subdir": "."}
         launcher = settings["hydra"]["launcher"]
         if launcher["_target_"].endswith(".JoblibLauncher"):
             asked = launcher["n_jobs"]
@@ -71,9 +63,9 @@ class Launcher:
         ConfigStore.instance().store("bovw_launch", settings | {"defaults": defaults})
         with initialize(None, "bovw", version_base="1.3"):
             hydra: Any = GlobalHydra.instance().hydra
-            job = partial(_job, run, jobs, share)
+            job = partial(_job, attempt, jobs, share)
             batches = hydra.multirun("bovw_launch", job, [*_QUIET, f"+job=range({len(jobs)})"])
-        return {number: error for batch in batches for job in batch for number, error in job.return_value}
+        return [error for batch in batches for job in batch for error in job.return_value]
 
 
 @cache
@@ -102,6 +94,6 @@ def _end_with_parent(lifeline: Connection) -> None:
 
 
 def _job(
-    run: TrialRunner, jobs: list[list[int]], threads: int | None, config: DictConfig
-) -> list[tuple[int, str | None]]:
-    return [(number, run(number, threads)) for number in jobs[config.job]]
+    attempt: Attempt, jobs: list[list[Any]], threads: int | None, config: DictConfig
+) -> list[str | None]:
+    return [attempt(trial, threads) for trial in jobs[config.job]]

@@ -5,8 +5,10 @@
 import sys
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from os.path import abspath, exists, expanduser, isdir
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
@@ -23,9 +25,12 @@ from bovw.errors import InputError, check_choice
 from bovw.plugins.plugin import is_plugin
 from bovw.specs import Spec, label
 
+_LOCK = Lock()
+
 
 def resolved_config(composed: DictConfig, stated: Stated, sweeping: bool) -> Config:
-    typed, hydra_dir = set(stated.line.values), "hydra.sweep.dir" if sweeping else "hydra.run.dir"
+    typed = stated.line.values.keys() - stated.axes.keys()
+    hydra_dir = "hydra.sweep.dir" if sweeping else "hydra.run.dir"
     if hydra_dir in typed | stated.keys and "output" not in typed:
         composed.output = f"${{{hydra_dir}}}"
         typed.add("output")  # As in Hydra, it starts from the working folder.
@@ -52,43 +57,39 @@ def resolved_config(composed: DictConfig, stated: Stated, sweeping: bool) -> Con
             found = _locate(key, text, Path.cwd() if key in typed else folder)
             if key != "dataset.images" or isdir(found):  # Other images are looked for in the data set.
                 holder[name] = abspath(found)
-    allow_plugins_in(folder, settings)
+    allow_plugins_in(stated.file, settings)
     return Config.of(settings)
 
 
 def resolved(settings: Any, leaving: tuple[str, ...] = ()) -> Spec:
     """Return a config as plain data, with its references resolved."""
-    config, theirs = OmegaConf.create(settings), HydraConfig.instance().cfg
-    setup_globals()  # For ${now:...} and ${hydra:...}.
-    HydraConfig.instance().cfg = config
-    try:
-        values = {key: config[key] for key in config if key not in leaving}
-        to_plain = partial(OmegaConf.to_container, resolve=True, throw_on_missing=True)
-        return {key: to_plain(own) if OmegaConf.is_config(own) else own for key, own in values.items()}
-    except OmegaConfBaseException as error:
-        raise InputError(
-            f"Cannot resolve {error.full_key}: {str(error).splitlines()[0]}. "
-            "Give it a value, name a key that exists, or write \\${ for plain text."
-        ) from None
-    finally:
-        HydraConfig.instance().cfg = theirs
+    config = OmegaConf.create(settings)
+    to_plain = partial(OmegaConf.to_container, resolve=True, throw_on_missing=True)
+    with _LOCK:  # ${hydra:...} reads a global, which may hold the config of an app that calls bovw.
+        setup_globals()
+        theirs, HydraConfig.instance().cfg = HydraConfig.instance().cfg, config
+        try:
+            values = {key: config[key] for key in config if key not in leaving}
+            return {key: to_plain(own) if OmegaConf.is_config(own) else own for key, own in values.items()}
+        except OmegaConfBaseException as error:
+            raise InputError(
+                f"Cannot resolve {error.full_key}: {str(error).splitlines()[0]}. "
+                "Give it a value, name a key that exists, or write \\${ for plain text."
+            ) from None
+        finally:
+            HydraConfig.instance().cfg = theirs
 
 
-def allow_plugins_in(folder: Path, settings: Spec) -> None:
+def allow_plugins_in(file: Path | None, settings: Spec) -> None:
     stages = [*settings["preprocess"], *settings["features"].values()]
-    if str(folder) not in sys.path and any(map(is_plugin, stages)):
-        sys.path.append(str(folder))
+    if file and str(file.parent) not in sys.path and any(map(is_plugin, stages)):
+        sys.path.append(str(file.parent))
 
 
 def _add_derived_defaults(composed: DictConfig) -> None:
     """Some defaults follow from the encoding, and a reference to one must give the value that is used."""
     derived = Config.of({"encoding": OmegaConf.select(composed, "encoding.kind")}).plain()
-    for section, key in (
-        ("vocabulary", "kind"),
-        ("vocabulary", "size"),
-        ("reduce", "size"),
-        ("reduce", "whiten"),
-    ):
+    for section, key in product(("vocabulary", "reduce"), ("kind", "size", "whiten")):
         if OmegaConf.select(composed, f"{section}.{key}", default=False) is None:
             composed[section][key] = derived[section][key]
     composed.experiment = composed.hydra.runtime.choices.get("experiment")
@@ -101,11 +102,8 @@ def _members(section: str, found: Spec, stated: Stated) -> dict[str, Spec]:
     members = {name: members[name] for name in (*order, *members)}
     mapped = [name for name in stated.mapped.get(section, ()) if name in members and not name.isdigit()]
     if any("kind" not in members[name] for name in mapped):  # A mapping with a new kind chooses its own.
-        typed = [
-            name
-            for name in members
-            if any(key.startswith(f"{section}.{name}.") for key in stated.line.values)
-        ]
+        keys = stated.line.values
+        typed = [name for name in members if any(key.startswith(f"{section}.{name}.") for key in keys)]
         members = {name: {"kind": name} | members[name] for name in (*mapped, *typed)}
     unchosen = [name for name, spec in members.items() if "kind" not in spec]
     chosen = [name for name in members if name not in unchosen]
@@ -130,11 +128,8 @@ def _by_name(section: str, found: Spec, prefix: str = "") -> Iterator[tuple[str,
     for name, spec in found.items():
         if not isinstance(spec, dict | None):
             raise unknown_key(f"{section}.{prefix}{name}")
-        if (
-            spec
-            and all(isinstance(inner, dict | None) for inner in spec.values())
-            and name not in SEVERAL[section]
-        ):
+        only_nests = all(isinstance(inner, dict | None) for inner in (spec or {}).values())
+        if spec and only_nests and name not in SEVERAL[section]:
             yield from _by_name(section, spec, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", spec or {}

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from bovw.config.compose import Request
-from bovw.config.launchers import Launcher
+from bovw.config.launchers import Attempt, Launcher
 from bovw.config.resolving import allow_plugins_in
 from bovw.config.settings import Config
 from bovw.data.listing import list_images
@@ -33,112 +34,106 @@ _OUTDATED = (
 )
 
 
-@dataclass(frozen=True)
-class Sweep:
-    folder: Path
-    leaderboard: Leaderboard
-
-
-def run_sweep(request: Request) -> Sweep:
-    """Run the trials that the sweep's folder does not hold yet. Progress and failures go to stderr."""
-    plans, launcher = plan_trials(request), Launcher.of(request)
-    valid = {number: plan.config for number, plan in enumerate(plans) if plan.config}
-    first = next(iter(valid.values()))
-    record = {"trials": {plan.name: plan.values for plan in plans}}
-    inputs = _digest(list(valid.values())), _inputs(list(valid.values()))
-    folder = first.output or Path(OUTPUTS, f"sweep_{key_of(record, inputs)[:8]}").absolute()
-    jobs = {
-        number: _Job(plans[number].title, config.plain() | {"output": str(folder / plans[number].name)})
-        for number, config in valid.items()
-    }
-    earlier = None if first.output or folder.exists() else _namesake(folder, record)
-    with claimed(folder, record, _RECORD), _Bench() as bench:
-        for number, config in valid.items():
-            _require_shared_splits(folder / plans[number].name, config)
-            require_own(folder / plans[number].name, config.plain())
-        if launcher.in_process and len({config.compute for config in valid.values()}) == 1:
-            bench.workspace(first)  # A cluster that is out of reach fails once, not for each trial.
-        finished = [number for number in jobs if (folder / plans[number].name / "result.json").exists()]
-        resumed = f", of which {len(finished)} are finished" if finished else ""
-        _say(f"{len(plans)} trials in {folder}{resumed}")
-        if earlier:
-            _say(
-                f"{earlier} swept the same values, but is not resumed: its other settings, its images "
-                "or its version of bovw differ."
-            )
-        for plan in plans:
-            if plan.error:
-                _say(f"{plan.title} failed: {plan.error}")
-        for number in finished:
-            bench.run(jobs[number])  # This only checks that its images are still the same.
-        errors: dict[int, str | None] = {}
-        if pending := [number for number in jobs if number not in finished]:
-            run = partial(_run_apart, jobs, request.file.parent if request.file else Path.cwd())
-            if launcher.in_process:
-                run = partial(_run_here, jobs, bench)
-            try:
-                errors |= launcher.launch(run, pending, folder, first.compute.workers or core_count())
-            except Exception as error:  # A job was killed or refused, and each launcher has its own errors.
-                cause = message_of(error).strip().splitlines()[0].rstrip(".:")
-                lost = f"The launcher stopped before this trial ended ({cause}). Repeat the command."
-                errors |= {n: lost for n in pending if not (folder / plans[n].name / "result.json").exists()}
-        leaderboard = _ranked(plans, folder, errors)
-        # Other processes import plug-ins afresh, and so may have run an edited one.
-        imported_again = not launcher.in_process and any(
-            own.recipe.plugin_versions() for own in valid.values()
-        )
-        if imported_again or any(row.other_data for row in leaderboard.rows):
-            # The winner's model is made from the data as it is now, so only the trials that saw it can win.
-            errors |= {n: _OUTDATED for n in jobs if not errors.get(n) and not bench.is_current(jobs[n])}
-            leaderboard = _ranked(plans, folder, errors)
-        try:
-            if winner := leaderboard.winner:
-                bench.run(jobs[leaderboard.trials.index(winner)], publish=True)
-        finally:
-            write_sweep(folder, leaderboard, page=first.report)
-    return Sweep(folder, leaderboard)
-
-
-def _ranked(plans: Sequence[Plan], folder: Path, errors: dict[int, str | None]) -> Leaderboard:
-    return rank(
-        Trial(folder / plan.name, plan.values, plan.error or errors.get(number))
-        for number, plan in enumerate(plans)
-    )
-
-
-def _namesake(folder: Path, record: Spec) -> Path | None:
-    """Another sweep of the same values, which the user may expect to be resumed."""
-    wanted = config_text(record)
-    for path in sorted(folder.parent.glob(f"sweep_*/{_RECORD}")):
-        with suppress(OSError, ValueError):
-            if path.read_text(encoding="utf-8") == wanted:
-                return path.parent
-    return None
-
-
-def _require_shared_splits(trial: Path, config: Config) -> None:
-    stored = read_record(trial)[1].get("evaluation")
-    if isinstance(stored, dict) and "seed" not in stored and config.evaluation.seed is not None:
-        raise InputError(
-            f"The sweep in {trial.parent} cannot be resumed: each of its seeds drew its own splits, and "
-            "trials now share them. Set another output. bovw report still compares its finished trials."
-        )
-
-
-@dataclass(frozen=True)
-class _Job:
+class _Job(NamedTuple):
     """A trial as plain data, which can go to another process."""
 
     title: str
+    folder: Path
     settings: Spec
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.folder / "result.json").exists()
+
+
+def run_sweep(request: Request) -> tuple[Path, Leaderboard]:
+    """Run the trials that the sweep's folder does not hold yet. Progress and failures go to stderr."""
+    plans, launcher = plan_trials(request), Launcher.of(request)
+    configs = [plan.config for plan in plans if plan.config]
+    record = {"trials": {plan.name: plan.values for plan in plans}}
+    inputs = _digest(configs), _inputs(configs)
+    folder = configs[0].output or _default_folder(record, inputs)
+    jobs = [_Job(plan.title, folder / plan.name, plan.config.plain()) for plan in plans if plan.config]
+    with claimed(folder, record, _RECORD), _Bench() as bench:
+        for job in jobs:
+            _require_shared_splits(job)
+            require_own(job.folder, job.settings)
+        if launcher.in_process and len({config.compute for config in configs}) == 1:
+            bench.workspace(configs[0])  # A cluster that is out of reach fails once, not for each trial.
+        finished = [job for job in jobs if job.is_finished]
+        resumed = f", of which {len(finished)} are finished" if finished else ""
+        _say(f"{len(plans)} trials in {folder}{resumed}")
+        for plan in plans:
+            if plan.error:
+                _say(f"{plan.title} failed: {plan.error}")
+        for job in finished:
+            bench.run(job)  # This only checks that its images are still the same.
+        attempt = bench.attempt if launcher.in_process else partial(_attempt_apart, request.file)
+        errors = _launch(launcher, attempt, [job for job in jobs if not job.is_finished], configs[0])
+        leaderboard = _ranked(plans, folder, errors)
+        # Other processes import plug-ins afresh, and so may have run an edited one.
+        imported_again = not launcher.in_process and any(own.recipe.plugin_versions() for own in configs)
+        if imported_again or any(row.other_data for row in leaderboard.rows):
+            # The winner's model is made from the data as it is now, so only the trials that saw it can win.
+            for job in jobs:
+                errors[job.folder] = errors.get(job.folder) or bench.why_outdated(job)
+            leaderboard = _ranked(plans, folder, errors)
+        try:
+            if winner := leaderboard.winner:
+                bench.run(next(job for job in jobs if job.folder == winner.folder), publish=True)
+        finally:
+            write_sweep(folder, leaderboard, page=configs[0].report)
+    return folder, leaderboard
+
+
+def _launch(launcher: Launcher, attempt: Attempt, jobs: list[_Job], first: Config) -> dict[Path, str | None]:
+    """Return each trial's error, if any, by its folder."""
+    if not jobs:
+        return {}
+    try:
+        errors = launcher.launch(attempt, jobs, jobs[0].folder.parent, first.compute.workers or core_count())
+    except Exception as error:  # A job was killed or refused, and each launcher has its own errors.
+        cause = message_of(error).strip().splitlines()[0].rstrip(".:")
+        lost = f"The launcher stopped before this trial ended ({cause}). Repeat the command."
+        errors = [None if job.is_finished else lost for job in jobs]
+    return {job.folder: error for job, error in zip(jobs, errors, strict=True)}
+
+
+def _ranked(plans: Sequence[Plan], folder: Path, errors: dict[Path, str | None]) -> Leaderboard:
+    return rank(
+        Trial(folder / own.name, own.values, own.error or errors.get(folder / own.name)) for own in plans
+    )
+
+
+def _default_folder(record: Spec, inputs: Any) -> Path:
+    """Name any other sweep of the same values, which the user may expect to be resumed."""
+    folder = Path(OUTPUTS, f"sweep_{key_of(record, inputs)[:8]}").absolute()
+    for path in () if folder.exists() else sorted(folder.parent.glob(f"sweep_*/{_RECORD}")):
+        if path.read_text(encoding="utf-8", errors="replace") == config_text(record):
+            _say(
+                f"{path.parent} swept the same values, but is not resumed: its other settings, its images "
+                "or its version of bovw differ."
+            )
+            break
+    return folder
+
+
+def _require_shared_splits(job: _Job) -> None:
+    stored = read_record(job.folder)[1].get("evaluation")
+    if isinstance(stored, dict) and "seed" not in stored and job.settings["evaluation"]["seed"] is not None:
+        raise InputError(
+            f"The sweep in {job.folder.parent} cannot be resumed: each of its seeds drew its own splits, "
+            "and trials now share them. Set another output. bovw report still compares its trials."
+        )
 
 
 class _Bench(ExitStack):
     """Where one process runs trials. They share a workspace and audits for as long as they can."""
 
-    def __init__(self, threads: int | None = None) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._threads, self._audits = threads, Audits()
+        self._audits = Audits()
+        self._threads: int | None = None
         self._spaces: dict[object, Workspace] = {}
 
     def workspace(self, config: Config) -> Workspace:
@@ -150,20 +145,20 @@ class _Bench(ExitStack):
         return self._spaces[needs]
 
     def run(self, job: _Job, publish: bool = False) -> Run:
-        config = Config.of(job.settings)
+        config = replace(Config.of(job.settings), output=job.folder)
         space = self.workspace(config)
         space.cache.prune(config.cache.max_bytes)
         return run_config(config, space, publish, self._audits)
 
-    def is_current(self, job: _Job) -> bool:
-        """Whether a finished trial's images are still the same."""
+    def why_outdated(self, job: _Job) -> str | None:
         try:
             self.run(job)
         except InputError:
-            return False
-        return True
+            return _OUTDATED
+        return None
 
-    def attempt(self, job: _Job) -> str | None:
+    def attempt(self, job: _Job, threads: int | None = None) -> str | None:
+        self._threads = threads
         try:
             result = self.run(job).result
         except Exception as error:  # Whatever ends one trial, the others go on.
@@ -175,14 +170,10 @@ class _Bench(ExitStack):
         return None
 
 
-def _run_here(jobs: dict[int, _Job], bench: _Bench, number: int, threads: int | None) -> str | None:
-    return bench.attempt(jobs[number])
-
-
-def _run_apart(jobs: dict[int, _Job], file_folder: Path, number: int, threads: int | None) -> str | None:
-    allow_plugins_in(file_folder, jobs[number].settings)
-    with _Bench(threads) as bench:
-        return bench.attempt(jobs[number])
+def _attempt_apart(file: Path | None, job: _Job, threads: int | None) -> str | None:
+    allow_plugins_in(file, job.settings)
+    with _Bench() as bench:
+        return bench.attempt(job, threads)
 
 
 def _digest(configs: Sequence[Config]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bovw.data.layout import some
 from bovw.imaging.reading.decoding import Source, UnreadableImage, name_of
 from bovw.learning.linalg.matrices import Matrix
 
@@ -31,8 +32,6 @@ def undescribed_notes(names: Sequence[str]) -> list[str]:
     distinct = sorted(set(names))
     if not distinct:
         return []
-    listed = ", ".join(distinct[:_NAMED])
-    if len(distinct) > _NAMED:
-        listed += f" and {len(distinct) - _NAMED:,} more, which have no answer in predictions.csv"
     subject = "1 test image gives" if len(distinct) == 1 else f"{len(distinct):,} test images give"
-    return [f"{subject} no descriptor, being {_CAUSE}. With no answer, each counts as an error: {listed}."]
+    named = some(distinct, _NAMED)
+    return [f"{subject} no descriptor, being {_CAUSE}. With no answer, each counts as an error: {named}."]
