@@ -21,7 +21,7 @@ WIDTH = 8
 Lanes = Any
 
 # Callers do not pass the first argument, which a type checker cannot know.
-intrinsic: Callable[[Any], Any] = extending.intrinsic
+_intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT = ir.IntType(32)
@@ -34,6 +34,7 @@ class _LanesType(types.Type):
 
 
 _LANES = _LanesType()
+_TILE = types.UniTuple(_LANES, WIDTH)
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
@@ -50,46 +51,44 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, count: int) 
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, WIDTH), order))
+    return builder.shuffle_vector(vector, vector, _WORDS(order))
 
 
 def _repeat(builder: Any, scalar: Any) -> Any:
     return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), scalar, _INT(0)), [0] * WIDTH)
 
 
-def _llvm(name: str) -> Callable[..., Any]:
-    def call(builder: Any, *args: Any) -> Any:
-        shape = ir.FunctionType(_VECTOR, [_VECTOR] * len(args))
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v8f32"), args)
-
-    return call
-
-
-def _lanewise(emit: Callable[..., Any], *args: Any) -> Any:
-    if all(arg == _LANES for arg in args):
-        return _LANES(*args), lambda context, builder, signature, values: emit(builder, *values)
-    return None
+def _llvm(builder: Any, name: str, *args: Any, result: Any = _VECTOR) -> Any:
+    shape = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}"), args)
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _smaller(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+def _across(builder: Any, combine: Callable[..., Any], lanes: Any) -> Any:
+    for distance in (4, 2, 1):
+        lanes = combine(builder, lanes, _shuffle(builder, lanes, [i ^ distance for i in range(WIDTH)]))
+    return builder.extract_element(lanes, _INT(0))
 
 
-def _across(combine: Callable[..., Any], lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = args[0]
-        for distance in (4, 2, 1):
-            value = combine(builder, value, _shuffle(builder, value, [i ^ distance for i in range(WIDTH)]))
-        return builder.extract_element(value, _INT(0))
+def _operation(takes: Any = _LANES, gives: Any = _LANES) -> Callable[[Callable[..., Any]], Any]:
+    """Make a function that emits instructions callable in kernels, which leave out its `builder`."""
 
-    return (types.float32(lanes), generate) if lanes == _LANES else None
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return emit(builder, *cgutils.unpack_tuple(builder, args[0]))
+
+        def operation(typing: Any, *given: Any) -> Any:
+            return gives(types.StarArgTuple([takes] * len(given))), generate
+
+        return _intrinsic(operation)
+
+    return decorate
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The eight elements from `index` on."""
 
@@ -100,7 +99,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return (_LANES(array, types.intp), generate) if _is_floats(array) else None
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, signature, args, WIDTH)
@@ -110,7 +109,7 @@ def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     return (types.none(array, types.intp, _LANES), generate) if _is_floats(array) else None
 
 
-@intrinsic
+@_intrinsic
 def spread(typing: Any, array: Any, index: Any) -> Any:
     """One element in every lane."""
 
@@ -120,61 +119,49 @@ def spread(typing: Any, array: Any, index: Any) -> Any:
     return (_LANES(array, types.intp), generate) if _is_floats(array) else None
 
 
-@intrinsic
-def splat(typing: Any, number: Any) -> Any:
-    """One number in every lane."""
-    return _LANES(types.float32), lambda context, builder, signature, args: _repeat(builder, args[0])
+#: One number in every lane.
+splat = _operation(takes=types.float32)(_repeat)
+maximum = _operation()(_larger)
 
 
-@intrinsic
+@_intrinsic
 def ramp(typing: Any) -> Any:
     """0, 1, ... 7."""
     return _LANES(), lambda context, builder, signature, args: _VECTOR([float(i) for i in range(WIDTH)])
 
 
-@intrinsic
-def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+@_operation()
+def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a · b + c."""
-    return _lanewise(_llvm("fmuladd"), a, b, c)
+    return _llvm(builder, "fmuladd.v8f32", a, b, c)
 
 
-@intrinsic
-def sqrt(typing: Any, a: Any) -> Any:
-    return _lanewise(_llvm("sqrt"), a)
+@_operation()
+def sqrt(builder: Any, a: Any) -> Any:
+    return _llvm(builder, "sqrt.v8f32", a)
 
 
-@intrinsic
-def absolute(typing: Any, a: Any) -> Any:
-    return _lanewise(_llvm("fabs"), a)
+@_operation()
+def absolute(builder: Any, a: Any) -> Any:
+    return _llvm(builder, "fabs.v8f32", a)
 
 
-@intrinsic
-def maximum(typing: Any, a: Any, b: Any) -> Any:
-    return _lanewise(_larger, a, b)
+@_operation()
+def minimum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
-@intrinsic
-def minimum(typing: Any, a: Any, b: Any) -> Any:
-    return _lanewise(_smaller, a, b)
-
-
-@intrinsic
-def pairs(typing: Any, first: Any, second: Any) -> Any:
+@_operation()
+def pairs(builder: Any, first: Any, second: Any) -> Any:
     """Round two vectors to 16-bit integers, and put both in each lane's bits."""
-
-    def emit(builder: Any, first: Any, second: Any) -> Any:
-        # The sum's last bit counts ones, so its low bits are the rounded number.
-        low, high = (
-            builder.bitcast(builder.fadd(lanes, _VECTOR([1.5 * 2**23] * WIDTH)), _WORDS)
-            for lanes in (first, second)
-        )
-        low, high = builder.and_(low, _WORDS([0xFFFF] * WIDTH)), builder.shl(high, _WORDS([16] * WIDTH))
-        return builder.bitcast(builder.or_(low, high), _VECTOR)
-
-    return _lanewise(emit, first, second)
+    # The sum's last bit counts ones, so its low bits are the rounded number.
+    shift = _VECTOR([1.5 * 2**23] * WIDTH)
+    low, high = (builder.bitcast(builder.fadd(lanes, shift), _WORDS) for lanes in (first, second))
+    low, high = builder.and_(low, _WORDS([0xFFFF] * WIDTH)), builder.shl(high, _WORDS([16] * WIDTH))
+    return builder.bitcast(builder.or_(low, high), _VECTOR)
 
 
-@intrinsic
+@_intrinsic
 def add_pair_products(typing: Any, a: Any, b: Any, sums: Any) -> Any:
     """Add both products of each lane's two `pairs` to `sums`, whose bits are 32-bit integers."""
 
@@ -182,9 +169,7 @@ def add_pair_products(typing: Any, a: Any, b: Any, sums: Any) -> Any:
         halves = [builder.bitcast(lanes, _HALF_WORDS) for lanes in args[:2]]
         total = builder.bitcast(args[2], _WORDS)
         if "+avx2" in context.codegen().magic_tuple()[2]:  # LLVM does not find this instruction by itself.
-            shape = ir.FunctionType(_WORDS, [_HALF_WORDS] * 2)
-            multiply = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.avx2.pmadd.wd")
-            total = builder.add(total, builder.call(multiply, halves))
+            total = builder.add(total, _llvm(builder, "x86.avx2.pmadd.wd", *halves, result=_WORDS))
         else:
             for first in (0, 1):
                 order = list(range(first, 2 * WIDTH, 2))
@@ -195,70 +180,58 @@ def add_pair_products(typing: Any, a: Any, b: Any, sums: Any) -> Any:
     return _LANES(_LANES, _LANES, _LANES), generate
 
 
-@intrinsic
-def from_integers(typing: Any, sums: Any) -> Any:
+@_operation()
+def from_integers(builder: Any, sums: Any) -> Any:
     """The values of lanes whose bits are 32-bit integers."""
-    return _lanewise(lambda builder, bits: builder.sitofp(builder.bitcast(bits, _WORDS), _VECTOR), sums)
+    return builder.sitofp(builder.bitcast(sums, _WORDS), _VECTOR)
 
 
-@intrinsic
-def where_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+@_operation()
+def where_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a > b, and `otherwise` in the rest."""
-
-    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
-
-    return _lanewise(emit, a, b, then, otherwise)
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
 
-@intrinsic
-def greater_bits(typing: Any, a: Any, b: Any) -> Any:
+@_operation(gives=types.int64)
+def greater_bits(builder: Any, a: Any, b: Any) -> Any:
     """An integer whose bit i says that a > b in lane i."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(WIDTH))
-        return builder.zext(bits, context.get_value_type(types.intp))
-
-    return types.intp(_LANES, _LANES), generate
+    return builder.zext(builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(WIDTH)), ir.IntType(64))
 
 
-@intrinsic
-def transpose(typing: Any, rows: Any) -> Any:
+@_operation(takes=_TILE, gives=_TILE)
+def transpose(builder: Any, rows: Any) -> Any:
     """A tuple of eight vectors, with rows and lanes swapped."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vectors = cgutils.unpack_tuple(builder, args[0])
-        # Each round swaps one bit of the row number with the same bit of the lane number.
-        for bit in (1, 2, 4):
-            low = [WIDTH + lane - bit if lane & bit else lane for lane in range(WIDTH)]
-            orders = [ir.VectorType(_INT, WIDTH)([lane + shift for lane in low]) for shift in (0, bit)]
-            vectors = [
-                builder.shuffle_vector(vectors[row & ~bit], vectors[row | bit], orders[bool(row & bit)])
-                for row in range(WIDTH)
-            ]
-        return context.make_tuple(builder, rows, vectors)
-
-    return (rows(rows), generate) if rows == types.UniTuple(_LANES, WIDTH) else None
+    vectors = cgutils.unpack_tuple(builder, rows)
+    # Each round swaps one bit of the row number with the same bit of the lane number.
+    for bit in (1, 2, 4):
+        low = [WIDTH + lane - bit if lane & bit else lane for lane in range(WIDTH)]
+        orders = [_WORDS([lane + shift for lane in low]) for shift in (0, bit)]
+        vectors = [
+            builder.shuffle_vector(vectors[row & ~bit], vectors[row | bit], orders[bool(row & bit)])
+            for row in range(WIDTH)
+        ]
+    return cgutils.pack_array(builder, vectors)
 
 
-@intrinsic
-def first_lane(typing: Any, bits: Any) -> Any:
+@_operation(takes=types.int64, gives=types.int64)
+def first_lane(builder: Any, bits: Any) -> Any:
     """The number of the lowest bit that is set."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], cgutils.true_bit)
-
-    return types.intp(types.intp), generate
+    return builder.cttz(bits, cgutils.true_bit)
 
 
-@intrinsic
-def total(typing: Any, lanes: Any) -> Any:
-    return _across(ir.IRBuilder.fadd, lanes)
+@_operation(takes=types.int64, gives=types.int64)
+def count_bits(builder: Any, word: Any) -> Any:
+    return builder.ctpop(word)
 
 
-@intrinsic
-def highest(typing: Any, lanes: Any) -> Any:
-    return _across(_larger, lanes)
+@_operation(gives=types.float32)
+def total(builder: Any, lanes: Any) -> Any:
+    return _across(builder, ir.IRBuilder.fadd, lanes)
+
+
+@_operation(gives=types.float32)
+def highest(builder: Any, lanes: Any) -> Any:
+    return _across(builder, _larger, lanes)
 
 
 @inlined
@@ -283,9 +256,7 @@ def store_tile(array: Any, index: int, stride: int, tile: tuple[Lanes, ...]) -> 
 
 
 def _define_operator(emit: Callable[..., Any], *symbols: Any) -> None:
-    @intrinsic
-    def apply(typing: Any, a: Any, b: Any) -> Any:
-        return _lanewise(emit, a, b)
+    apply = _operation()(emit)
 
     def choose(a: Any, b: Any) -> Any:
         if a == _LANES:

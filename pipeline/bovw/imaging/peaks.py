@@ -34,20 +34,15 @@ def find_peaks(
                 candidates = _candidates(flat, start, width, np.float32(threshold), troughs)
             else:
                 candidates = (1 << (stop - start)) - 1
-            at = start
             while candidates:
-                if candidates & 1:
-                    y, x = divmod(at - origin, width)
-                    sign = np.float32(-1 if troughs and flat[at] < 0 else 1)
-                    if (
-                        0 < x < width - 1
-                        and sign * flat[at] > np.float32(threshold)
-                        and _wins(values, layer, y, x, reach, sign)
-                    ):
-                        found[count, 0], found[count, 1], found[count, 2] = layer, y, x
-                        count += 1
-                candidates >>= 1
-                at += 1
+                at = start + simd.first_lane(candidates)
+                candidates &= candidates - 1
+                y, x = divmod(at - origin, width)
+                sign = np.float32(-1 if troughs and flat[at] < 0 else 1)
+                possible = 0 < x < width - 1 and sign * flat[at] > np.float32(threshold)
+                if possible and _wins(values, layer, y, x, reach, sign):
+                    found[count, 0], found[count, 1], found[count, 2] = layer, y, x
+                    count += 1
     return found[:count].copy()
 
 

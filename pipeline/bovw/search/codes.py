@@ -6,14 +6,12 @@ so the code of the mirror image is the same first word and the complement of the
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numba import types
 
 from bovw.features.normalization import SIFT_LENGTH
 from bovw.jit import inlined, kernel
-from bovw.simd import intrinsic
+from bovw.simd import count_bits
 
 WORD_BITS = 64
 
@@ -46,11 +44,6 @@ def signs(values: np.ndarray) -> int:
     for bit in range(WORD_BITS):
         word |= int(values[bit] > 0) << bit
     return word
-
-
-@intrinsic
-def count_bits(typing: Any, word: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
 @inlined
