@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import bovw
 from bovw.encoding.reduction import PcaReduction, Reduction
-from bovw.learning.clustering.em import fit_mixture
+from bovw.learning.clustering.em import MixtureSettings, fit_mixture
 
 SIZES = [(size, dtype) for size in (1e-25, 1e20) for dtype in (np.float32, np.float64)]
 SIZES += [(1e-100, np.float64), (1e100, np.float64)]
@@ -131,6 +131,6 @@ def test_descriptors_keep_their_small_columns_but_not_their_rounding():
     spreads = projection.apply(rows).std(axis=0)
     np.testing.assert_allclose(spreads / spreads[0], [1, 1, 1, 1, 0], atol=1e-3)
     assert np.abs(projection.axes).max() <= 1e6  # What a model file may hold.
-    settings = {"covariance": "diag", "max_iterations": 5, "tolerance": 0, "variance_floor": 1e-6}
-    fitted = fit_mixture(rows, 3, np.random.default_rng(0), **settings).mixture
+    settings = MixtureSettings("diag", max_iterations=5, tolerance=0, variance_floor=1e-6)
+    fitted = fit_mixture(rows, 3, settings, np.random.default_rng(0), workers=1).mixture
     np.testing.assert_allclose(fitted.covariances[:, 1:4], 1, rtol=0.4)

@@ -11,11 +11,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from bovw.constraints import Constrained, OneOf, Within
+from bovw.constraints import Constrained, Within
 from bovw.errors import check_range
 from bovw.learning.clustering.centres import Centres
-from bovw.learning.clustering.em import COVARIANCES, fit_mixture
-from bovw.learning.clustering.kmeans import ALGORITHMS, MAX_ITERATIONS, PASSES, STARTS, kmeans
+from bovw.learning.clustering.em import MixtureSettings, fit_mixture
+from bovw.learning.clustering.kmeans import KMeansSettings, kmeans
 from bovw.learning.clustering.mixture import Mixture
 from bovw.threads import blocks
 
@@ -72,56 +72,22 @@ class Vocabulary(Constrained):
 
 
 @dataclass(frozen=True)
-class KMeansVocabulary(Vocabulary):
+class KMeansVocabulary(KMeansSettings, Vocabulary):
     """Words are k-means centres."""
 
-    #: `k-means++` or `random`.
-    start: Annotated[str, OneOf(STARTS)] = STARTS[0]
-    #: `minibatch`, `lloyd` or `auto`.
-    algorithm: Annotated[str, OneOf(ALGORITHMS)] = "minibatch"
-    #: For mini-batches.
-    passes: Annotated[int, Within(1, 10_000)] = PASSES
-    #: For Lloyd's algorithm.
-    max_iterations: Annotated[int, Within(1)] = MAX_ITERATIONS
+    algorithm: str = "minibatch"
 
     def fit(self, rows: np.ndarray, rng: np.random.Generator, workers: int) -> Trained:
-        fitted = kmeans(
-            rows,
-            self.words,
-            rng,
-            start=self.start,
-            algorithm=self.algorithm,
-            max_iterations=self.max_iterations,
-            passes=self.passes,
-            workers=workers,
-        )
+        fitted = kmeans(rows, self.words, self, rng, workers)
         return fitted.centres, {"iterations": fitted.iterations, "converged": fitted.converged}
 
 
 @dataclass(frozen=True)
-class MixtureVocabulary(Vocabulary):
+class MixtureVocabulary(MixtureSettings, Vocabulary):
     """Words are the Gaussians of a mixture."""
 
-    #: `diag` or `full`. Fisher vectors need `diag`.
-    covariance: Annotated[str, OneOf(COVARIANCES)] = COVARIANCES[0]
-    #: The most rounds of expectation and maximisation.
-    max_iterations: Annotated[int, Within(1)] = 20
-    #: Stop once the mean log-likelihood gains less than this.
-    tolerance: Annotated[float, Within(0)] = 0.01
-    #: As a share of each column's variance.
-    variance_floor: Annotated[float, Within(1e-9, 1)] = 0.03
-
     def fit(self, rows: np.ndarray, rng: np.random.Generator, workers: int) -> Trained:
-        fitted = fit_mixture(
-            rows,
-            self.words,
-            rng,
-            covariance=self.covariance,
-            max_iterations=self.max_iterations,
-            tolerance=self.tolerance,
-            variance_floor=self.variance_floor,
-            workers=workers,
-        )
+        fitted = fit_mixture(rows, self.words, self, rng, workers)
         return fitted.mixture, {"log_likelihoods": fitted.log_likelihoods, "converged": fitted.converged}
 
 

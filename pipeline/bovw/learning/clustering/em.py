@@ -7,10 +7,12 @@ Dempster, Laird and Rubin, "Maximum likelihood from incomplete data via the EM a
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
-from bovw.learning.clustering.kmeans import kmeans
+from bovw.constraints import OneOf, Within
+from bovw.learning.clustering.kmeans import KMeansSettings, kmeans
 from bovw.learning.clustering.mixture import EXACT_DEPTH, Assignments, Mixture
 from bovw.learning.clustering.moments import moments
 from bovw.learning.inputs import floats
@@ -25,6 +27,20 @@ Expectation = Callable[[np.ndarray], tuple[Assignments, np.ndarray]]
 
 
 @dataclass(frozen=True)
+class MixtureSettings:
+    """The constraints bind `vocabulary=gmm`. The estimator checks its own, under scikit-learn's names."""
+
+    #: `diag` or `full`. Fisher vectors need `diag`.
+    covariance: Annotated[str, OneOf(COVARIANCES)] = "diag"
+    #: The most rounds of expectation and maximisation.
+    max_iterations: Annotated[int, Within(1)] = 20
+    #: Stop once the mean log-likelihood gains less than this.
+    tolerance: Annotated[float, Within(0)] = 0.01
+    #: As a share of each column's variance.
+    variance_floor: Annotated[float, Within(1e-9, 1)] = 0.03
+
+
+@dataclass(frozen=True)
 class FittedMixture:
     mixture: Mixture
     #: The mean log-likelihood of the rows at the start of each iteration.
@@ -33,37 +49,29 @@ class FittedMixture:
 
 
 def fit_mixture(
-    rows: np.ndarray,
-    k: int,
-    rng: np.random.Generator,
-    *,
-    covariance: str,
-    max_iterations: int,
-    tolerance: float,
-    variance_floor: float,
-    workers: int = 1,
+    rows: np.ndarray, k: int, settings: MixtureSettings, rng: np.random.Generator, workers: int
 ) -> FittedMixture:
     """Iterate until the mean log-likelihood gains less than `tolerance`.
 
     No variance falls below `variance_floor` times that of its column. A constant column takes the mean
     variance of the others as its measure.
     """
-    rows, diagonal = floats(rows), covariance == "diag"
+    rows, diagonal = floats(rows), settings.covariance == "diag"
     spread = rows[:: max(1, len(rows) // 20_000)].var(axis=0, dtype=np.float64)
     # What is under a millionth of 1, and of the largest column, is float32's rounding.
     varying = spread > 1e-12 * min(spread.max(), 1)
-    floor = variance_floor * np.where(varying, spread, spread.mean() or 1.0)
-    centres = kmeans(rows, k, rng, workers=workers).centres
+    floor = settings.variance_floor * np.where(varying, spread, spread.mean() or 1.0)
+    centres = kmeans(rows, k, KMeansSettings(), rng, workers).centres
 
     def nearest(block: np.ndarray) -> tuple[Assignments, np.ndarray]:
         return Assignments.hard(centres.nearest(block)), np.zeros(1)
 
     mixture, _ = _iterate(rows, nearest, centres.means, diagonal, floor, workers)
     history: list[float] = []
-    for _ in range(max_iterations):
+    for _ in range(settings.max_iterations):
         mixture, log_likelihood = em_step(rows, mixture, floor, workers)
         history.append(log_likelihood)
-        if len(history) > 1 and abs(history[-1] - history[-2]) < tolerance:
+        if len(history) > 1 and abs(history[-1] - history[-2]) < settings.tolerance:
             return FittedMixture(mixture, history, converged=True)
     return FittedMixture(mixture, history, converged=False)
 

@@ -9,9 +9,11 @@ Sculley, "Web-scale k-means clustering", WWW, 2010.
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
+from bovw.constraints import OneOf, Within
 from bovw.errors import InputError
 from bovw.jit import kernel
 from bovw.learning.clustering.centres import Centres, squared_distance
@@ -20,7 +22,7 @@ from bovw.threads import blocks
 
 STARTS = ("k-means++", "random")
 ALGORITHMS = ("auto", "lloyd", "minibatch")
-MAX_ITERATIONS, PASSES = 300, 3
+MAX_ITERATIONS = 300
 
 # Below this many multiplications per pass, Lloyd's iterations converge within about a second.
 _SMALL_PASS = 2e8
@@ -39,6 +41,20 @@ _MOST_ROWS_PER_CENTRE, _FEWEST_ROWS = 256, 16_384
 
 
 @dataclass(frozen=True)
+class KMeansSettings:
+    """The constraints bind `vocabulary=kmeans`. The estimator checks its own, under scikit-learn's names."""
+
+    #: `k-means++` or `random`.
+    start: Annotated[str, OneOf(STARTS)] = "k-means++"
+    #: `minibatch`, `lloyd` or `auto`.
+    algorithm: Annotated[str, OneOf(ALGORITHMS)] = "auto"
+    #: For mini-batches.
+    passes: Annotated[int, Within(1, 10_000)] = 3
+    #: For Lloyd's algorithm.
+    max_iterations: Annotated[int, Within(1)] = MAX_ITERATIONS
+
+
+@dataclass(frozen=True)
 class Clustering:
     centres: Centres
     iterations: int
@@ -46,22 +62,14 @@ class Clustering:
 
 
 def kmeans(
-    rows: np.ndarray,
-    k: int,
-    rng: np.random.Generator,
-    *,
-    start: str = STARTS[0],
-    algorithm: str = ALGORITHMS[0],
-    max_iterations: int = MAX_ITERATIONS,
-    passes: int = PASSES,
-    workers: int = 1,
+    rows: np.ndarray, k: int, settings: KMeansSettings, rng: np.random.Generator, workers: int
 ) -> Clustering:
-    """Cluster rows by Lloyd's iterations until no row changes its centre, or by `passes` of mini-batches."""
+    """Cluster rows by Lloyd's iterations until no row changes its centre, or by passes of mini-batches."""
     rows = floats(rows)
-    means = _first_means(rows, k, start, rng)
-    if algorithm == "lloyd" or (algorithm == "auto" and rows.size * k <= _SMALL_PASS):
-        return lloyd(rows, means, max_iterations, workers)
-    return _minibatch(rows, means, passes, rng, workers)
+    means = _first_means(rows, k, settings.start, rng)
+    if settings.algorithm == "lloyd" or (settings.algorithm == "auto" and rows.size * k <= _SMALL_PASS):
+        return lloyd(rows, means, settings.max_iterations, workers)
+    return _minibatch(rows, means, settings.passes, rng, workers)
 
 
 def lloyd(rows: np.ndarray, means: np.ndarray, max_iterations: int, workers: int) -> Clustering:

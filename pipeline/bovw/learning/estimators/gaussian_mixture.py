@@ -1,6 +1,7 @@
 """The Gaussian mixture as a scikit-learn estimator."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 
 from bovw.errors import check_choice, check_range
-from bovw.learning.clustering.em import COVARIANCES, fit_mixture
+from bovw.learning.clustering.em import COVARIANCES, MixtureSettings, fit_mixture
 from bovw.learning.clustering.mixture import EXACT_DEPTH, Mixture
 from bovw.learning.estimators.arguments import Seed, generator, new_rows, training_rows, worker_count
 from bovw.learning.inputs import Rescaling
@@ -17,6 +18,7 @@ from bovw.threads import over_blocks
 _BLOCK = 4096
 
 
+@dataclass(repr=False, eq=False)
 class GaussianMixture(DensityMixin, BaseEstimator):
     """A Gaussian mixture, fitted by expectation–maximisation (EM), as a scikit-learn estimator.
 
@@ -75,24 +77,14 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     array([0., 1.])
     """
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        covariance_type: str = COVARIANCES[0],
-        max_iter: int = 100,
-        tol: float = 1e-3,
-        variance_floor: float = 1e-6,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.covariance_type = covariance_type
-        self.max_iter = max_iter
-        self.tol = tol
-        self.variance_floor = variance_floor
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_components: int = 1
+    _: KW_ONLY
+    covariance_type: str = MixtureSettings.covariance
+    max_iter: int = 100
+    tol: float = 1e-3
+    variance_floor: float = 1e-6
+    random_state: Seed = None
+    n_jobs: int | None = None
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Estimate the weights, means and covariances.
@@ -115,16 +107,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         check_range("variance_floor", self.variance_floor, 0, above=True)
         X = training_rows(self, X)
         self._rescaling = Rescaling.of(X, by_column=True)
-        fitted = fit_mixture(
-            self._rescaling(X),
-            self.n_components,
-            generator(self.random_state),
-            covariance=self.covariance_type,
-            max_iterations=self.max_iter,
-            tolerance=self.tol,
-            variance_floor=self.variance_floor,
-            workers=worker_count(self.n_jobs),
-        )
+        settings = MixtureSettings(self.covariance_type, self.max_iter, self.tol, self.variance_floor)
+        rng, workers = generator(self.random_state), worker_count(self.n_jobs)
+        fitted = fit_mixture(self._rescaling(X), self.n_components, settings, rng, workers)
         mixture = fitted.mixture
         self.weights_, self.means_ = mixture.weights, self._rescaling.restored(mixture.means)
         self.covariances_ = mixture.covariances * self._covariance_scales(mixture.diagonal)

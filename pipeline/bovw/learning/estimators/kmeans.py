@@ -1,5 +1,6 @@
 """k-means as a scikit-learn estimator."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,12 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 
 from bovw.errors import check_choice, check_range
 from bovw.learning.clustering.centres import Centres
-from bovw.learning.clustering.kmeans import ALGORITHMS, MAX_ITERATIONS, PASSES, STARTS, kmeans, squared_errors
+from bovw.learning.clustering.kmeans import ALGORITHMS, STARTS, KMeansSettings, kmeans, squared_errors
 from bovw.learning.estimators.arguments import Seed, generator, new_rows, training_rows, worker_count
 from bovw.learning.inputs import Rescaling
 
 
+@dataclass(repr=False, eq=False)
 class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
     """k-means clustering, as a scikit-learn estimator.
 
@@ -71,24 +73,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
     [[10.0, 1.0]]
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: str = STARTS[0],
-        algorithm: str = ALGORITHMS[0],
-        max_iter: int = MAX_ITERATIONS,
-        passes: int = PASSES,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.algorithm = algorithm
-        self.max_iter = max_iter
-        self.passes = passes
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: str = KMeansSettings.start
+    algorithm: str = KMeansSettings.algorithm
+    max_iter: int = KMeansSettings.max_iterations
+    passes: int = KMeansSettings.passes
+    random_state: Seed = None
+    n_jobs: int | None = None
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find the centres.
@@ -112,16 +104,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
         check_range("passes", self.passes, 1)
         X = training_rows(self, X)
         self._rescaling = Rescaling.of(X, by_column=False)
-        fitted = kmeans(
-            self._rescaling(X),
-            self.n_clusters,
-            generator(self.random_state),
-            start=self.init,
-            algorithm=self.algorithm,
-            max_iterations=self.max_iter,
-            passes=self.passes,
-            workers=worker_count(self.n_jobs),
-        )
+        settings = KMeansSettings(self.init, self.algorithm, self.passes, self.max_iter)
+        rng, workers = generator(self.random_state), worker_count(self.n_jobs)
+        fitted = kmeans(self._rescaling(X), self.n_clusters, settings, rng, workers)
         self.cluster_centers_ = self._rescaling.restored(fitted.centres.means).astype(X.dtype)
         self.n_iter_, self.converged_ = fitted.iterations, fitted.converged
         self._n_features_out = self.n_clusters
