@@ -27,6 +27,7 @@ _SMOOTHING = {"multinomial": (1.0, 0.3, 0.1), "bernoulli": (1.0, 0.1), "gaussian
 class NaiveBayes(Classifier):
     """Naive Bayes, with its smoothing chosen on validation."""
 
+    parameter: ClassVar[str] = "smoothing"
     raw: ClassVar[bool] = True
 
     #: By default multinomial on counts, and Bernoulli on the signs of signed vectors.
@@ -47,8 +48,6 @@ class NaiveBayes(Classifier):
 
 
 class _Problem:
-    parameter = "smoothing"
-
     def __init__(self, variant: str, smoothing: tuple[float, ...] | None, training: Training) -> None:
         self.variant, self.training = variant, training
         self.candidates: Sequence[float] = smoothing or _SMOOTHING[variant]

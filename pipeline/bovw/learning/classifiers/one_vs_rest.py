@@ -1,12 +1,12 @@
 """What the SVM and ridge share: one-vs-rest classification, on a kernel matrix or with a linear solver.
 
-The kernel matrix is made once for all classes, folds and candidates. Where it would not fit, the linear solver
-takes over, with the same kernel and candidates: for RBF, on a Nyström map (Williams and Seeger, 2001).
+The kernel matrix is made once for all classes, folds and candidates. Where it would not fit, the linear
+solver takes over, with the same kernel and candidates: for RBF, on a Nyström map (Williams and Seeger, 2001).
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -39,8 +39,6 @@ class Dual(NamedTuple):
 
 @dataclass(frozen=True)
 class OneVsRest(Classifier):
-    parameter: ClassVar[str]
-
     #: By default intersection on counts, and linear on signed vectors.
     kernel: Annotated[str | None, OneOf(KERNELS)] = None
     #: For RBF: γ is this over the mean squared distance between training vectors.
@@ -70,14 +68,9 @@ class OneVsRest(Classifier):
         raise NotImplementedError
 
     def solve(
-        self,
-        kernel: np.ndarray,
-        signs: np.ndarray,
-        weights: np.ndarray,
-        values: Sequence[float],
-        workers: int,
+        self, kernel: np.ndarray, training: Training, train: np.ndarray, values: Sequence[float]
     ) -> list[Dual]:
-        """Solve for each value. `signs` has a column of ±1 for each class."""
+        """Solve for each value, on the kernel matrix of the `train` rows."""
         raise NotImplementedError
 
     def dual_bounds(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -85,14 +78,9 @@ class OneVsRest(Classifier):
         raise NotImplementedError
 
 
-def _signs(training: Training, rows: np.ndarray) -> np.ndarray:
-    return np.where(training.labels[rows, None] == np.arange(training.class_count), 1.0, -1.0)
-
-
 def _candidates(machine: OneVsRest, self_similarities: np.ndarray) -> Sequence[float]:
-    return machine.candidates(
-        penalty_scale(len(self_similarities)) * (float(self_similarities.mean()) or 1.0)
-    )
+    unit = penalty_scale(len(self_similarities)) * (float(self_similarities.mean()) or 1.0)
+    return machine.candidates(unit)
 
 
 def _relative_gamma(machine: OneVsRest, products: np.ndarray) -> float:
@@ -114,7 +102,6 @@ class _OnGram:
             self.gamma = _relative_gamma(machine, self.kernel[np.ix_(training.final, training.final)])
             norms = self.kernel.diagonal().copy()
             self.kernel = rbf(self.kernel, norms, norms, self.gamma)
-        self.parameter = machine.parameter
         self.candidates = _candidates(machine, self.kernel.diagonal()[training.final])
         self.facts: dict[str, Any] = {"kernel": kind, "solver": "kernel matrix"}
 
@@ -140,11 +127,7 @@ class _OnGram:
         return Scorer(self.kind, dual.coefficients, dual.bias, support, self.gamma)
 
     def _solve(self, train: np.ndarray, values: Sequence[float]) -> list[Dual]:
-        kernel = self.kernel[train].take(train, axis=1)
-        training = self.training
-        return self.machine.solve(
-            kernel, _signs(training, train), training.balance(train), values, training.workers
-        )
+        return self.machine.solve(self.kernel[train].take(train, axis=1), self.training, train, values)
 
 
 class _OnRows:
@@ -162,7 +145,6 @@ class _OnRows:
             mapped = self._nystroem_blocks() if kind == "rbf" else map(FEATURE_MAPS[kind], training.blocks())
             self.rows = training.stack(mapped)
             self.norms = self_similarities = squared_norms(self.rows)
-        self.parameter = machine.parameter
         self.candidates = _candidates(machine, self_similarities[training.final])
 
     def held_out_scores(self, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
@@ -188,11 +170,8 @@ class _OnRows:
         return Scorer(self.kind if self.knots is None else "table", weights, bias, knots=self.knots)
 
     def _solver(self, train: np.ndarray) -> LinearSolver:
-        training = self.training
-        signs = _signs(training, train)
-        return LinearSolver(
-            self.rows, self.norms, train, signs, training.seed, training.workers, knots=self.knots
-        )
+        signs, seed, workers = self.training.signs(train), self.training.seed, self.training.workers
+        return LinearSolver(self.rows, self.norms, train, signs, seed, workers, knots=self.knots)
 
     def _nystroem_blocks(self) -> Iterator[np.ndarray]:
         """Describe each row by its kernel values with a sample of rows, whitened so that products match."""

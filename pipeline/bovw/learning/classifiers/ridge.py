@@ -6,12 +6,14 @@ Suykens and Vandewalle, "Least squares support vector machine classifiers", Neur
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, ClassVar
 
 import numpy as np
 
 from bovw.constraints import Within
 from bovw.learning.classifiers.one_vs_rest import Dual, OneVsRest
+from bovw.learning.classifiers.tuning import Training
 from bovw.threads import in_threads
 
 # In units of k(x, x).
@@ -31,15 +33,11 @@ class RidgeClassifier(OneVsRest):
         return sorted(self.penalty or [float(f"{value * unit:.2g}") for value in _PENALTIES], reverse=True)
 
     def solve(
-        self,
-        kernel: np.ndarray,
-        signs: np.ndarray,
-        weights: np.ndarray,
-        values: Sequence[float],
-        workers: int,
+        self, kernel: np.ndarray, training: Training, train: np.ndarray, values: Sequence[float]
     ) -> list[Dual]:
-        precise = kernel.astype(np.float64)
-        return list(in_threads(lambda value: kernel_ridge(precise, signs, value / weights), values, workers))
+        precise, signs, weights = kernel.astype(np.float64), training.signs(train), training.balance(train)
+        solve = partial(kernel_ridge, precise, signs)
+        return list(in_threads(solve, (value / weights for value in values), training.workers))
 
     def dual_bounds(self, value: float, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return np.full(len(weights), -np.inf), np.full(len(weights), np.inf), value / weights

@@ -19,6 +19,7 @@ import numpy as np
 from bovw.constraints import OneOf, Within
 from bovw.learning.classifiers.linear_solver import LinearSolver
 from bovw.learning.classifiers.one_vs_rest import Dual, OneVsRest
+from bovw.learning.classifiers.tuning import Training
 from bovw.threads import in_threads
 
 # In units of 1 / k(x, x).
@@ -46,13 +47,9 @@ class Svm(OneVsRest):
         return sorted(self.C or [float(f"{value / unit:.2g}") for value in _C_VALUES])
 
     def solve(
-        self,
-        kernel: np.ndarray,
-        signs: np.ndarray,
-        weights: np.ndarray,
-        values: Sequence[float],
-        workers: int,
+        self, kernel: np.ndarray, training: Training, train: np.ndarray, values: Sequence[float]
     ) -> list[Dual]:
+        signs, weights, workers = training.signs(train), training.balance(train), training.workers
         if self.solver != "descent":
             return _by_libsvm(kernel.astype(np.float64), signs, weights, values, workers)
         solver = LinearSolver(kernel, kernel.diagonal(), np.arange(len(kernel)), signs, 0, workers, True)
@@ -66,37 +63,28 @@ class Svm(OneVsRest):
 def _by_libsvm(
     kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, values: Sequence[float], workers: int
 ) -> list[Dual]:
+    from sklearn import config_context
     from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import SVC
+
+    coefficients, max_steps = np.zeros((len(values), *signs.shape)), _STEPS_PER_ROW * len(signs) + 10_000
+    # A class with rows of only one sign keeps that sign as its bias.
+    biases, converged = np.tile(signs[0], (len(values), 1)), np.ones((len(values), signs.shape[1]), bool)
+
+    def solve(column: int) -> None:
+        """Solve one class for rising C. Once no multiplier is at its bound, a larger C changes nothing."""
+        for step, value in enumerate(values):
+            svm = SVC(kernel="precomputed", C=value, max_iter=max_steps, random_state=0)
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                svm.fit(kernel, signs[:, column], sample_weight=weights)
+            own = np.zeros(len(signs))
+            own[svm.support_] = svm.dual_coef_[0]
+            coefficients[step:, :, column], biases[step:, column] = own, svm.intercept_
+            converged[step:, column] = svm.fit_status_ == 0
+            if (np.abs(own) < 0.999 * value * weights).all():
+                break
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The result records it.
-        paths = list(in_threads(lambda own: _path(kernel, own, weights, values), signs.T, workers))
-    return [
-        Dual(
-            np.column_stack([dual.coefficients for dual in duals]),
-            np.concatenate([dual.bias for dual in duals]),
-            all(dual.converged for dual in duals),
-        )
-        for duals in zip(*paths, strict=True)
-    ]
-
-
-def _path(kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, values: Sequence[float]) -> list[Dual]:
-    """Solve one class for rising C. Once no multiplier is at its bound, a larger C changes nothing."""
-    from sklearn import config_context
-    from sklearn.svm import SVC
-
-    if signs.min() == signs.max():
-        return [Dual(np.zeros(len(signs)), signs[:1], True)] * len(values)
-    path: list[Dual] = []
-    max_steps = _STEPS_PER_ROW * len(signs) + 10_000
-    for value in values:
-        svm = SVC(kernel="precomputed", C=value, max_iter=max_steps, random_state=0)
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            svm.fit(kernel, signs, sample_weight=weights)
-        coefficients = np.zeros(len(signs))
-        coefficients[svm.support_] = svm.dual_coef_[0]
-        path.append(Dual(coefficients, svm.intercept_, svm.fit_status_ == 0))
-        if (np.abs(coefficients) < 0.999 * value * weights).all():
-            break
-    return path + path[-1:] * (len(values) - len(path))
+        list(in_threads(solve, np.flatnonzero(np.ptp(signs, axis=0)).tolist(), workers))
+    return list(map(Dual, coefficients, biases, map(all, converged)))

@@ -44,6 +44,10 @@ class Training:
     seed: int
     workers: int
 
+    def signs(self, rows: np.ndarray) -> np.ndarray:
+        """The targets of these rows: a column of ±1 for each class."""
+        return np.where(self.labels[rows, None] == np.arange(self.class_count), 1.0, -1.0)
+
     def balance(self, rows: np.ndarray) -> np.ndarray:
         """Weights of mean 1 for these rows, under which every class counts alike."""
         sizes = np.bincount(self.labels[rows])
@@ -53,8 +57,7 @@ class Training:
 class Problem(Protocol):
     """A classifier with its training rows, ready to be solved for any subset of them."""
 
-    #: The tuned parameter's name, and its values in the order of preference.
-    parameter: str
+    #: The tuned parameter's values, in the order of preference.
     candidates: Sequence[float]
     #: What the result says about the way that it is solved.
     facts: dict[str, Any]
@@ -69,6 +72,8 @@ class Problem(Protocol):
 class Classifier(Constrained):
     """The base of the dataclasses that `classifiers=` names."""
 
+    #: The name of the setting that is tuned.
+    parameter: ClassVar[str]
     #: It takes raw vectors, not weighted and normalised ones.
     raw: ClassVar[bool] = False
 
@@ -112,12 +117,8 @@ def tune(classifier: Classifier, training: Training) -> Tuned:
         scorer, bias=scorer.bias + offsets, inverse_temperature=fit_inverse_temperature(scores, labels)
     )
     search = [list(pair) for pair in zip(problem.candidates, accuracies, strict=True)]
-    return Tuned(
-        scorer,
-        held_rows,
-        scores.argmax(axis=1),
-        {**problem.facts, problem.parameter: value, "search": search},
-    )
+    facts = {**problem.facts, classifier.parameter: value, "search": search}
+    return Tuned(scorer, held_rows, scores.argmax(axis=1), facts)
 
 
 def balanced_accuracy(labels: np.ndarray, predictions: np.ndarray) -> float:
