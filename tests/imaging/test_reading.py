@@ -218,6 +218,14 @@ def test_failures_give_their_reason(source, reason):
 
 
 @pytest.mark.filterwarnings("error")
+def test_a_cut_file_that_pillow_has_opened_is_refused_as_its_bytes_are():
+    file = io.BytesIO()
+    Image.effect_noise((64, 64), 50).save(file, "PNG")
+    with pytest.raises(UnreadableImage) as caught:
+        decode(Image.open(io.BytesIO(file.getvalue()[:1000])))
+    assert caught.value.reason.startswith("the file is cut short")
+
+
 def test_pillows_own_lower_limit_does_not_apply(monkeypatch):
     file = encoded(GREY, "TIFF", compression="tiff_lzw")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)

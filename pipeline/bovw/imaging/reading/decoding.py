@@ -14,17 +14,15 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from bovw.errors import InputError, check_range
+from bovw.imaging.reading.colours import eight_bit, in_srgb
 from bovw.imaging.reading.deep import deep_netpbm, deep_samples, jpeg_2000
 from bovw.imaging.reading.dicom import read_dicom
 from bovw.imaging.reading.formats import format_of, open_header, plain_jpeg
-from bovw.imaging.reading.opacity import eight_bit
 from bovw.imaging.reading.picture import Picture as Picture
 from bovw.imaging.reading.pixels import MAX_CHANNELS, PixelSettings
-from bovw.imaging.reading.profiles import from_cmyk, in_srgb
 from bovw.imaging.reading.raster import CUT_SHORT, Raster, Undecodable, lies_on_its_side, upright
-from bovw.imaging.reading.samples import picture_of
-from bovw.imaging.reading.shrinking import resized_image
-from bovw.imaging.reading.sizes import shrunk
+from bovw.imaging.reading.samples import picture_of, resized_image
+from bovw.imaging.reading.sizes import Size, shrunk
 
 DEFAULT_MAX_SIZE = 480
 
@@ -45,7 +43,8 @@ class UnreadableImage(InputError):
         return f"Cannot read {self.args[0]}: {self.reason}."
 
 
-class _Limit(NamedTuple):
+class _Request(NamedTuple):
+    settings: PixelSettings
     max_size: int | None
     spare_strips: bool
 
@@ -122,16 +121,16 @@ def decode(
     """
     if max_size is not None:
         check_range("max_size", max_size, 1)
-    limit = _Limit(max_size, spare_strips)
+    request = _Request(pixels, max_size, spare_strips)
     try:
         if isinstance(source, str | os.PathLike):
             with open(source, "rb") as file:  # noqa: PTH123  Making a Path takes longer than opening it.
-                return _decode_file(file, limit, pixels)
+                return _decode_file(file, request)
         if isinstance(source, bytes | bytearray | memoryview):
-            return _decode_file(io.BytesIO(source), limit, pixels)
+            return _decode_file(io.BytesIO(source), request)
         if isinstance(source, Image.Image):
-            return _decode_given_image(source, limit, pixels)
-        return _picture(_raster_of_array(source, pixels), limit, pixels)
+            return _decode_given_image(source, request)
+        return _picture(_raster_of_array(source, pixels), request)
     except MemoryError:
         raise
     except Exception as error:  # A decoder can raise anything on a damaged file.
@@ -155,67 +154,61 @@ def name_of(source: Source) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else f"the given {type(source).__name__}"
 
 
-def _decode_file(file: BinaryIO, limit: _Limit, settings: PixelSettings) -> Picture:
-    if (plain := plain_jpeg(file, limit.max_size)) is not None:
+def _decode_file(file: BinaryIO, request: _Request) -> Picture:
+    if (plain := plain_jpeg(file, request.max_size)) is not None:
         pixels, profile = plain
-        return _photograph(pixels, pixels.shape[1], pixels.shape[0], profile, settings)
+        return _photograph(pixels, pixels.shape[1::-1], profile, request.settings)
     name = format_of(file)
     if name == "TIFF":
         # Importing tifffile takes longer than reading most images.
         from bovw.imaging.reading.tiff import read_tiff
 
-        return _picture(read_tiff(file, settings), limit, settings)
+        return _picture(read_tiff(file, request.settings), request)
     if name == "DICOM":
-        return _picture(read_dicom(file, settings), limit, settings)
+        return _picture(read_dicom(file, request.settings), request)
     if name == "PPM" and (raster := deep_netpbm(file)) is not None:
-        return _picture(raster, limit, settings)
+        return _picture(raster, request)
     image = open_header(file, name)
     if name == "JPEG 2000":
-        return _picture(jpeg_2000(file), limit, settings)
-    picture = _decode_image(image, file, limit, settings)
+        return _picture(jpeg_2000(file), request)
+    picture = _decode_image(image, file, request)
     # Most files have no metadata, and looking costs as much as opening.
     return picture if image.info.keys().isdisjoint(_METADATA) else _upright(picture, image)
 
 
-def _decode_given_image(image: Any, limit: _Limit, settings: PixelSettings) -> Picture:
+def _decode_given_image(image: Any, request: _Request) -> Picture:
     # One that is only opened is read from its file, which may hold more bits or bands than Pillow would keep.
     opened = image.format in ("JPEG", "PNG", "TIFF", "PPM") and getattr(image, "tile", None) and image.fp
     if opened and not image.decoderconfig and not getattr(image, "is_animated", False):
         image.fp.seek(0)
-        return decode(image.fp.read(), limit.max_size, settings, spare_strips=limit.spare_strips)
+        return _decode_file(io.BytesIO(image.fp.read()), request)
     image.load()  # This turns a TIFF.
-    return _upright(_decode_image(image, None, limit, settings), image)
+    return _upright(_decode_image(image, None, request), image)
 
 
-def _decode_image(
-    image: Image.Image, file: BinaryIO | None, limit: _Limit, settings: PixelSettings
-) -> Picture:
+def _decode_image(image: Image.Image, file: BinaryIO | None, request: _Request) -> Picture:
     if (raster := deep_samples(image, file)) is not None:
-        return _picture(raster, limit, settings)
+        return _picture(raster, request)
     size, profile = image.size, image.info.get("icc_profile")
-    target = shrunk(size, *limit)
+    target = shrunk(size, request.max_size, request.spare_strips)
     # The decoder drops high frequencies to halve the size up to three times, and says what area is left.
     drafted = image.draft(None, target) if image.format == "JPEG" and target != size else None
-    if image.mode == "CMYK":
-        image = from_cmyk(image, profile if settings.profiles else None)
-    image = eight_bit(image)
+    image = eight_bit(image, profile if request.settings.profiles else None)
     if image.mode in ("LA", "RGBA"):
         raster = Raster(np.asarray(image), image.mode == "RGBA", has_alpha=True, profile=profile)
-        return _picture(raster, limit, settings)
+        return _picture(raster, request)
     area = drafted[1] if drafted else None
-    return _photograph(resized_image(image, target, area), *size, profile, settings)
+    return _photograph(resized_image(image, target, area), size, profile, request.settings)
 
 
-def _photograph(
-    pixels: np.ndarray, width: int, height: int, profile: bytes | None, settings: PixelSettings
-) -> Picture:
-    """Finish 8-bit grey or RGB that has its final size."""
+def _photograph(pixels: np.ndarray, size: Size, profile: bytes | None, settings: PixelSettings) -> Picture:
+    """Finish 8-bit grey or RGB that is already shrunk from `size`."""
     if settings.profiles:
         pixels = in_srgb(pixels, profile)
     if settings.channels is None:
-        return Picture(pixels, width, height)
+        return Picture(pixels, *size)
     picked = picture_of(Raster(np.atleast_3d(pixels), pixels.ndim == 3), pixels.shape[1::-1], settings)
-    return replace(picked, width=width, height=height)
+    return replace(picked, width=size[0], height=size[1])
 
 
 def _raster_of_array(array: np.ndarray, settings: PixelSettings) -> Raster:
@@ -232,9 +225,9 @@ def _raster_of_array(array: np.ndarray, settings: PixelSettings) -> Raster:
     return Raster(samples, samples.shape[2] in (3, 4), has_alpha=samples.shape[2] == 4)
 
 
-def _picture(raster: Raster, limit: _Limit, settings: PixelSettings) -> Picture:
-    height, width, _ = raster.samples.shape
-    return picture_of(raster, shrunk((width, height), *limit), settings)
+def _picture(raster: Raster, request: _Request) -> Picture:
+    size = shrunk(raster.samples.shape[1::-1], request.max_size, request.spare_strips)
+    return picture_of(raster, size, request.settings)
 
 
 def _upright(picture: Picture, image: Image.Image) -> Picture:

@@ -17,44 +17,41 @@ from bovw.imaging.reading.raster import Undecodable, check_size, from_extra
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.\w+ImagePlugin|pydicom\.")
 
 _SIGNATURES = {
-    name: re.compile(signature, re.DOTALL)
-    for name, signature in {
-        "DICOM": rb".{128}DICM|\x08\0[\0\x05\x08\x16]\0(UL|CS|UI|.\0\0\0)",
-        "JPEG": rb"\xff\xd8\xff(?!\xf7|\xe8..SPIFF.*\xff\xf7)",
-        "PNG": rb"\x89PNG",
-        "Canon raw": rb"II\*\0....CR|....ftypcrx",
-        "TIFF": rb"II[*+]\0|MM\0[*+]",
-        "BMP": rb"BM",
-        "PPM": rb"P[1-6fF]\s",
-        "GIF": rb"GIF8",
-        "WebP": rb"RIFF....WEBP",
-        "AVIF": rb"....ftyp(....){0,7}avi[fs]",
-        "HEIC": rb"....ftyp(hei.|hev.|mif1|msf1)",
-        "JPEG 2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
-        "JPEG-LS": rb"\xff\xd8\xff",
-        "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
-        "JPEG XR": rb"II\xbc",
-        "camera raw": rb"IIU\0|IIR[OS]|FUJIFILMCCD",
-        "Photoshop": rb"8BPS",
-        "PDF": rb"%PDF",
-        "PostScript": rb"%!PS",
-        "SVG": rb"(<\?xml[^>]*>\s*)?<(svg|!DOCTYPE svg)",
-        "OpenEXR": rb"v/1\x01",
-        "Radiance HDR": rb"#\?(RADIANCE|RGBE)",
-        "FITS": rb"SIMPLE  =",
-        "NIfTI": rb"\x5c\x01\0\0|\0\0\x01\x5c",
-        "NRRD": rb"NRRD",
-        "HDF5": rb"\x89HDF",
-        "Zeiss CZI": rb"ZISRAW",
-        "Nikon ND2": rb"\xda\xce\xbe\x0a",
-        "NumPy": rb"\x93NUMPY",
-        "PAM": rb"P7\s",
-        "QOI": rb"qoif",
-        "DDS": rb"DDS ",
-        "Windows icon": rb"\0\0\x01\0[^\0]\0",
-        "video": rb"....ftyp|RIFF....AVI |\x1a\x45\xdf\xa3",
-        "compressed archive": rb"PK\x03\x04|\x1f\x8b",
-    }.items()
+    "DICOM": rb".{128}DICM|\x08\0[\0\x05\x08\x16]\0(UL|CS|UI|.\0\0\0)",
+    "JPEG": rb"\xff\xd8\xff(?!\xf7|\xe8..SPIFF.*\xff\xf7)",
+    "PNG": rb"\x89PNG",
+    "Canon raw": rb"II\*\0....CR|....ftypcrx",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "BMP": rb"BM",
+    "PPM": rb"P[1-6fF]\s",
+    "GIF": rb"GIF8",
+    "WebP": rb"RIFF....WEBP",
+    "AVIF": rb"....ftyp(....){0,7}avi[fs]",
+    "HEIC": rb"....ftyp(hei.|hev.|mif1|msf1)",
+    "JPEG 2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    "JPEG-LS": rb"\xff\xd8\xff",
+    "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
+    "JPEG XR": rb"II\xbc",
+    "camera raw": rb"IIU\0|IIR[OS]|FUJIFILMCCD",
+    "Photoshop": rb"8BPS",
+    "PDF": rb"%PDF",
+    "PostScript": rb"%!PS",
+    "SVG": rb"(<\?xml[^>]*>\s*)?<(svg|!DOCTYPE svg)",
+    "OpenEXR": rb"v/1\x01",
+    "Radiance HDR": rb"#\?(RADIANCE|RGBE)",
+    "FITS": rb"SIMPLE  =",
+    "NIfTI": rb"\x5c\x01\0\0|\0\0\x01\x5c",
+    "NRRD": rb"NRRD",
+    "HDF5": rb"\x89HDF",
+    "Zeiss CZI": rb"ZISRAW",
+    "Nikon ND2": rb"\xda\xce\xbe\x0a",
+    "NumPy": rb"\x93NUMPY",
+    "PAM": rb"P7\s",
+    "QOI": rb"qoif",
+    "DDS": rb"DDS ",
+    "Windows icon": rb"\0\0\x01\0[^\0]\0",
+    "video": rb"....ftyp|RIFF....AVI |\x1a\x45\xdf\xa3",
+    "compressed archive": rb"PK\x03\x04|\x1f\x8b",
 }
 _SIGNATURE_BYTES = 132
 # Only these of Pillow's decoders ever see a file, and each is imported when its first file arrives.
@@ -116,7 +113,9 @@ def format_of(file: BinaryIO) -> str:
     file.seek(0)
     start = file.read(_SIGNATURE_BYTES)
     file.seek(0)
-    name = next((name for name, signature in _SIGNATURES.items() if signature.match(start)), None)
+    name = next(
+        (name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)), None
+    )
     if name in _READ:
         return name
     if name is not None:

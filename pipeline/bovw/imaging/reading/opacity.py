@@ -1,15 +1,12 @@
-"""Transparency: whether a band that is tagged as alpha is any, and 8-bit pictures laid on white."""
+"""Whether a band that is tagged as alpha is opacity, or holds a picture."""
 
 import numpy as np
-from PIL import Image
 
 # Evenly spread rows and columns by which a band is judged.
 _LINES = 24
 _NEARLY_OPAQUE = 0.97
 # A ramp or a vignette turns between rising and falling once or twice on its way across; a picture often.
 _LEAST_TURNS = 3
-# PNG gives its transparent colour at the file's depth, and Pillow gives the pixels in 8 bits.
-_KEY_TO_EIGHT_BITS = {"L;2": 85, "L;4": 17}
 
 
 def lines_of(band: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -37,31 +34,3 @@ def _turns(lines: np.ndarray) -> float:
     moving = rising | falling
     directions, line = rising[moving], np.nonzero(moving)[0]
     return np.count_nonzero((directions[1:] != directions[:-1]) & (line[1:] == line[:-1])) / len(lines)
-
-
-def eight_bit(image: Image.Image) -> Image.Image:
-    """Return the picture in mode L, LA, RGB or RGBA. A transparent colour or palette is laid on white."""
-    if image.mode in ("L", "LA", "RGB", "RGBA") and "transparency" not in image.info:
-        return image
-    for tile in getattr(image, "tile", ()):
-        if tile.args in _KEY_TO_EIGHT_BITS and "transparency" in image.info:
-            image.info["transparency"] *= _KEY_TO_EIGHT_BITS[tile.args]
-    return on_white(image)
-
-
-def on_white(image: Image.Image) -> Image.Image:
-    """Return the picture in mode L or RGB."""
-    mode = "L" if _is_grey(image) else "RGB"
-    if not image.has_transparency_data:
-        return image.convert(mode)
-    with_alpha = image if image.mode == "RGBA" else image.convert("RGBA")
-    page = Image.new("RGB", image.size, "white")
-    page.paste(with_alpha, mask=with_alpha)
-    return page if mode == "RGB" else page.convert(mode)
-
-
-def _is_grey(image: Image.Image) -> bool:
-    if image.mode in ("P", "PA"):
-        palette = image.getpalette() or []
-        return palette[0::3] == palette[1::3] == palette[2::3]
-    return Image.getmodebase(image.mode) == "L"

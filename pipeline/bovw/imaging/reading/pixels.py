@@ -7,7 +7,15 @@ import numpy as np
 from bovw.errors import InputError, check_choice
 
 MAX_CHANNELS = 16
-PROJECTIONS = ("max", "mean", "min", "first", "middle", "last")
+#: Each with what a note calls it.
+PROJECTIONS = {
+    "max": "maximum",
+    "mean": "mean",
+    "min": "minimum",
+    "first": "first plane",
+    "middle": "middle plane",
+    "last": "last plane",
+}
 ALPHA_READINGS = ("opacity", "channel")
 
 Range = tuple[float, float]

@@ -8,7 +8,7 @@ from types import ModuleType
 import numpy as np
 from PIL import Image
 
-from bovw.imaging.reading.pixels import MAX_CHANNELS, PixelSettings
+from bovw.imaging.reading.pixels import MAX_CHANNELS, PROJECTIONS, PixelSettings
 
 MAX_PIXELS = 250_000_000
 MAX_PAGES = 10_000
@@ -20,24 +20,8 @@ CUT_SHORT = "the file is cut short; copy or download it again"
 # By tifffile's letter for an axis: what a stack along it is called, and its projection unless one is set.
 _STACKS = {"Z": ("a z-stack", "max"), "T": ("a time series", "first")}
 _OTHER_STACK = ("a series of pages", "first")
-_PROJECTED = {
-    "max": "maximum",
-    "mean": "mean",
-    "min": "minimum",
-    "first": "first plane",
-    "middle": "middle plane",
-    "last": "last plane",
-}
-# By EXIF orientation: whether to swap the axes, then the step through the rows and through the columns.
-_UPRIGHT = {
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, 1, -1),
-    7: (True, -1, -1),
-    8: (True, -1, 1),
-}
+# The steps through the rows and the columns for EXIF orientations 1 to 4, and again for 5 to 8.
+_UPRIGHT = ((1, 1), (1, -1), (-1, -1), (-1, 1))
 
 
 class Undecodable(Exception):
@@ -118,7 +102,7 @@ def flattened(
         name, default = _STACKS.get(axes[index], _OTHER_STACK)
         how = projection or default
         if samples.shape[index] > 1:
-            notes.append(f"Of {name}, the {_PROJECTED[how]} is used; dataset.projection sets another.")
+            notes.append(f"Of {name}, the {PROJECTIONS[how]} is used; dataset.projection sets another.")
         samples = _projected(np.moveaxis(samples, index, 0), how, no_data)
         axes = axes[:index] + axes[index + 1 :]
     samples = np.moveaxis(samples, (axes.index("Y"), axes.index("X")), (0, 1))
@@ -142,11 +126,11 @@ def _projected(stack: np.ndarray, how: str, no_data: float | None) -> np.ndarray
 
 def upright(pixels: np.ndarray, orientation: object) -> np.ndarray:
     """Return a view that is turned as an EXIF orientation says."""
-    if not isinstance(orientation, int) or orientation not in _UPRIGHT:
+    if not isinstance(orientation, int) or not 2 <= orientation <= 8:
         return pixels
-    swap, row_step, column_step = _UPRIGHT[orientation]
-    return (pixels.swapaxes(0, 1) if swap else pixels)[::row_step, ::column_step]
+    row_step, column_step = _UPRIGHT[(orientation - 1) % 4]
+    return (pixels.swapaxes(0, 1) if lies_on_its_side(orientation) else pixels)[::row_step, ::column_step]
 
 
 def lies_on_its_side(orientation: object) -> bool:
-    return isinstance(orientation, int) and orientation in _UPRIGHT and _UPRIGHT[orientation][0]
+    return isinstance(orientation, int) and 5 <= orientation <= 8

@@ -1,14 +1,14 @@
 """A decoder's samples, of any depth and with any transparency, to a picture."""
 
+import cv2
 import numpy as np
 from PIL import Image
 
-from bovw.imaging.reading.opacity import is_opacity, lines_of, on_white
+from bovw.imaging.reading.colours import in_srgb, on_white
+from bovw.imaging.reading.opacity import is_opacity, lines_of
 from bovw.imaging.reading.picture import Picture
 from bovw.imaging.reading.pixels import PixelSettings, Range
-from bovw.imaging.reading.profiles import in_srgb
 from bovw.imaging.reading.raster import Raster, Undecodable, check_channels
-from bovw.imaging.reading.shrinking import quickly_shrunk, resized
 from bovw.imaging.reading.sizes import Size
 
 # Maps mark what lies outside them so, and the tag that says it is often lost.
@@ -18,6 +18,8 @@ _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 _OVERSHOOT = 0.25
 # Data that all lies below this would be black if it were taken for 8-bit levels.
 _LEAST_VISIBLE = 32
+# Below this many pixels the better filter costs too little to matter.
+_WORTH_BINNING = 1_000_000
 _NO_OPACITY = "A band that is tagged as alpha holds a picture, and is read as a channel."
 
 
@@ -39,7 +41,7 @@ def picture_of(raster: Raster, size: Size, settings: PixelSettings) -> Picture:
         samples = np.moveaxis(np.stack([samples[..., number - 1] for number in settings.channels]), 0, -1)
         rgb = rgb and settings.channels[:3] == (1, 2, 3)
     if samples.dtype == np.uint8:
-        pixels, extent = resized(samples if alpha is None else _bytes_on_white(samples, alpha), size), None
+        pixels, extent = _resized(samples if alpha is None else _bytes_on_white(samples, alpha), size), None
     else:
         pixels, extent = _deep(samples, alpha, raster, size, settings)
     if np.may_share_memory(pixels, raster.samples):  # They may be the caller's array, or a mapped file.
@@ -80,7 +82,7 @@ def _deep(
     """Return float32 pixels and the extent. NaN is white, and no-data is the nearer end of the range."""
     raw, valid = samples, _valid(samples, raster.no_data)
     if valid is None and alpha is None:
-        samples = quickly_shrunk(samples, size)
+        samples = _quickly_shrunk(samples, size)
     extent = _extent(samples, valid)
     if settings.range is not None:
         bounds = np.reshape(settings.range, (-1, 2))
@@ -98,7 +100,7 @@ def _deep(
         pixels = (pixels if raster.premultiplied else pixels * opacity) + (1 - opacity)
     if valid is not None:
         pixels[~np.isfinite(samples)] = 1
-    pixels = resized(pixels, size)
+    pixels = _resized(pixels, size)
     return pixels.clip(0, 1, out=pixels), extent
 
 
@@ -157,3 +159,34 @@ def _widened_from_eight_bits(samples: np.ndarray) -> bool:
     """A dark picture that was multiplied by 257 or 256 must not be taken for bright 12-bit data."""
     row = samples[len(samples) // 2]
     return any(not (row % step).any() and not (samples % step).any() for step in (257, 256))
+
+
+def _quickly_shrunk(samples: np.ndarray, size: Size) -> np.ndarray:
+    """Shrink a large picture before it is scaled, mostly by averaging blocks. Return others whole."""
+    height, width, count = samples.shape
+    times = min(width // size[0], height // size[1]).bit_length() - 1
+    if times == 0 or width * height < _WORTH_BINNING:
+        return samples
+    if count > 1 and not samples.flags.c_contiguous:
+        return cv2.merge([_quickly_shrunk(plane, size) for plane in np.dsplit(samples, count)])
+    from bovw.imaging.reading.binning import binned  # Photographs are read without Numba.
+
+    # Less than a factor of two is left, so interpolation skips no sample.
+    return np.atleast_3d(cv2.resize(binned(samples, 2**times), size, interpolation=cv2.INTER_LINEAR))
+
+
+def _resized(pixels: np.ndarray, size: Size) -> np.ndarray:
+    """Return contiguous uint8 or float32 pixels."""
+    if pixels.shape[1::-1] == size:
+        return np.ascontiguousarray(pixels)
+    if pixels.dtype == np.uint8 and pixels.shape[2] == 3:
+        return resized_image(Image.fromarray(pixels), size)
+    return np.dstack([resized_image(Image.fromarray(plane), size) for plane in np.moveaxis(pixels, -1, 0)])
+
+
+def resized_image(
+    image: Image.Image, size: Size, area: tuple[float, float, float, float] | None = None
+) -> np.ndarray:
+    if size != image.size:
+        image = image.resize(size, Image.Resampling.BICUBIC, area, reducing_gap=3)
+    return np.asarray(image)

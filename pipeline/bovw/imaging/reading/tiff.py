@@ -17,9 +17,8 @@ from PIL import Image
 from PIL.TiffImagePlugin import TiffImageFile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TIFF
 
-from bovw.imaging.reading.opacity import eight_bit
+from bovw.imaging.reading.colours import eight_bit
 from bovw.imaging.reading.pixels import MAX_CHANNELS, PixelSettings
-from bovw.imaging.reading.profiles import from_cmyk
 from bovw.imaging.reading.raster import (
     CUT_SHORT,
     MAX_PAGES,
@@ -38,6 +37,8 @@ from bovw.imaging.reading.raster import (
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 with suppress(AttributeError):
     ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
+
+_Content = bytes | mmap.mmap
 
 _ORIENTATION, _PROFILE, _NO_DATA = 274, 34675, 42113
 _METADATA_BYTES = 4096
@@ -98,7 +99,7 @@ def _mapped(file: BinaryIO) -> mmap.mmap:
     return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def _check_chain(tiff: Any, content: bytes | mmap.mmap) -> None:
+def _check_chain(tiff: Any, content: _Content) -> None:
     """tifffile would read the pages that are left of a cut file as if they were all."""
     with suppress(IndexError):
         tiff.pages[MAX_PAGES]
@@ -172,7 +173,7 @@ def _has_codecs(page: Any) -> bool:
     return (plain and page.compression in _BUILT_IN) or find_spec("imagecodecs") is not None
 
 
-def _by_tifffile(series: Any, content: bytes | mmap.mmap) -> np.ndarray:
+def _by_tifffile(series: Any, content: _Content) -> np.ndarray:
     if series.dataoffset is not None:
         if series.dataoffset + series.nbytes > len(content):
             raise Undecodable(CUT_SHORT)
@@ -187,16 +188,14 @@ def _by_tifffile(series: Any, content: bytes | mmap.mmap) -> np.ndarray:
     return samples
 
 
-def _check_whole(page: Any, content: bytes | mmap.mmap) -> None:
+def _check_whole(page: Any, content: _Content) -> None:
     if page is None:
         raise Undecodable("planes that its OME description lists are missing; export it as one file")
     if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))) > len(content):
         raise Undecodable(CUT_SHORT)
 
 
-def _by_libtiff(
-    frame: Any, file: BinaryIO, content: bytes | mmap.mmap, settings: PixelSettings
-) -> np.ndarray:
+def _by_libtiff(frame: Any, file: BinaryIO, content: _Content, settings: PixelSettings) -> np.ndarray:
     """Decode one page to upright (h, w, c) through Pillow or OpenCV, where either is known to be right."""
     _check_whole(frame, content)
     page = frame.keyframe
@@ -228,9 +227,8 @@ def _by_pillow(file: BinaryIO, index: int, page: Any, settings: PixelSettings) -
     image.seek(index)
     if image.mode.startswith(("I", "F")):
         return np.asarray(image).astype(page.dtype)[..., None]
-    if image.mode == "CMYK":
-        image = from_cmyk(image, page.tags.valueof(_PROFILE) if settings.profiles else None)
-    return np.atleast_3d(np.asarray(eight_bit(image)))
+    profile = page.tags.valueof(_PROFILE) if settings.profiles else None
+    return np.atleast_3d(np.asarray(eight_bit(image, profile)))
 
 
 def _no_data(page: Any) -> float | None:
