@@ -6,10 +6,8 @@ from scipy import ndimage
 
 import bovw
 from bovw.features.dense.binary_patterns import BinaryPatterns
-from bovw.features.dense.color_sift import ColorSift
 from bovw.features.dense.color_stats import ColorStats
-from bovw.features.dense.dense_sift import DenseSift
-from bovw.features.dense.ridge_sift import RidgeSift
+from bovw.features.dense.dense_sift import ColorSift, DenseSift, RidgeSift
 
 
 def texture(height, width, seed=0, channels=()):

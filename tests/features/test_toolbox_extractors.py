@@ -67,7 +67,7 @@ def test_the_colour_histogram_against_numpy():
     [
         (lambda: HarrisSift(k=1), "k must be"),
         (lambda: FilterBank(sigmas=()), "at least one"),
-        (lambda: FilterBank(sigmas=(1, 0)), "Each of sigmas"),
+        (lambda: FilterBank(sigmas=(1, 0)), "sigmas must be at least 0.25"),
         (lambda: HoughLines(low=0.5), "Raise high"),
         (lambda: ColorHistogram()(NOISE), "colour=True"),
     ],

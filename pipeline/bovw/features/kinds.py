@@ -2,11 +2,9 @@
 
 from bovw.features.color_histogram import ColorHistogram
 from bovw.features.dense.binary_patterns import BinaryPatterns
-from bovw.features.dense.color_sift import ColorSift
 from bovw.features.dense.color_stats import ColorStats
-from bovw.features.dense.dense_sift import DenseSift
+from bovw.features.dense.dense_sift import ColorSift, DenseSift, RidgeSift
 from bovw.features.dense.filter_bank import FilterBank
-from bovw.features.dense.ridge_sift import RidgeSift
 from bovw.features.extractor import Extractor
 from bovw.features.hough_lines import HoughLines
 from bovw.features.keypoints.harris_sift import HarrisSift

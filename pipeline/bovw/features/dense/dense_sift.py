@@ -1,4 +1,4 @@
-"""Upright SIFT on a grid.
+"""Upright SIFT on a grid: of edges, of ridges, or of three colour channels side by side.
 
 A descriptor is 4×4 cells of eight orientations, each cell weighted by the mean of SIFT's Gaussian window
 over it (VLFeat's flat window). Value 32·row + 8·column + orientation, as in VLFeat.
@@ -8,6 +8,7 @@ Lazebnik, Schmid and Ponce, "Beyond bags of features: spatial pyramid matching f
     categories", CVPR, 2006.
 Vedaldi and Fulkerson, "VLFeat: an open and portable library of computer vision algorithms", ACM Multimedia,
     2010.
+van de Sande, Gevers and Snoek, "Evaluating color descriptors for object and scene recognition", TPAMI, 2010.
 """
 
 from collections.abc import Sequence
@@ -15,20 +16,26 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, ClassVar
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bovw import simd
-from bovw.constraints import Within
+from bovw.constraints import OneOf, Within
 from bovw.features.dense.grid import CELLS, Axis, GridExtractor
-from bovw.features.dense.oriented_cells import pool_responses
-from bovw.features.dense.responses import CHANNELS
+from bovw.features.dense.oriented_cells import CHANNELS, pool_responses
 from bovw.features.extractor import Features
 from bovw.features.normalization import SIFT_LENGTH, normalize_sift
 from bovw.imaging.arrays import as_fractions, as_image
 from bovw.imaging.smoothing import gaussian
 from bovw.jit import kernel
 from bovw.specs import fill
+
+#: Each row mixes R, G and B into one channel. Opponent channels are red–green, yellow–blue and intensity.
+SPACES = {
+    "opponent": np.array([[1, -1, 0], [1, 1, -2], [1, 1, 1]]) / np.sqrt([[2], [6], [3]]),
+    "rgb": np.eye(3),
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,36 @@ class DenseSift(GridExtractor):
             plane = gaussian(plane, self.blur) if self.blur else plane
             first = index * SIFT_LENGTH
             _describe(plane, self.ridges, down, across, window, flat, self.root, descriptors, first)
+
+
+@dataclass(frozen=True)
+class RidgeSift(DenseSift):
+    """Dense SIFT of second derivatives, which sees lines and spots.
+
+    A gradient sees a thin line only as two edges.
+    """
+
+    ridges: ClassVar[bool] = True
+
+    blur: float = 1.2
+    flat: float = 0.007
+
+
+@dataclass(frozen=True)
+class ColorSift(DenseSift):
+    """Dense SIFT on each colour channel."""
+
+    colour: ClassVar[bool] = True
+    length: ClassVar[int] = 3 * SIFT_LENGTH
+
+    #: The colour channels: `opponent` or `rgb`.
+    space: Annotated[str, OneOf(SPACES)] = "opponent"
+
+    def planes(self, image: np.ndarray) -> list[np.ndarray]:
+        # Green is taken off first, so that a grey pixel has exactly no colour.
+        red, green, blue = cv2.split(image)
+        red, blue = red - green, blue - green
+        return [r * red + round(r + g + b, 6) * green + b * blue for r, g, b in SPACES[self.space].tolist()]
 
 
 def dense_sift(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import cv2
 import numpy as np
 
 from bovw.features.extractor import Extractor, Features, Footprint
@@ -29,8 +30,6 @@ class OpenCvSift(Extractor):
     costly: ClassVar[bool] = True
 
     def __call__(self, image: np.ndarray) -> Features:
-        import cv2
-
         pixels = np.rint(into_unit_range(as_image(as_fractions(image))) * 255).astype(np.uint8)
         detector = cv2.SIFT.create(enable_precise_upscale=self.precise)
         keypoints, descriptors = detector.detectAndCompute(pixels, None)

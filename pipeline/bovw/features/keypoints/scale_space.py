@@ -47,23 +47,18 @@ def spacings(shape: tuple[int, ...], upsample: bool) -> list[float]:
 
 def octaves(image: np.ndarray, upsample: bool) -> Iterator[tuple[np.ndarray, float]]:
     """Yield each octave with its spacing. They share one block of memory: use each before taking the next."""
-    first, *others = spacings(image.shape, upsample)
-    height, width = (int((side - 1) / first) + 1 for side in image.shape)
+    distances = spacings(image.shape, upsample)
+    height, width = (int((side - 1) / distances[0]) + 1 for side in image.shape)
     octave = np.empty((len(_SIGMAS), height, width), np.float32)
-    weights = blur_steps(first)[0]
+    weights = blur_steps(distances[0])[0]
     separable(double(image, octave[1]) if upsample else image, weights, weights, MIRROR, out=octave[0])
-    yield _blur_layers(octave), first
-    for spacing in others:
+    for spacing in distances:
+        for layer, weights in enumerate(_STEPS):
+            separable(octave[layer], weights, weights, MIRROR, out=octave[layer + 1])
+        yield octave, spacing
         base = octave[INTERVALS, ::2, ::2]
         octave = octave.ravel()[: len(octave) * base.size].reshape(-1, *base.shape)
         octave[0] = base
-        yield _blur_layers(octave), spacing
-
-
-def _blur_layers(octave: np.ndarray) -> np.ndarray:
-    for layer, weights in enumerate(_STEPS):
-        separable(octave[layer], weights, weights, MIRROR, out=octave[layer + 1])
-    return octave
 
 
 @inlined
