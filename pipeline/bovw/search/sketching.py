@@ -4,7 +4,6 @@ The steps of SIFT (Lowe, 2004) are joined into a few kernels, because on short c
 """
 
 import math
-from functools import cache
 
 import numpy as np
 
@@ -33,44 +32,29 @@ _OVER_NOISE, _QUIET_SHARE = 4, 0.1
 _FAINT = (0.3, 1.2)
 _LOCAL_SIGMA = 1.4
 _FREQUENCIES = 12
+# The kernel that makes each layer. A later octave's image is already as blurred as its first layer.
+_FIRST_STEPS = tuple(blur_steps())
+_LATER_STEPS = (np.ones(1, np.float32), *_FIRST_STEPS[1:])
 
 
 def sketch(picture: Picture) -> np.ndarray:
     """Return a picture's sketch, as int64 words."""
-    steps, window, planes = _tables()
-    octaves = [_octave(thumbnail(picture), steps, 0)]
+    octaves = [_octave(thumbnail(picture), _FIRST_STEPS)]
     while len(octaves) < _OCTAVES and min(octaves[-1].shape[1:]) >= 2 * LEAST_WIDTH - 1:
-        octaves.append(_octave(octaves[-1][INTERVALS, ::2, ::2].copy(), steps, 1))
-    detail, contrast = _detail(octaves[0], window)
+        octaves.append(_octave(octaves[-1][INTERVALS, ::2, ::2].copy(), _LATER_STEPS))
+    detail, contrast = _detail(octaves[0], gaussian_weights(_LOCAL_SIGMA))
     codes, count = np.zeros((TURNS + MOST_KEYPOINTS, 3), np.int64), TURNS
     _code_whole(octaves[0][INTERVALS], codes)
     # The largest keypoints first, as they outlast blurring and shrinking.
     for index, octave in reversed(list(enumerate(octaves))):
-        count += _code_keypoints(octave, 2.0**index, _CONTRAST * contrast, planes, codes[count:])
+        count += _code_keypoints(octave, 2.0**index, _CONTRAST * contrast, sift_planes(), codes[count:])
     return packed(codes[:count], detail)
 
 
-@cache
-def _tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The layers' kernels, one per row and ended by zeros; the detail's window; the codes' planes."""
-    steps = blur_steps()
-    longest = max(map(len, steps))
-    padded = np.array([np.pad(step, (0, longest - len(step))) for step in steps])
-    return padded, gaussian_weights(_LOCAL_SIGMA), sift_planes()
-
-
 @kernel
-def _octave(image: np.ndarray, steps: np.ndarray, first: int) -> np.ndarray:
-    """Blur from layer `first` on. The image is the layer before that."""
+def _octave(image: np.ndarray, steps: tuple[np.ndarray, ...]) -> np.ndarray:
     octave = np.empty((len(steps), len(image), image.shape[1]), np.float32)
-    source, base = image.reshape(-1), octave[0].reshape(-1)
-    for at in range(len(source)):
-        base[at] = source[at]
-    for layer in range(first, len(steps)):
-        taps = steps.shape[1]
-        while steps[layer, taps - 1] == 0:
-            taps -= 1
-        weights = steps[layer][:taps]
+    for layer, weights in enumerate(steps):
         filter_in_fours(octave[layer - 1] if layer else image, weights, weights, MIRROR, octave[layer])
     return octave
 
