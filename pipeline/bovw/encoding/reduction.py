@@ -46,7 +46,13 @@ class Reduction(Constrained):
         return descriptor_length
 
     def fit(self, rows: np.ndarray) -> Projection | None:
-        _check_size(rows)
+        """Refuse descriptors that are too small or too large, and return the map, if there is one."""
+        size = float(max(rows.max(), -rows.min()))
+        if size and not _SMALLEST <= size <= _LARGEST:
+            raise InputError(
+                f"The descriptors have values of size {size:.0e}, outside the {_SMALLEST:.0e} to "
+                f"{_LARGEST:.0e} that words can be made from. Have the plug-in scale them to a size near 1."
+            )
         return None
 
 
@@ -63,7 +69,7 @@ class PcaReduction(Reduction):
         return min(self.size or descriptor_length, descriptor_length)
 
     def fit(self, rows: np.ndarray) -> Projection:
-        _check_size(rows)
+        super().fit(rows)
         rows = rows[:: -(-len(rows) // _PCA_ROWS)]
         found = principal_components(rows, min(self.length(rows.shape[1]), len(rows)))
         factors = np.ones(len(found.axes))
@@ -73,15 +79,6 @@ class PcaReduction(Reduction):
             # One huge column would make them all huge, so no axis grows more than rounding may be.
             factors *= min(np.sqrt(found.variances.mean()), 1 / (_ROUNDING * factors.max() or 1))
         return Projection(floats(found.mean), floats(found.axes * factors[:, None]))
-
-
-def _check_size(rows: np.ndarray) -> None:
-    size = float(max(rows.max(), -rows.min()))
-    if size and not _SMALLEST <= size <= _LARGEST:
-        raise InputError(
-            f"The descriptors have values of size {size:.0e}, outside the {_SMALLEST:.0e} to {_LARGEST:.0e} "
-            "that words can be made from. Have the plug-in scale them to a size near 1."
-        )
 
 
 REDUCTIONS: dict[str, type[Reduction]] = {"none": Reduction, "pca": PcaReduction}

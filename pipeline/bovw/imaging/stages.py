@@ -32,6 +32,13 @@ class Stage:
         return side
 
 
+class _Smoothing(Stage):
+    """It gives weighted means of the pixels."""
+
+    def keeps_greys(self) -> bool:
+        return True
+
+
 @dataclass(frozen=True)
 class Equalize(Stage):
     """Histogram equalisation."""
@@ -44,7 +51,7 @@ class Equalize(Stage):
 
 
 @dataclass(frozen=True)
-class Blur(Stage):
+class Blur(_Smoothing):
     """Gaussian blur."""
 
     #: The Gaussian's σ, in pixels.
@@ -55,12 +62,9 @@ class Blur(Stage):
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return smoothing.gaussian(image, self.sigma, self.border)
 
-    def keeps_greys(self) -> bool:
-        return True
-
 
 @dataclass(frozen=True)
-class Box(Stage):
+class Box(_Smoothing):
     """The mean over a square."""
 
     #: The square's side, an odd number of pixels.
@@ -70,9 +74,6 @@ class Box(Stage):
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return smoothing.box(image, self.size, self.border)
-
-    def keeps_greys(self) -> bool:
-        return True
 
 
 @dataclass(frozen=True)
@@ -212,7 +213,7 @@ class Pyramid(Stage):
 
 
 @dataclass(frozen=True)
-class LowPass(Stage):
+class LowPass(_Smoothing):
     """Keep the low frequencies."""
 
     #: In cycles per pixel.
@@ -222,9 +223,6 @@ class LowPass(Stage):
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return fourier.low_pass(image, self.cutoff, self.order)
-
-    def keeps_greys(self) -> bool:
-        return True
 
 
 @dataclass(frozen=True)
