@@ -1,5 +1,6 @@
 """What the stages of a run share: the cache, the workers, decoded pictures, progress bars and the clock."""
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -94,7 +95,7 @@ class CachedTasks:
     """Gives several tasks' results for each image of a batch, and runs only for what is not stored yet."""
 
     def __init__(self, stores: list[ImageStore], tasks: list[ImageTask], workers: Workers) -> None:
-        self.stores = stores
+        self.stores, self._lock = stores, threading.Lock()
         self._shared = cache(lambda some: workers.share(partial(_together, [tasks[at] for at in some])))
 
     def __call__(self, files: list[ImageFile]) -> list[tuple[Any, ...]]:
@@ -102,7 +103,9 @@ class CachedTasks:
         known = [store.get(list(by_digest)) for store in self.stores]
         if lacking := tuple(at for at, found in enumerate(known) if len(found) < len(by_digest)):
             missing = [digest for digest in by_digest if any(digest not in found for found in known)]
-            results = self._shared(lacking)([by_digest[digest] for digest in missing])
+            with self._lock:  # Numba's functions cannot be pickled by two threads at once.
+                shared = self._shared(lacking)
+            results = shared([by_digest[digest] for digest in missing])
             for at, column in zip(lacking, zip(*results, strict=True), strict=True):
                 fresh = {
                     own: result for own, result in zip(missing, column, strict=True) if own not in known[at]
