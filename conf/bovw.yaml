@@ -4,7 +4,7 @@ defaults:
   - bovw_schema
   - dataset: demo
   - preprocess: []
-  - features: [dense_sift]
+  - features: [dense_sift, color]
   - reduce: pca
   - vocabulary: auto
   - encoding: histogram

@@ -5,6 +5,9 @@ features:
     step: 10
     bin_size: 5
     scales: [1, 0.5, 0.25]
+  color:
+    scales: [0.125]
+    step: 1
 reduce:
   size: 17
 vocabulary:

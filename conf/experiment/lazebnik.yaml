@@ -2,6 +2,7 @@
 # The spatial pyramid of Lazebnik, Schmid and Ponce (CVPR 2006), with their protocol for Scene-15.
 # For Caltech-101, add evaluation.train_per_class=30 evaluation.max_test_per_class=50.
 defaults:
+  - override /features: [dense_sift]
   - override /reduce: none
   - override /evaluation: per_class
 features:
@@ -17,9 +18,11 @@ vocabulary:
 encoding:
   levels: 2
   scale: 0
+  blend: false
 classifiers:
   svm:
     kernel: intersection
+    whiten_below: 0
 evaluation:
   train_per_class: 100
   repeats: 10

@@ -21,15 +21,18 @@ from omegaconf.errors import OmegaConfBaseException
 
 from bovw.config.files import BASE, Repository, Stated
 from bovw.config.idle import Composed, checked
-from bovw.config.resolving import resolved_config
+from bovw.config.references import check_references
+from bovw.config.resolving import resolved, resolved_config
 from bovw.config.schema import unknown_key
+from bovw.config.searching import COMMAND_OF, Search
 from bovw.config.settings import Config
 from bovw.config.short_forms import Layer, Swept, read_override, read_value, spelled_out
 from bovw.errors import InputError, check_choice
 from bovw.locations import shipped
-from bovw.specs import Spec, label
+from bovw.specs import Spec, fill, label
 
 Overrides = Mapping[str, Any] | Sequence[str]
+OTHER_SWEEPER = "bovw sweep takes no other hydra/sweeper. For an adaptive search with Optuna, set trials=30."
 
 
 def compose(file: str | os.PathLike[str] | None = None, overrides: Overrides = ()) -> Config:
@@ -109,8 +112,25 @@ class Request:
     def is_multirun(self) -> bool:
         return bool(self.loaded[0].hydra.mode == RunMode.MULTIRUN)
 
-    def single_config(self) -> Config:
+    def search(self, command: str) -> Search:
+        """Return the keys that steer this command's search. Refuse those of another command."""
+        composed, stated = self.loaded
+        with self.loader():
+            values = resolved(composed, leaving=tuple(key for key in composed if key not in COMMAND_OF))
+        # A key that something refers to may be the user's own variable.
+        referred, given = check_references([stated.line.values, *stated.raw]), {}
+        for key, value in values.items():
+            if value is None or (isinstance(value, dict) and set(value.values()) <= {None}):
+                continue
+            if COMMAND_OF[key] == command and (command == "tune" or key not in referred):
+                given[key] = value
+            elif key not in referred:
+                raise InputError(f"{key} is a setting of bovw {COMMAND_OF[key]}. Use that, or leave it out.")
+        return fill(Search, given, "")
+
+    def single_config(self, command: str = "run") -> Config:
         """Return the config of one run, and print a note on each setting that passes with no effect."""
+        self.search(command)
         for key, values in self.axes.items():
             raise InputError(
                 f"{key} has several values, so this is a sweep. Use bovw sweep, "
@@ -153,6 +173,8 @@ def _explained(error: Exception, loader: ConfigLoaderImpl) -> InputError:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
         if group == "dataset":
             return InputError(f"There is no data set called {name!r}. For your own, set dataset.path={name}.")
+        if group == "hydra/sweeper":
+            return InputError(OTHER_SWEEPER)
         if name.startswith("submitit"):
             return InputError(f'{name} needs an extra. In bovw\'s folder, run: pip install ".[slurm]"')
         if group and (options := loader.get_group_options(group)):

@@ -15,7 +15,7 @@ from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from omegaconf import DictConfig, OmegaConf
 
-from bovw.config.compose import Request
+from bovw.config.compose import OTHER_SWEEPER, Request
 from bovw.errors import InputError
 from bovw.specs import Spec, escaped
 
@@ -39,7 +39,7 @@ class Launcher:
             with request.loader():  # It may be a reference, and a bad one.
                 own["launcher"]["n_jobs"] = composed.hydra.launcher.n_jobs
         if not own["sweeper"]["_target_"].endswith(".BasicSweeper"):
-            raise InputError("bovw sweep tries every combination, and takes no other hydra/sweeper.")
+            raise InputError(OTHER_SWEEPER)
         settings["hydra"] = {key: own[key] for key in ("launcher", "sweeper", "callbacks", "job")}
         return cls(settings)
 

@@ -19,6 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from bovw.config.files import Stated
 from bovw.config.references import check_references
 from bovw.config.schema import SEVERAL, unknown_key
+from bovw.config.searching import SEARCH_KEYS
 from bovw.config.settings import SECTIONS, Config
 from bovw.config.short_forms import INPUT_PATHS
 from bovw.errors import InputError, check_choice
@@ -40,7 +41,7 @@ def resolved_config(composed: DictConfig, stated: Stated, sweeping: bool) -> Con
             OmegaConf.update(composed, key, MISSING)
     if referred := check_references([stated.line.values, *stated.raw]):
         _add_derived_defaults(composed)
-    settings = resolved(composed, leaving=("hydra", "experiment"))
+    settings = resolved(composed, leaving=("hydra", "experiment", *SEARCH_KEYS))
     for key, value in list(settings.items()):
         if key not in SECTIONS and key not in referred:
             raise unknown_key(f"{key}.{next(iter(value))}" if isinstance(value, dict) and value else key)

@@ -1,5 +1,6 @@
 """The short forms of docs/configuration.md, spelled out as Hydra's choices and overrides."""
 
+import math
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -8,15 +9,15 @@ from itertools import islice
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString, Transformer
+from hydra.core.override_parser.types import Glob, IntervalSweep, Override, Quote, QuotedString, Transformer
 from hydra.errors import HydraException
 
 from bovw.config.schema import FIXED, GROUPS, KIND_KEYS, ONE_OF, SEVERAL, known_keys
+from bovw.config.searching import MAX_TRIALS
 from bovw.config.settings import SECTIONS
 from bovw.errors import InputError
 from bovw.specs import Spec, escaped, label, named_specs
 
-MAX_TRIALS = 5000
 INPUT_PATHS = ("dataset.path", "dataset.archive", "evaluation.splits")
 PATHS = (*INPUT_PATHS, "cache.dir", "output", "hydra.run.dir", "hydra.sweep.dir")
 
@@ -29,6 +30,23 @@ _QUOTED_OR_STAGE = re.compile(r"""('[^']*'|"[^"]*")|[\w.]+:\w+=[^,\[\]']*(?:,\w+
 
 class Swept(list[Any]):
     """The values that a key takes in turn, as against one value that is a list."""
+
+
+class Interval(Swept):
+    """The two ends of `interval(1, 9)`, which may stand in `int(...)` and in `tag(log, ...)`."""
+
+    def __init__(self, sweep: IntervalSweep) -> None:
+        super().__init__([sweep.start, sweep.end])
+        self.whole, self.log = isinstance(sweep.start, int), "log" in sweep.tags
+        if sweep.tags - {"log"}:
+            raise ValueError("the only tag is log")
+        if not -math.inf < sweep.start < sweep.end < math.inf or (self.log and sweep.start <= 0):
+            raise ValueError("an interval must rise, and with the tag log it must start above 0")
+
+    def __str__(self) -> str:
+        text = f"interval({self[0]}, {self[1]})"
+        text = f"int({text})" if self.whole else text
+        return f"tag(log, {text})" if self.log else text
 
 
 @dataclass
@@ -164,6 +182,8 @@ def read_value(key: str, text: str, sweeping: bool, options: Callable[[str], lis
         (override,) = OverridesParser.create().parse_overrides([f"key={text}"])
         if isinstance(value := override.value(), Glob):
             return Swept(value.filter(options(key)))
+        if isinstance(value, IntervalSweep):
+            return Interval(value)
         if not override.is_sweep_override():
             return value
         values = islice(override.sweep_iterator(Transformer.identity), MAX_TRIALS + 1)

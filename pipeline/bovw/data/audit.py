@@ -32,6 +32,7 @@ class ImageFacts:
     #: Empty unless related pictures are looked for.
     sketch: np.ndarray
     channels: int = 1
+    has_colour: bool = False
     #: Its channels are not grey or RGB.
     separate: bool = False
     #: Each channel's low and high values, if it is deeper than 8 bits.

@@ -41,7 +41,7 @@ class Encoder(Constrained):
     #: The weight with which the scale, in octaves, is appended. 0 leaves it out.
     scale: Annotated[float, Within(0, 1000)] = 0.2
     #: Choose each grid's and feature kind's share of the vector by cross-validation.
-    blend: bool = False
+    blend: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -54,6 +54,11 @@ class Encoder(Constrained):
     def block_norm(self) -> str:
         """How each grid's part of the vector is normalised for the SVM and ridge."""
         return "l2" if self.signed else "l1"
+
+    @property
+    def block_kernel(self) -> str:
+        """The kernel by which blocks are blended. Under that norm, it grows in proportion to a share."""
+        return "intersection" if self.block_norm == "l1" else "linear"
 
     @property
     def appended(self) -> int:

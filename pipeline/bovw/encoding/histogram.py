@@ -25,8 +25,8 @@ class Histogram(Encoder):
     """
 
     signed: ClassVar[bool] = False
-    default_words: ClassVar[int] = 512
-    default_components: ClassVar[int] = 23
+    default_words: ClassVar[int] = 768
+    default_components: ClassVar[int] = 31
 
     grids: tuple[str, ...] = ("1x1", "3x1", "2x2", "4x4")
     #: For all classifiers but naive Bayes, which takes the counts.

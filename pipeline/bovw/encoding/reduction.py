@@ -60,7 +60,7 @@ class Reduction(Constrained):
 class PcaReduction(Reduction):
     """Project descriptors onto their leading principal components."""
 
-    #: The number of components. By default 23 for histograms, 63 for VLAD and 61 for Fisher vectors.
+    #: The number of components. By default 31 for histograms, 63 for VLAD and 61 for Fisher vectors.
     size: Annotated[int | None, Within(1)] = None
     #: Give all components the same variance. By default all encodings but Fisher vectors do.
     whiten: bool | None = None

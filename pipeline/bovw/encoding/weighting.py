@@ -34,6 +34,11 @@ class Weighting:
     def __call__(self, rows: Matrix) -> Matrix:
         return with_values(rows, _weigh(flat(rows), self.edges, self.norms, self.shares, self.idf))
 
+    def of_blocks(self, blocks: np.ndarray) -> "Weighting":
+        """Return the weighting of some consecutive blocks alone, each with a share of 1."""
+        edges = self.edges[blocks[0] : blocks[-1] + 2]
+        return Weighting(edges - edges[0], self.norms[blocks], np.ones(len(blocks)), self.idf[edges[0] : edges[-1]])
+
 
 def fit_weighting(encoder: Encoder, channels: Sequence[AnyChannel], training: Iterable[Matrix]) -> Weighting:
     """Give each feature kind an equal share. `training`, the raw vectors, is read only for TF-IDF."""
@@ -48,6 +53,11 @@ def fit_weighting(encoder: Encoder, channels: Sequence[AnyChannel], training: It
     tfidf = isinstance(encoder, Histogram) and encoder.tfidf
     idf = _inverse_frequencies(channels, training) if tfidf else np.empty(0, np.float32)
     return Weighting(np.cumsum([0, *lengths]), np.array(norms), np.array(shares) / len(channels), idf)
+
+
+def block_owners(channels: Sequence[AnyChannel]) -> np.ndarray:
+    """Return the number of each block's channel."""
+    return np.repeat(np.arange(len(channels)), [len(channel.block_lengths()) for channel in channels])
 
 
 def block_groups(channels: Sequence[AnyChannel]) -> np.ndarray:

@@ -47,6 +47,10 @@ def _unweighted(encoding: Spec) -> Spec:
     return {key: value for key, value in encoding.items() if key not in WEIGHTING_KEYS}
 
 
+def _unblended(encoding: Spec) -> Spec:
+    return {key: value for key, value in encoding.items() if key != "blend"}
+
+
 STAGES = {
     "audit": Stage(None, ("dataset",), learned=False, timers=("audit",)),
     "duplicates": Stage("audit", learned=False),
@@ -56,6 +60,7 @@ STAGES = {
         "sample", ("reduce", "vocabulary"), _appended, per_describer=True, timers=("vocabulary",)
     ),
     "codes": Stage("vocabulary", (), _for_codes, per_describer=True, timers=("encode", "test")),
+    "blocks": Stage("codes", (), _unblended, per_describer=True),
     "vectors": Stage("codes", (), _unweighted),
     "weighting": Stage("vectors", ("encoding",), timers=("weighting", "imports", "model")),
     "gram": Stage("weighting"),

@@ -117,6 +117,13 @@ class CachedTasks:
                 known[at] |= fresh
         return [tuple(found[file.digest] for found in known) for file in files]
 
+    def of_task(self, index: int, files: list[ImageFile]) -> list[Any]:
+        """Return one task's results. The others' are not read, unless something has been lost."""
+        found = self.stores[index].get([file.digest for file in files])
+        if all(file.digest in found for file in files):
+            return [found[file.digest] for file in files]
+        return [results[index] for results in self(files)]
+
     def fill(self, files: list[ImageFile]) -> None:
         """Store what is missing, and read nothing else."""
         self([file for file in files if any(file.digest not in store for store in self.stores)])

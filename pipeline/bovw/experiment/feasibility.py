@@ -29,7 +29,7 @@ MAX_VECTOR_LENGTH = 2**27
 _BYTES_PER_WEIGHT = 40
 # The same for the intersection kernel's table, which has several heights for each weight.
 _BYTES_PER_TABLE_COLUMN = 80
-# The kernel matrix in float32, and the float64 copy that LIBSVM takes.
+# The kernel matrix and its training part in float32, and LIBSVM's float64 copy or the whitening's two.
 _BYTES_PER_KERNEL_VALUE = 16
 # Python and the libraries take this anyway, so nothing smaller is refused.
 _BASE = _GB // 4

@@ -26,8 +26,8 @@ from bovw.search.sketching import sketch
 from bovw.specs import values_of
 from bovw.threads import over_blocks
 
-# The width, the height, the checksum, the number of channels and the length of the other facts, as int64.
-_HEADER_BYTES = 40
+# The width, the height, the checksum, the channels, any colour, and the length of the other facts, as int64.
+_HEADER_BYTES = 48
 # Resampling narrows a picture's values by less than this factor, and the next sensor depth is 4 times wider.
 _SAME_SPAN = 3
 _CHECKED_ROWS = slice(None, None, 7)
@@ -55,7 +55,7 @@ class Inspect:
         checksum = zlib.crc32(picture.pixels[_CHECKED_ROWS].tobytes())
         if picture.extent is not None:
             checksum = zlib.crc32(picture.extent.tobytes(), checksum)
-        header = picture.width, picture.height, checksum, picture.channels, len(others)
+        header = picture.width, picture.height, checksum, picture.channels, picture.has_colour, len(others)
         parts = [np.array(header, np.int64), fingerprint(picture), np.frombuffer(others, np.uint8)]
         if self.sketching:
             parts.append(sketch(picture))
@@ -77,13 +77,14 @@ def _other_facts(picture: Picture) -> bytes:
 
 
 def facts_from(record: np.ndarray) -> ImageFacts:
-    width, height, checksum, channels, length = record[:_HEADER_BYTES].view(np.int64).tolist()
+    width, height, checksum, channels, colour, length = record[:_HEADER_BYTES].view(np.int64).tolist()
     end = _HEADER_BYTES + FINGERPRINT_BYTES
     others = json.loads(record[end : end + length].tobytes()) if length else {}
     if others.get("extent"):
         others["extent"] = np.array(others["extent"])
     own_sketch = record[end + length :].view(np.int64)
-    return ImageFacts(width, height, checksum, record[_HEADER_BYTES:end], own_sketch, channels, **others)
+    own_fingerprint = record[_HEADER_BYTES:end]
+    return ImageFacts(width, height, checksum, own_fingerprint, own_sketch, channels, bool(colour), **others)
 
 
 def bands_of(facts: ImageFacts) -> Bands:

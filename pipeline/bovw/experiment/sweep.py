@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bovw.config.compose import Request
-from bovw.config.launchers import Attempt, Launcher
+from bovw.config.launchers import Launcher
 from bovw.config.resolving import allow_plugins_in
 from bovw.config.settings import Config
 from bovw.data.listing import list_images
@@ -48,55 +48,97 @@ class _Job(NamedTuple):
 
 def run_sweep(request: Request) -> tuple[Path, Leaderboard]:
     """Run the trials that the sweep's folder does not hold yet. Progress and failures go to stderr."""
-    plans, launcher = plan_trials(request), Launcher.of(request)
-    configs = [plan.config for plan in plans if plan.config]
-    record = {"trials": {plan.name: plan.values for plan in plans}}
-    inputs = _digest(configs), _inputs(configs)
-    folder = configs[0].output or _default_folder(record, inputs)
-    jobs = [_Job(plan.title, folder / plan.name, plan.config.plain()) for plan in plans if plan.config]
-    with claimed(folder, record, _RECORD), _Bench() as bench:
+    trials = request.search("sweep").trials
+    if trials is None:
+        plans = plan_trials(request)
+        with _Sweep(request, plans, {"trials": {plan.name: plan.values for plan in plans}}) as sweep:
+            sweep.announce(len(plans), plans)
+            sweep.run(plans)
+            return sweep.folder, sweep.conclude(plans)
+
+    from bovw.experiment.adaptive import AdaptiveTrials  # Only this needs Optuna, which is slow to import.
+
+    adaptive = AdaptiveTrials(request)
+    with _Sweep(request, adaptive.examples, {"space": adaptive.space.plain()}) as sweep:
+        plans = adaptive.resume(sweep.folder)
+        sweep.announce(max(trials, len(plans)), plans)
+        sweep.run(plans)
+        while more := adaptive.propose(sweep.folder, min(sweep.at_once, trials - len(plans))):
+            sweep.run(more)
+            plans += more
+        return sweep.folder, sweep.conclude(plans)
+
+
+class _Sweep(ExitStack):
+    """A sweep's folder while it is claimed. The `plans` and the `record` say which sweep it is."""
+
+    def __init__(self, request: Request, plans: Sequence[Plan], record: Spec) -> None:
+        super().__init__()
+        self._file, self._launcher = request.file, Launcher.of(request)
+        self._configs = configs = [plan.config for plan in plans if plan.config]
+        self._threads = configs[0].compute.workers or core_count()
+        #: How many trials are worth starting together.
+        self.at_once = 1 if self._launcher.in_process else max(self._threads, 2)
+        inputs = _digest(configs), _inputs(configs)
+        self.folder = configs[0].output or _default_folder(record, inputs)
+        self._errors: dict[Path, str | None] = {}
+        self.enter_context(claimed(self.folder, record, _RECORD))
+        self._bench = self.enter_context(_Bench())
+
+    def announce(self, count: int, plans: Sequence[Plan]) -> None:
+        """Say what is to run, unless the folder holds other trials."""
+        jobs = self._jobs(plans)
         for job in jobs:
             _require_shared_splits(job)
             require_own(job.folder, job.settings)
-        if launcher.in_process and len({config.compute for config in configs}) == 1:
-            bench.workspace(configs[0])  # A cluster that is out of reach fails once, not for each trial.
-        finished = [job for job in jobs if job.is_finished]
-        resumed = f", of which {len(finished)} are finished" if finished else ""
-        _say(f"{len(plans)} trials in {folder}{resumed}")
+        if self._launcher.in_process and len({config.compute for config in self._configs}) == 1:
+            # A cluster that is out of reach fails once, not for each trial.
+            self._bench.workspace(self._configs[0])
+        finished = sum(job.is_finished for job in jobs)
+        resumed = f", of which {finished} are finished" if finished else ""
+        _say(f"{count} trials in {self.folder}{resumed}")
+
+    def run(self, plans: Sequence[Plan]) -> None:
         for plan in plans:
             if plan.error:
                 _say(f"{plan.title} failed: {plan.error}")
-        for job in finished:
-            bench.run(job)  # This only checks that its images are still the same.
-        attempt = bench.attempt if launcher.in_process else partial(_attempt_apart, request.file)
-        errors = _launch(launcher, attempt, [job for job in jobs if not job.is_finished], configs[0])
-        leaderboard = _ranked(plans, folder, errors)
+        jobs = self._jobs(plans)
+        for job in jobs:
+            if job.is_finished:
+                self._bench.run(job)  # This only checks that its images are still the same.
+        if jobs := [job for job in jobs if not job.is_finished]:
+            self._errors |= zip((job.folder for job in jobs), self._launch(jobs), strict=True)
+
+    def conclude(self, plans: Sequence[Plan]) -> Leaderboard:
+        """Rank the trials, publish the winner, and write the leaderboard."""
+        jobs, errors = self._jobs(plans), self._errors
+        leaderboard = _ranked(plans, self.folder, errors)
         # Other processes import plug-ins afresh, and so may have run an edited one.
-        imported_again = not launcher.in_process and any(own.recipe.plugin_versions() for own in configs)
-        if imported_again or any(row.other_data for row in leaderboard.rows):
+        plugins = any(own.recipe.plugin_versions() for own in self._configs)
+        if (plugins and not self._launcher.in_process) or any(row.other_data for row in leaderboard.rows):
             # The winner's model is made from the data as it is now, so only the trials that saw it can win.
             for job in jobs:
-                errors[job.folder] = errors.get(job.folder) or bench.why_outdated(job)
-            leaderboard = _ranked(plans, folder, errors)
+                errors[job.folder] = errors.get(job.folder) or self._bench.why_outdated(job)
+            leaderboard = _ranked(plans, self.folder, errors)
         try:
             if winner := leaderboard.winner:
-                bench.run(next(job for job in jobs if job.folder == winner.folder), publish=True)
+                self._bench.run(next(job for job in jobs if job.folder == winner.folder), publish=True)
         finally:
-            write_sweep(folder, leaderboard, page=configs[0].report)
-    return folder, leaderboard
+            write_sweep(self.folder, leaderboard, page=self._configs[0].report)
+        return leaderboard
 
+    def _jobs(self, plans: Sequence[Plan]) -> list[_Job]:
+        return [_Job(own.title, self.folder / own.name, own.config.plain()) for own in plans if own.config]
 
-def _launch(launcher: Launcher, attempt: Attempt, jobs: list[_Job], first: Config) -> dict[Path, str | None]:
-    """Return each trial's error, if any, by its folder."""
-    if not jobs:
-        return {}
-    try:
-        errors = launcher.launch(attempt, jobs, jobs[0].folder.parent, first.compute.workers or core_count())
-    except Exception as error:  # A job was killed or refused, and each launcher has its own errors.
-        cause = message_of(error).strip().splitlines()[0].rstrip(".:")
-        lost = f"The launcher stopped before this trial ended ({cause}). Repeat the command."
-        errors = [None if job.is_finished else lost for job in jobs]
-    return {job.folder: error for job, error in zip(jobs, errors, strict=True)}
+    def _launch(self, jobs: list[_Job]) -> list[str | None]:
+        """Return each trial's error, if any."""
+        attempt = self._bench.attempt if self._launcher.in_process else partial(_attempt_apart, self._file)
+        try:
+            return self._launcher.launch(attempt, jobs, self.folder, self._threads)
+        except Exception as error:  # A job was killed or refused, and each launcher has its own errors.
+            cause = message_of(error).strip().splitlines()[0].rstrip(".:")
+            lost = f"The launcher stopped before this trial ended ({cause}). Repeat the command."
+            return [None if job.is_finished else lost for job in jobs]
 
 
 def _ranked(plans: Sequence[Plan], folder: Path, errors: dict[Path, str | None]) -> Leaderboard:

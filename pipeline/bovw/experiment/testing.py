@@ -18,6 +18,8 @@ from bovw.results.metrics import Outcome
 
 # The arrays of a scorer that play no part in its kernel values.
 _AFTER_THE_KERNEL = ("weights", "bias", "sharpness")
+# Each batch reads all the weights, which takes longer than a few rows' products with them.
+_VALUES_PER_BATCH = 12_000_000
 
 
 def score_models(
@@ -58,7 +60,7 @@ def _scores(fitted: FittedChain, trained: Mapping[str, Trained], files: list[Ima
             name: _score(own, vectors, batch, kernel_keys[name], space.cache) for name, own in trained.items()
         }
 
-    batches, entries = list(fitted.over_batches("Testing", score, files)), {}
+    batches, entries = list(fitted.over_batches("Testing", score, files, _VALUES_PER_BATCH)), {}
     for name, own in trained.items():
         scores = np.concatenate(
             [np.empty((0, len(own.model.classes))), *(batch[name][1] for batch in batches)]

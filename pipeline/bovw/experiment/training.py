@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -20,7 +21,7 @@ from bovw.execution.workspace import Workspace
 from bovw.experiment.likeness import bands_of
 from bovw.learning.classifiers.kinds import CLASSIFIERS
 from bovw.learning.classifiers.tuning import Classifier, Precomputed, Training, tune
-from bovw.learning.kernels.gram import gram
+from bovw.learning.kernels.gram import completed_gram
 from bovw.learning.linalg.matrices import Matrix
 from bovw.learning.linalg.stacking import size_of
 from bovw.model import parts
@@ -29,6 +30,7 @@ from bovw.model.fitting import FittedChain, Labels, fit_chain
 from bovw.model.model import Model
 from bovw.model.recipe import Recipe
 from bovw.specs import spec_of
+from bovw.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,11 @@ def fit_models(
 
 
 def adapted_recipe(recipe: Recipe, audit: Audit, split: Split) -> Recipe:
-    """Add what the images tell: their channels, and the range of the training images' values."""
+    """Add what the images tell: their channels, and the training images' colour and range of values."""
     alpha = next((own.alpha for own in audit.facts if own.alpha), None)  # The audit holds them all to one.
-    extents = (audit.facts[row].extent for row in split.train.tolist())
-    return recipe.adapted(Bands.commonest(map(bands_of, audit.facts)), alpha, extents)
+    train = [audit.facts[row] for row in split.train.tolist()]
+    bands = Bands.commonest(map(bands_of, audit.facts))
+    return recipe.adapted(bands, alpha, (own.extent for own in train), [own.has_colour for own in train])
 
 
 def by_content(audit: Audit, rows: np.ndarray) -> tuple[list[int], list[ImageFile]]:
@@ -133,6 +136,11 @@ class _Vectors:
                 yield block
         self._held, self.checksum = held, key_of(checksums)
 
+    @cached_property
+    def weighted(self) -> Matrix:
+        """All of them as the SVM and ridge see them, in one matrix."""
+        return self.fitted.space.stack(in_threads(self.fitted.chain.weighted, self, self.fitted.space.workers.threads))
+
     def _encode(self, batch: list[ImageFile]) -> tuple[Matrix, list[int]]:
         codes = self.fitted.codes(batch)
         checksums = [zlib.crc32(np.ascontiguousarray(code).data) for image in codes for code in image]
@@ -145,7 +153,7 @@ def _trained(config: Config, name: str, examples: _Examples, vectors: _Vectors) 
 
     def fit() -> Entry:
         with space.timed("imports"):
-            for module in classifier.imports:
+            for module in classifier.imports(examples.train / len(examples.classes)):
                 import_module(module)
         before = space.seconds[name]
         with space.timed(name):
@@ -185,13 +193,14 @@ def _training(
 
     precomputed, kernel = None, classifier.precomputed_kernel(signed)
     if kernel and len(examples.rows) <= config.compute.gram_rows:
-        rows = space.stack(blocks())
-        _, arrays = space.cache.remember(
-            "gram",
-            keys.key("gram", kernel, [file.digest for file in examples.files], vectors.checksum),
-            lambda: (None, {"matrix": gram(rows, rows, kernel, workers=space.workers.threads)}),
-        )
-        precomputed = Precomputed(rows, arrays["matrix"])
+        rows = vectors.weighted
+
+        def compute() -> Entry:
+            corner = vectors.fitted.blended_kernel(examples.files[: examples.train], kernel)
+            return None, {"matrix": completed_gram(rows, corner, kernel, space.workers.threads)}
+
+        key = keys.key("gram", kernel, [file.digest for file in examples.files], vectors.checksum)
+        precomputed = Precomputed(rows, space.cache.remember("gram", key, compute)[1]["matrix"])
     return Training(
         blocks=blocks,
         precomputed=precomputed,

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import count, product
+from typing import Any
 
 from bovw.config.compose import Request
 from bovw.config.idle import Composed, checked, used_settings
 from bovw.config.schema import SEVERAL
+from bovw.config.searching import MAX_TRIALS, SEARCH_KEYS
 from bovw.config.settings import Config
-from bovw.config.short_forms import MAX_TRIALS
+from bovw.config.short_forms import Interval
 from bovw.errors import InputError
 from bovw.execution.cache import key_of
 from bovw.model.fitting import stage_keys
@@ -33,37 +35,62 @@ class Plan:
         return " ".join([self.name, *(f"{key}={value}" for key, value in self.values.items())])
 
 
-def plan_trials(request: Request) -> list[Plan]:
-    """A bad value fails only its own trials. What fails them all is raised."""
-    axes = {key: {label(value): value for value in values} for key, values in request.axes.items()}
-    if not axes:
+def swept_axes(request: Request) -> dict[str, list[Any]]:
+    if not request.axes:
         raise InputError("Nothing is swept. Give a key several values, as in vocabulary.size=100,400.")
-    for key, values in axes.items():
-        if key in ("output", "sweep") or key.lstrip("+").startswith("hydra"):
+    for key, values in request.axes.items():
+        if key in ("output", "sweep", *SEARCH_KEYS) or key.lstrip("+").startswith("hydra"):
             raise InputError(f"{key} cannot be swept. Give it one value.")
         if not values:
             raise InputError(f"The sweep has no values for {key}. Give it at least one.")
-    count = math.prod(map(len, axes.values()))
-    if count > MAX_TRIALS:
-        raise InputError(f"The sweep has more than {MAX_TRIALS:,} trials. Sweep fewer keys or values.")
-    chosen = [dict(zip(axes, labels, strict=True)) for labels in product(*axes.values())]
-    composed = [_composed(request, {key: axes[key][text] for key, text in own.items()}) for own in chosen]
-    used = set[tuple[str, str]]().union(*(used_settings(own) for own in composed if not isinstance(own, str)))
-    plans = []
-    for number, (labels, own) in enumerate(zip(chosen, composed, strict=True), 1):
-        shown = {key if key[1:] in SEVERAL else key.lstrip("+"): text for key, text in labels.items()}
-        plan = Plan(f"trial_{number:0{len(str(count))}}", shown)
+    return request.axes
+
+
+def plan_trials(request: Request) -> list[Plan]:
+    """Plan every combination. A bad value fails only its own trials. What fails them all is raised."""
+    axes = {}
+    for key, values in swept_axes(request).items():
+        if isinstance(values, Interval):
+            raise InputError(f"{key} is an interval, so the sweep needs a number of trials. Set trials=30.")
+        axes[key] = {label(value): value for value in values}.values()
+    trials = math.prod(map(len, axes.values()))
+    if trials > MAX_TRIALS:
+        raise InputError(
+            f"The sweep has more than {MAX_TRIALS:,} trials. Sweep fewer keys or values, or set trials=30."
+        )
+    chosen = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+    return _sharing_splits(Planner(request, chosen, digits=len(str(trials))).plans)
+
+
+class Planner:
+    """Turns swept values into plans. The `first` show which settings have an effect in some trial."""
+
+    def __init__(self, request: Request, first: Sequence[Spec], digits: int) -> None:
+        self._request, self._digits = request, digits
+        composed = [_composed(request, values) for values in first]
+        valid = (own for own in composed if not isinstance(own, str))
+        self._used = set[tuple[str, str]]().union(*map(used_settings, valid))
+        self.plans = [self._checked(*own) for own in zip(count(1), first, composed, strict=False)]
+        if not any(plan.config for plan in self.plans):
+            raise InputError(self.plans[0].error)
+
+    def plan(self, number: int, values: Spec) -> Plan:
+        """Plan one more trial. A key that had an effect in a first one passes with any value."""
+        composed = _composed(self._request, values)
+        if not isinstance(composed, str):
+            keys = {key for key, _ in self._used}
+            self._used |= {(key, label(own)) for key, own in composed.settings().items() if key in keys}
+        return self._checked(number, values, composed)
+
+    def _checked(self, number: int, values: Spec, composed: Composed | str) -> Plan:
+        shown = {key if key[1:] in SEVERAL else key.lstrip("+"): label(own) for key, own in values.items()}
+        plan = Plan(f"trial_{number:0{self._digits}}", shown)
+        if isinstance(composed, str):
+            return replace(plan, error=composed)
         try:
-            plans.append(
-                replace(plan, error=own)
-                if isinstance(own, str)
-                else replace(plan, config=checked(own, used)[0])
-            )
+            return replace(plan, config=checked(composed, self._used)[0])
         except InputError as error:
-            plans.append(replace(plan, error=str(error)))
-    if not any(plan.config for plan in plans):
-        raise InputError(plans[0].error)
-    return _sharing_splits(plans)
+            return replace(plan, error=str(error))
 
 
 def _composed(request: Request, values: Spec) -> Composed | str:

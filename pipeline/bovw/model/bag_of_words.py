@@ -212,6 +212,8 @@ class BagOfWords(TransformerMixin, ImageEstimator):
         for argument, reason in self._idle(recipe, given):
             if reason:
                 raise InputError(f"{argument} has no effect: {reason}, or leave it out.")
+        if "encoding.blend" not in given:  # A transformer needs no labels unless it is asked to use them.
+            recipe = replace(recipe, encoding=replace(recipe.encoding, blend=False))
         if isinstance(recipe.encoding, Histogram) and self.norm and "encoding.norm" not in given:
             recipe = replace(recipe, encoding=replace(recipe.encoding, norm=self.norm))
         return recipe

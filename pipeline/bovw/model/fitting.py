@@ -3,20 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from bovw.data.splitting.stratified import numbered
 from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_channel
-from bovw.encoding.weighting import Weighting, fit_weighting
+from bovw.encoding.encoder import Encoder
+from bovw.encoding.weighting import Weighting, block_owners, fit_weighting
 from bovw.execution.cache import Entry
 from bovw.execution.graph import Keys, array_digests
 from bovw.execution.pictures import ImageFile
 from bovw.execution.workspace import BATCH, CachedTasks, Workspace
-from bovw.learning.linalg.matrices import Matrix
+from bovw.learning.kernels.gram import gram
+from bovw.learning.linalg.matrices import Matrix, matrix_of
 from bovw.model.chain import Chain
-from bovw.model.kernel_weights import KernelWeights
+from bovw.model.kernel_weights import KernelWeights, rows_to_blend
 from bovw.model.parts import channel_arrays, channel_from
 from bovw.model.recipe import Recipe
 from bovw.model.tasks import Describe, DrawSample, Encode
@@ -59,13 +62,57 @@ class FittedChain:
         """Return the raw vectors of a batch."""
         return self.chain.vectors(self.codes(batch))
 
+    def encode(self, files: Sequence[ImageFile]) -> None:
+        """Store the codes that the cache lacks. An image is decoded once for all the describers."""
+        with self.space.timed("encode"):
+            list(self.over_batches("Encoding", self.codes.fill, files))
+
+    def block_kernels(self, weighting: Weighting, files: Sequence[ImageFile], name: str) -> np.ndarray:
+        """Return the kernel matrix of each of a describer's blocks. Any shares of them add up to the whole."""
+        space, encoding, channels = self.space, self.chain.recipe.encoding, self.chain.channels
+        index = list(channels).index(name)
+        own = weighting.of_blocks(np.flatnonzero(block_owners(list(channels.values())) == index))
+
+        def vectors(batch: list[ImageFile]) -> Matrix:
+            raw = (channels[name].vector(code) for code in self.codes.of_task(index, batch))
+            return own(matrix_of(raw, sparse=not encoding.signed))
+
+        def compute() -> Entry:
+            self.encode(files)
+            rows = space.stack(space.over_batches("Blending", vectors, files))
+            kernels = np.empty((len(own.shares), len(files), len(files)), np.float32)
+            for kernel, (start, end) in zip(kernels, pairwise(own.edges.tolist()), strict=True):
+                block = rows[:, start:end]
+                kernel[:] = gram(block, block, encoding.block_kernel, workers=space.workers.threads)
+            return None, {"kernels": kernels}
+
+        inputs = [file.digest for file in files], array_digests(values_of(own)), encoding.block_kernel
+        key = self.keys.key("blocks", inputs, describer=name)
+        return space.cache.remember("gram", key, compute)[1]["kernels"]
+
+    def blended_kernel(self, files: Sequence[ImageFile], kind: str) -> np.ndarray:
+        """Return the kernel matrix of as many of the first training images as blending has made it for."""
+        encoding, weighting = self.chain.recipe.encoding, self.chain.weighting
+        if not (weighting and _is_blended(encoding, weighting) and kind == encoding.block_kernel):
+            return np.empty((0, 0), np.float32)
+        files = files[: rows_to_blend(weighting)]
+        kernels = (own for name in self.chain.channels for own in self.block_kernels(weighting, files, name))
+        matrix = np.zeros((len(files), len(files)), np.float32)
+        for share, kernel in zip(weighting.shares.tolist(), kernels, strict=True):
+            matrix += share * kernel
+        return matrix
+
     def over_batches(
-        self, title: str, function: Callable[[list[ImageFile]], Result], files: Sequence[ImageFile]
+        self,
+        title: str,
+        function: Callable[[list[ImageFile]], Result],
+        files: Sequence[ImageFile],
+        values: int = _DENSE_VALUES_PER_BATCH,
     ) -> Iterator[Result]:
-        """Map over batches whose vectors are small enough."""
+        """Map over batches whose vectors, if dense, have at most so many `values`."""
         recipe, largest = self.chain.recipe, BATCH
         if recipe.encoding.signed:
-            largest = min(BATCH // 2, _DENSE_VALUES_PER_BATCH // recipe.vector_length())
+            largest = min(BATCH, values // recipe.vector_length())
         return self.space.over_batches(title, function, files, largest)
 
 
@@ -160,21 +207,20 @@ def _describe(recipe: Recipe, name: str, keys: Keys, space: Workspace) -> Descri
 
 
 def _fit_weighting(fitted: FittedChain, files: Sequence[ImageFile], labels: Labels | None) -> Entry:
-    chain, space = fitted.chain, fitted.space
+    chain, seed, threads = fitted.chain, fitted.keys.settings["seed"], fitted.space.workers.threads
     vectors = fitted.over_batches("Counting words", fitted.vectors, files)
     weighting = fit_weighting(chain.recipe.encoding, list(chain.channels.values()), vectors)
     if labels is None:
         return None, values_of(weighting)
-
-    def rows(weighting: Weighting, count: int) -> Matrix:
-        blocks = fitted.over_batches(
-            "Blending", lambda batch: weighting(fitted.vectors(batch)), files[:count]
-        )
-        return space.stack(blocks)
-
-    choice = KernelWeights(chain, rows, *labels, fitted.keys.settings["seed"], space.workers.threads)
+    some = slice(rows_to_blend(weighting))
+    kernels = partial(fitted.block_kernels, weighting, files[some])
+    choice = KernelWeights(chain, kernels, labels.classes[some], labels.groups[some], seed, threads)
     if chain.recipe.bands.separate:
         weighting = replace(weighting, shares=choice.by_channel(weighting))
-    if chain.recipe.encoding.blend:
+    if _is_blended(chain.recipe.encoding, weighting):
         weighting = replace(weighting, shares=choice.blended(weighting))
     return None, values_of(weighting)
+
+
+def _is_blended(encoding: Encoder, weighting: Weighting) -> bool:
+    return encoding.blend and len(weighting.shares) > 1

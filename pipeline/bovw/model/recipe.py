@@ -1,6 +1,6 @@
 """The settings of the chain from a picture to its vector, as typed stages and as plain data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -23,6 +23,9 @@ from bovw.plugins.plugin import Plugin, Resolver, import_plugin, is_plugin
 from bovw.specs import Spec, build, named_specs, section, spec_of
 
 Stage = TypeVar("Stage")
+
+# With a smaller share of images in colour, the data set counts as grey.
+_LEAST_COLOURED = 0.02
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,16 @@ class Recipe:
             )
         self.encoding.check(self.vocabulary)
 
-    def adapted(self, bands: Bands, alpha: str | None, extents: Iterable[np.ndarray | None]) -> "Recipe":
+    def adapted(
+        self, bands: Bands, alpha: str | None, extents: Iterable[np.ndarray | None], coloured: Sequence[bool]
+    ) -> "Recipe":
         """Return the recipe for such training images. A range or a reading of alpha that is set is kept."""
-        sizes = self.sizes
+        sizes, features = self.sizes, self.features
         sizes = replace(sizes, range=sizes.range or common_range(extents, bands), alpha=sizes.alpha or alpha)
-        return replace(self, sizes=sizes, bands=bands)
+        if sum(coloured) < _LEAST_COLOURED * len(coloured):
+            for_grey = {name: own for name, own in features.items() if not getattr(own, "needs_colour", False)}
+            features = for_grey or features
+        return replace(self, sizes=sizes, bands=bands, features=features)
 
     def read(self, source: Source) -> Picture:
         """Decode an image as the training images were, and refuse one with other channels."""

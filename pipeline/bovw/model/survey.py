@@ -21,6 +21,7 @@ class _Found(NamedTuple):
     bands: Bands
     extent: np.ndarray | None
     alpha: str | None
+    has_colour: bool
 
 
 def adapted_to(recipe: Recipe, sources: Sequence[Source], workers: int) -> Recipe:
@@ -28,7 +29,7 @@ def adapted_to(recipe: Recipe, sources: Sequence[Source], workers: int) -> Recip
 
     def survey(source: Source) -> _Found:
         picture = surveyed(partial(decode, source, DEFAULT_MAX_SIZE), recipe.sizes.pixels)
-        return _Found(Bands.of(picture), picture.extent, picture.alpha)
+        return _Found(Bands.of(picture), picture.extent, picture.alpha, picture.has_colour)
 
     seen = sources[:: -(-len(sources) // _PROBES)]
     found = list(in_threads(survey, seen, workers))
@@ -42,4 +43,4 @@ def adapted_to(recipe: Recipe, sources: Sequence[Source], workers: int) -> Recip
     for source, own in zip(seen, found, strict=True):
         if not bands.takes(own.bands):
             raise OtherChannels(name_of(source), bands.refusal(own.bands, "most of the images"))
-    return recipe.adapted(bands, alpha, (own.extent for own in found))
+    return recipe.adapted(bands, alpha, (own.extent for own in found), [own.has_colour for own in found])

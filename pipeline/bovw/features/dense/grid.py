@@ -39,15 +39,16 @@ class Axis(NamedTuple):
 
 
 @lru_cache(maxsize=2048)
-def axis(length: int, step: int, bin_size: int) -> Axis:
-    firsts = np.arange(0, length - (CELLS - 1) * bin_size, step)
-    centres, cells = np.unique(firsts[:, None] + bin_size * np.arange(CELLS), return_inverse=True)
+def axis(length: int, step: int, bin_size: int, count: int = CELLS) -> Axis:
+    """For patches of `count` cells a side."""
+    firsts = np.arange(0, length - (count - 1) * bin_size, step)
+    centres, cells = np.unique(firsts[:, None] + bin_size * np.arange(count), return_inverse=True)
     offsets = np.arange(1 - bin_size, bin_size)
     starts = np.clip(centres + offsets[0], 0, max(length - len(offsets), 0))
     taps = np.clip(centres[:, None] + offsets, 0, length - 1) - starts[:, None]
     weights = np.zeros((len(centres), len(offsets)), np.float32)
     np.add.at(weights, (np.arange(len(centres))[:, None], taps), (bin_size - np.abs(offsets)) / bin_size**2)
-    return Axis(cells.reshape(-1, CELLS).astype(np.intp), starts.astype(np.intp), weights)
+    return Axis(cells.reshape(-1, count).astype(np.intp), starts.astype(np.intp), weights)
 
 
 class _View(NamedTuple):
@@ -80,6 +81,11 @@ class GridExtractor(Extractor):
         super().__post_init__()
         check_range("The number of scales", len(self.scales), 1, 64)
 
+    @property
+    def cells(self) -> int:
+        """The cells along a patch's side."""
+        return CELLS
+
     def fill(self, image: np.ndarray, down: Axis, across: Axis, descriptors: np.ndarray) -> None:
         """Write the descriptor of each patch of one view, row by row."""
         raise NotImplementedError
@@ -92,7 +98,8 @@ class GridExtractor(Extractor):
         # The geometry is remembered for the next image of this size, unless it is too large to keep.
         small = self.footprint(*size).rows <= _MOST_KEPT_PATCHES * len(self._views)
         frames_of, axis_of = (_frames, axis) if small else (_frames.__wrapped__, axis.__wrapped__)
-        views = [frames_of(size, view, self.step, self.bin_size) for view in self._views]
+        geometry = self.step, self.bin_size, self.cells
+        views = [frames_of(size, view, *geometry) for view in self._views]
         # The corners of a turned view lie outside the image.
         inside: list[Any] = [_inside(own, size) if self.rotations > 1 else slice(None) for own in views]
         kept = [own[rows] for own, rows in zip(views, inside, strict=True)]
@@ -103,7 +110,7 @@ class GridExtractor(Extractor):
                 continue
             out = descriptors[start : start + len(wanted)]
             start += len(wanted)
-            down, across = (axis_of(side, self.step, self.bin_size) for side in pixels.shape[:2])
+            down, across = (axis_of(side, *geometry) for side in pixels.shape[:2])
             whole = out if len(out) == len(own) else np.empty((len(own), self.length), np.float32)
             self.fill(np.ascontiguousarray(pixels), down, across, whole)
             if whole is not out:
@@ -189,12 +196,12 @@ def _turning(size: tuple[int, ...], turn: float) -> tuple[np.ndarray, tuple[int,
     return np.column_stack([rotation, shift]), turned
 
 
-@lru_cache(maxsize=256)
-def _frames(size: tuple[int, int], view: _View, step: int, bin_size: int) -> np.ndarray:
+@lru_cache(maxsize=2048)
+def _frames(size: tuple[int, int], view: _View, step: int, bin_size: int, cells: int) -> np.ndarray:
     """Return (x, y, σ, angle) in the image for each patch of a view."""
     level = scaled(size, view.scale)
     to_level, (height, width) = _turning(level, view.turn) if view.turn else (None, level)
-    reach, first = (CELLS - 1) * bin_size, step // 2 if view.mirrored else 0
+    reach, first = (cells - 1) * bin_size, step // 2 if view.mirrored else 0
     x, y = (np.arange(first, side - reach, step) + reach / 2 for side in (width, height))
     x, y = (width - 1 - x if view.mirrored else x), y[:, None]
     if to_level is not None:
@@ -202,5 +209,5 @@ def _frames(size: tuple[int, int], view: _View, step: int, bin_size: int) -> np.
     frames = np.empty((*np.broadcast(x, y).shape, 4), np.float32)
     frames[..., 0] = (x + 0.5) * (size[1] / level[1]) - 0.5
     frames[..., 1] = (y + 0.5) * (size[0] / level[0]) - 0.5
-    frames[..., 2:] = bin_size / 3 / view.scale, view.turn
+    frames[..., 2:] = bin_size * (cells / CELLS) / 3 / view.scale, view.turn
     return frames.reshape(-1, 4)

@@ -7,6 +7,8 @@ import numpy as np
 
 from bovw.imaging.reading.sizes import enlarged
 
+_GREY_LEVELS, _ROWS_LOOKED_AT = 4, 24
+
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -42,6 +44,15 @@ class Picture:
     @property
     def is_rgb(self) -> bool:
         return self.channels == 3 and self.starts_with_rgb
+
+    @property
+    def has_colour(self) -> bool:
+        """Whether its channels differ by more than compression explains. Grey is often saved as RGB."""
+        if not self.is_rgb:
+            return self.channels > 1
+        red, green, blue = cv2.split(self.pixels[:: -(-len(self.pixels) // _ROWS_LOOKED_AT)])
+        spread = max(cv2.norm(red, green, cv2.NORM_INF), cv2.norm(blue, green, cv2.NORM_INF))
+        return spread > _GREY_LEVELS / (1 if self.pixels.dtype == np.uint8 else 255)
 
     def array(self, colour: bool = False, min_size: int | None = None) -> np.ndarray:
         """Return new float32 pixels in [0, 1], grey or RGB, enlarged as `sizes.enlarged` says.

@@ -15,8 +15,8 @@ def probabilities(scores: np.ndarray, inverse_temperature: float) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def fit_inverse_temperature(scores: np.ndarray, labels: np.ndarray) -> float:
-    """Return the factor that makes held-out labels most likely.
+def fit_inverse_temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """Return the factor that makes held-out labels most likely, each counting as much as its weight.
 
     As in Platt's method, each label is trusted with probability (n + 1) / (n + 2) only, so that a few
     images that are all right do not give certainty.
@@ -27,12 +27,14 @@ def fit_inverse_temperature(scores: np.ndarray, labels: np.ndarray) -> float:
         return 1.0
     smoothing = 1 / (len(labels) + 2)
     own = gaps[np.arange(len(labels)), labels]
-    target = np.mean((1 - smoothing) * own + smoothing * (gaps.sum(axis=1) - own) / (gaps.shape[1] - 1))
+    others = (gaps.sum(axis=1) - own) / (gaps.shape[1] - 1)
+    target = np.average((1 - smoothing) * own + smoothing * others, weights=weights)
     # The loss is convex, with slope E[gap] − target.
     low, high = 1e-3 / spread, 1e4 / spread
     for _ in range(_SEARCH_STEPS):
         middle = np.sqrt(low * high)
-        if (probabilities(gaps, middle) * gaps).sum(axis=1).mean() < target:
+        odds = np.exp(middle * gaps)
+        if np.average(np.vecdot(odds, gaps) / odds.sum(axis=1), weights=weights) < target:
             low = middle
         else:
             high = middle

@@ -8,6 +8,7 @@ Csurka, Dance, Fan, Willamowski and Bray, "Visual categorization with bags of ke
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -16,8 +17,8 @@ from bovw.constraints import OneOf, Within
 from bovw.errors import InputError
 from bovw.learning.classifiers.scorer import FEATURE_MAPS, Scorer
 from bovw.learning.classifiers.tuning import Classifier, Problem, Training
-from bovw.learning.linalg.matrices import rows_at_once
-from bovw.threads import blocks, in_threads
+from bovw.learning.linalg.matrices import Matrix, rows_at_once
+from bovw.threads import blocks, in_threads, over_blocks
 
 _FEATURE_MAP = {"multinomial": "linear", "bernoulli": "presence", "gaussian": "squares"}
 _SMOOTHING = {"multinomial": (1.0, 0.3, 0.1), "bernoulli": (1.0, 0.1), "gaussian": (1.0, 10.0)}
@@ -52,17 +53,23 @@ class _Problem:
         self.variant, self.training = variant, training
         self.candidates: Sequence[float] = smoothing or _SMOOTHING[variant]
         self.facts: dict[str, Any] = {"variant": variant}
-        self.rows = training.stack(training.blocks())
+        self.rows: Matrix | _Signs
+        if variant == "bernoulli" and training.signed:
+            self.rows = _Signs(training)
+        else:
+            self.rows = training.stack(training.blocks())
+        self._at_once = rows_at_once(self.rows)
 
     def held_out_scores(self, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
-        sums, sizes = self._class_sums(train)
+        workers, sums = self.training.workers, self._class_sums(train)
+        scorers = list(in_threads(partial(self._scorer, *sums), self.candidates, workers))
 
-        def score(smoothing: float) -> np.ndarray:
-            scorer = self._scorer(sums, sizes, smoothing)
-            parts = blocks(len(test), max(64, rows_at_once(self.rows)))
-            return np.concatenate([scorer(self.rows[test[block]]) for block in parts])
+        def score(block: slice) -> list[np.ndarray]:
+            mapped = scorers[0].mapped(self.rows[test[block]])
+            return [scorer.weigh(mapped) for scorer in scorers]
 
-        return list(in_threads(score, self.candidates, self.training.workers))
+        parts = over_blocks(score, len(test), min(max(64, self._at_once), 256), workers)
+        return [np.concatenate(own) for own in zip(*parts, strict=True)]
 
     def fit(self, train: np.ndarray, value: float) -> Scorer:
         return self._scorer(*self._class_sums(train), value)
@@ -70,15 +77,14 @@ class _Problem:
     def _class_sums(self, train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         labels, class_count = self.training.labels, self.training.class_count
         feature_map = FEATURE_MAPS[_FEATURE_MAP[self.variant]]
+        sums = np.zeros((class_count, feature_map(self.rows[train[:1]]).shape[1]))
 
-        def add_up(label: int) -> np.ndarray:
+        def add_up(label: int) -> None:
             own = train[labels[train] == label]
-            total = feature_map(self.rows[:0]).sum(axis=0, dtype=np.float64)
-            for block in blocks(len(own), rows_at_once(self.rows)):
-                total += feature_map(self.rows[own[block]]).sum(axis=0)
-            return total
+            for block in blocks(len(own), self._at_once):
+                sums[label] += feature_map(self.rows[own[block]]).sum(axis=0)
 
-        sums = np.stack(list(in_threads(add_up, range(class_count), self.training.workers)))
+        list(in_threads(add_up, range(class_count), self.training.workers))
         return sums, np.maximum(np.bincount(labels[train], minlength=class_count), 1)
 
     def _scorer(self, sums: np.ndarray, sizes: np.ndarray, smoothing: float) -> Scorer:
@@ -86,18 +92,39 @@ class _Problem:
         return Scorer(_FEATURE_MAP[self.variant], np.ascontiguousarray(weights.T, np.float32), bias)
 
 
+class _Signs:
+    """Dense rows as one bit for each value, which is all that the Bernoulli model reads of them."""
+
+    def __init__(self, training: Training) -> None:
+        self._words = training.stack(map(self._packed, training.blocks()))
+        self.shape = self._words.shape[0], self._length
+        self.size = self._words.shape[0] * self._length
+
+    def _packed(self, rows: Matrix) -> np.ndarray:
+        """In words of 32 bits, which is what `stack` holds."""
+        self._length = rows.shape[1]
+        return np.pad(np.packbits(rows > 0, axis=1), ((0, 0), (0, -self._length % 32 // 8))).view(np.float32)
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return np.unpackbits(self._words[rows].view(np.uint8), axis=1, count=self._length)
+
+
 def _multinomial(counts: np.ndarray, sizes: np.ndarray, smoothing: float) -> tuple[np.ndarray, np.ndarray]:
-    logs = np.log(counts + smoothing)
-    logs -= np.log(counts.sum(axis=1, keepdims=True) + smoothing * counts.shape[1])
+    totals = counts.sum(axis=1, keepdims=True) + smoothing * counts.shape[1]
+    logs = counts.astype(np.float32) + np.float32(smoothing)
+    logs *= (counts.shape[1] / totals).astype(np.float32)
+    np.log(logs, out=logs)
     # What all classes share decides nothing, and would cost float32 its precision.
     return logs - logs.mean(axis=0), np.zeros(len(counts))
 
 
 def _bernoulli(counts: np.ndarray, sizes: np.ndarray, smoothing: float) -> tuple[np.ndarray, np.ndarray]:
     totals = sizes[:, None] + 2 * smoothing
-    log_present = np.log((counts.astype(np.float32) + np.float32(smoothing)) / totals.astype(np.float32))
-    log_absent = np.log((sizes[:, None] - counts + smoothing) / totals, dtype=np.float32)
-    return log_present - log_absent, log_absent.sum(axis=1, dtype=np.float64)
+    present = counts.astype(np.float32)
+    absent = sizes[:, None].astype(np.float32) - present + np.float32(smoothing)
+    present += np.float32(smoothing)
+    bias = np.log(absent / totals.astype(np.float32)).sum(axis=1, dtype=np.float64)
+    return np.log(present / absent), bias
 
 
 def _gaussian(sums: np.ndarray, sizes: np.ndarray, smoothing: float) -> tuple[np.ndarray, np.ndarray]:

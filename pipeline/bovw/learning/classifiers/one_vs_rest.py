@@ -63,7 +63,7 @@ class OneVsRest(Classifier):
     def _kind(self, signed: bool) -> str:
         return self.kernel or ("linear" if signed else "intersection")
 
-    def candidates(self, unit: float) -> Sequence[float]:
+    def candidates(self, unit: float, training: Training) -> Sequence[float]:
         """The parameter's values, from the strongest regularisation on, for a penalty of about `unit`."""
         raise NotImplementedError
 
@@ -78,9 +78,9 @@ class OneVsRest(Classifier):
         raise NotImplementedError
 
 
-def _candidates(machine: OneVsRest, self_similarities: np.ndarray) -> Sequence[float]:
-    unit = penalty_scale(len(self_similarities)) * (float(self_similarities.mean()) or 1.0)
-    return machine.candidates(unit)
+def _candidates(machine: OneVsRest, training: Training, self_similarities: np.ndarray) -> Sequence[float]:
+    own = self_similarities[training.final]
+    return machine.candidates(penalty_scale(len(own)) * (float(own.mean()) or 1.0), training)
 
 
 def _relative_gamma(machine: OneVsRest, products: np.ndarray) -> float:
@@ -102,7 +102,7 @@ class _OnGram:
             self.gamma = _relative_gamma(machine, self.kernel[np.ix_(training.final, training.final)])
             norms = self.kernel.diagonal().copy()
             self.kernel = rbf(self.kernel, norms, norms, self.gamma)
-        self.candidates = _candidates(machine, self.kernel.diagonal()[training.final])
+        self.candidates = _candidates(machine, training, self.kernel.diagonal())
         self.facts: dict[str, Any] = {"kernel": kind, "solver": "kernel matrix"}
 
     def held_out_scores(self, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
@@ -115,9 +115,8 @@ class _OnGram:
         if self.kind in ("linear", "hellinger"):
             coefficients = np.zeros((len(self.kernel), self.training.class_count))
             coefficients[train] = dual.coefficients
-            weights = weighted_sums(
-                coefficients, square_root(self.rows) if self.kind == "hellinger" else self.rows
-            )
+            mapped = square_root(self.rows) if self.kind == "hellinger" else self.rows
+            weights = weighted_sums(coefficients, mapped, self.training.workers)
             return Scorer(self.kind, np.ascontiguousarray(weights.T, np.float32), dual.bias)
         support = self.rows[train]
         if self.kind == "intersection" and _table_pays(support, self.training.class_count):
@@ -145,7 +144,7 @@ class _OnRows:
             mapped = self._nystroem_blocks() if kind == "rbf" else map(FEATURE_MAPS[kind], training.blocks())
             self.rows = training.stack(mapped)
             self.norms = self_similarities = squared_norms(self.rows)
-        self.candidates = _candidates(machine, self_similarities[training.final])
+        self.candidates = _candidates(machine, training, self_similarities)
 
     def held_out_scores(self, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
         solver = self.solver = self._solver(train)

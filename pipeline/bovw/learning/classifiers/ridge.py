@@ -29,7 +29,7 @@ class RidgeClassifier(OneVsRest):
     #: The values of λ to choose from. By default a few that suit the kernel's scale.
     penalty: Annotated[tuple[float, ...] | None, Within(1e-12, 1e30)] = None
 
-    def candidates(self, unit: float) -> Sequence[float]:
+    def candidates(self, unit: float, training: Training) -> Sequence[float]:
         return sorted(self.penalty or [float(f"{value * unit:.2g}") for value in _PENALTIES], reverse=True)
 
     def solve(

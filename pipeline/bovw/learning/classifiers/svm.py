@@ -2,7 +2,8 @@
 
     minimise ½ ‖w‖² + C Σ sᵢ ξᵢ    with    yᵢ (w · xᵢ + b) ≥ 1 − ξᵢ  and  ξᵢ ≥ 0
 
-where the weights sᵢ make every class count alike.
+where the weights sᵢ make every class count alike. With few images a class, the kernel is first whitened: see
+`kernels/within_class.py`.
 
 Cortes and Vapnik, "Support-vector networks", Machine Learning, 1995.
 Chang and Lin, "LIBSVM: a library for support vector machines", ACM TIST, 2011.
@@ -20,10 +21,15 @@ from bovw.constraints import OneOf, Within
 from bovw.learning.classifiers.linear_solver import LinearSolver
 from bovw.learning.classifiers.one_vs_rest import Dual, OneVsRest
 from bovw.learning.classifiers.tuning import Training
+from bovw.learning.kernels.within_class import WithinClassWhitening
 from bovw.threads import in_threads
 
 # In units of 1 / k(x, x).
 _C_VALUES = (2.0, 8.0)
+# A few images of one class must hold out against all the others, which takes larger multipliers.
+_WHITENED_C_VALUES = (8.0, 32.0)
+# The whitening's λ, in units of k(x, x). It grows with a class's images, and so fades out.
+_RIDGE_PER_IMAGE, _LEAST_RIDGE = 0.02, 0.1
 # A bound on LIBSVM's steps keeps it from running for hours, deaf to Ctrl-C, on contradictory labels.
 _STEPS_PER_ROW = 50
 
@@ -36,21 +42,40 @@ class Svm(OneVsRest):
 
     #: The values to choose from. By default a few that suit the kernel's scale.
     C: Annotated[tuple[float, ...] | None, Within(0, 1e30, above=True)] = None
-    #: For the kernel matrix: `libsvm`, or `descent`, which starts sooner, but is slower on many classes.
+    #: For the kernel matrix: `libsvm` or `descent`. By default `descent` on a whitened one, where it is faster.
     solver: Annotated[str | None, OneOf(("libsvm", "descent"))] = None
+    #: With fewer training images a class, on average, what varies within classes counts less. 0 is never.
+    whiten_below: Annotated[int, Within(0)] = 128
 
-    @property
-    def imports(self) -> tuple[str, ...]:
-        return () if self.solver == "descent" else ("sklearn.svm",)
+    def imports(self, class_size: float) -> tuple[str, ...]:
+        return ("sklearn.svm",) if self._uses_libsvm(class_size) else ()
 
-    def candidates(self, unit: float) -> Sequence[float]:
-        return sorted(self.C or [float(f"{value / unit:.2g}") for value in _C_VALUES])
+    def _uses_libsvm(self, class_size: float) -> bool:
+        return self.solver == "libsvm" if self.solver else class_size >= self.whiten_below
+
+    def _whitens(self, training: Training) -> bool:
+        return training.precomputed is not None and training.class_size < self.whiten_below
+
+    def candidates(self, unit: float, training: Training) -> Sequence[float]:
+        values = _WHITENED_C_VALUES if self._whitens(training) else _C_VALUES
+        return sorted(self.C or [float(f"{value / unit:.2g}") for value in values])
 
     def solve(
         self, kernel: np.ndarray, training: Training, train: np.ndarray, values: Sequence[float]
     ) -> list[Dual]:
+        if not self._whitens(training):
+            return self._solve(kernel, training, train, values)
+        ridge = max(_RIDGE_PER_IMAGE * len(train) / training.class_count, _LEAST_RIDGE)
+        unit = float(kernel.diagonal().mean()) or 1.0
+        whitening = WithinClassWhitening(kernel, training.labels[train], ridge * unit)
+        duals = self._solve(whitening.kernel, training, train, values)
+        return [dual._replace(coefficients=whitening.on_original(dual.coefficients)) for dual in duals]
+
+    def _solve(
+        self, kernel: np.ndarray, training: Training, train: np.ndarray, values: Sequence[float]
+    ) -> list[Dual]:
         signs, weights, workers = training.signs(train), training.balance(train), training.workers
-        if self.solver != "descent":
+        if self._uses_libsvm(training.class_size):
             return _by_libsvm(kernel.astype(np.float64), signs, weights, values, workers)
         solver = LinearSolver(kernel, kernel.diagonal(), np.arange(len(kernel)), signs, 0, workers, True)
         solutions = (solver.solve(*self.dual_bounds(value, weights)) for value in values)

@@ -44,6 +44,11 @@ class Training:
     seed: int
     workers: int
 
+    @property
+    def class_size(self) -> float:
+        """The mean number of training images in a class."""
+        return float(self.final.sum() / self.class_count)
+
     def signs(self, rows: np.ndarray) -> np.ndarray:
         """The targets of these rows: a column of ±1 for each class."""
         return np.where(self.labels[rows, None] == np.arange(self.class_count), 1.0, -1.0)
@@ -77,9 +82,8 @@ class Classifier(Constrained):
     #: It takes raw vectors, not weighted and normalised ones.
     raw: ClassVar[bool] = False
 
-    @property
-    def imports(self) -> tuple[str, ...]:
-        """Slow imports, which should not count as its own time."""
+    def imports(self, class_size: float) -> tuple[str, ...]:
+        """Slow imports, which should not count as its own time, for so many training images a class."""
         return ()
 
     def check(self, signed: bool) -> None:

@@ -13,7 +13,7 @@ from scipy.sparse import csc_array, csr_array
 from bovw import simd
 from bovw.jit import inlined, kernel
 from bovw.learning.linalg.matrices import Csr, Matrix, rows_at_once, square_root, squared_norms
-from bovw.threads import blocks, over_blocks
+from bovw.threads import blocks, in_threads
 
 KERNELS = ("linear", "hellinger", "intersection", "chi2", "rbf")
 #: The kernels that are defined only where no value is negative.
@@ -48,8 +48,23 @@ def gram(a: Matrix, b: Matrix, kind: str, gamma: float = 1.0, workers: int = 1) 
         if symmetric:
             values[: block.start, block] = values[block, : block.start].T
 
-    over_blocks(fill, a.shape[0], 256 if isinstance(a, np.ndarray) else 2 * _LANES, workers)
+    # The last rows of a symmetric matrix are the most work, so they start first and the workers end together.
+    parts = blocks(a.shape[0], 256 if isinstance(a, np.ndarray) else 2 * _LANES)[::-1]
+    list(in_threads(fill, parts, min(workers, len(parts))))
     return rbf(values, squared_norms(a), squared_norms(b), gamma) if kind == "rbf" else values
+
+
+def completed_gram(rows: Matrix, corner: np.ndarray, kind: str, workers: int) -> np.ndarray:
+    """Return the kernel matrix of `rows`, given that of the first few."""
+    known, count = len(corner), rows.shape[0]
+    if known in (0, count):
+        return corner if known else gram(rows, rows, kind, workers=workers)
+    values, rest = np.empty((count, count), np.float32), rows[known:]
+    values[:known, :known] = corner
+    values[known:, :known] = gram(rest, rows[:known], kind, workers=workers)
+    values[:known, known:] = values[known:, :known].T
+    values[known:, known:] = gram(rest, rest, kind, workers=workers)
+    return values
 
 
 def gram_by_columns(a: csr_array, b: csc_array, kind: str) -> np.ndarray:

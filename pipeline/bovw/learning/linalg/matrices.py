@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bovw.jit import inlined, kernel
-from bovw.threads import blocks
+from bovw.threads import blocks, over_blocks
 
 Matrix: TypeAlias = np.ndarray | csr_array
 #: A matrix as kernels take it: the values, their columns, and where each row starts and the last one ends.
@@ -93,13 +93,17 @@ def squared_norms(rows: Matrix) -> np.ndarray:
     return norms
 
 
-def weighted_sums(weights: np.ndarray, rows: Matrix) -> np.ndarray:
+def weighted_sums(weights: np.ndarray, rows: Matrix, workers: int = 1) -> np.ndarray:
     """Return weightsᵀ · rows in float64."""
     sums = np.zeros((weights.shape[1], rows.shape[1]))
     if isinstance(rows, np.ndarray):
+        narrow = weights.T.astype(np.float32)
+
+        def fill(block: slice) -> None:
+            sums[:, block] = narrow @ rows[:, block]
+
         # By columns, as dense rows may be far longer than they are many.
-        for block in blocks(rows.shape[1], rows_at_once(rows.T)):
-            sums[:, block] = weights.T.astype(np.float32) @ rows[:, block]
+        over_blocks(fill, rows.shape[1], rows_at_once(rows.T), workers)
         return sums
     for block, part in row_blocks(rows):
         sums += (part.T @ weights[block].astype(np.float32)).T
