@@ -4,6 +4,7 @@ from .encoding.vlad import vlad as vlad
 from .errors import InputError as InputError
 from .experiment.classifier import Classifier as Classifier
 from .experiment.run import run as run
+from .experiment.tuning.tune import tune as tune
 from .features.dense.dense_sift import dense_sift as dense_sift
 from .features.extractor import Features as Features
 from .features.keypoints.matching import Location as Location

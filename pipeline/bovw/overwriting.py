@@ -21,6 +21,7 @@ from bovw.locations import receipts_dir
 _RESULT_FILES = (
     *("result.json", "splits.json", "predictions.csv", "validation.csv", "model.npz", "confusion_*.png"),
     *("given_test.csv", "report.html", "sweep.json", "leaderboard.csv", "results.csv"),
+    *("config.yaml", "best.yaml", "tune.json", "tune.png", "proposals.json"),
 )
 
 

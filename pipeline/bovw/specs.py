@@ -95,14 +95,14 @@ def spec_of(table: Mapping[str, type], stage: Any) -> Spec:
 
 def values_of(stage: Any) -> Spec:
     """A group of keys, such as `dataset.columns`, is null while none of them is set."""
-    return {field.name: _plain(getattr(stage, field.name)) for field in dataclasses.fields(stage)}
+    return {field.name: plain_value(getattr(stage, field.name)) for field in dataclasses.fields(stage)}
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         values = values_of(value)
         return values if any(inner is not None for inner in values.values()) else None
-    return list(map(_plain, value)) if isinstance(value, tuple) else value
+    return list(map(plain_value, value)) if isinstance(value, tuple) else value
 
 
 def keys_of(schema: type) -> dict[str, Any]:

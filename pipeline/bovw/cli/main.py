@@ -18,6 +18,7 @@ from bovw.overwriting import guarded
 
 COMMANDS = {
     "run": "run one experiment; with no arguments, the demo",
+    "tune": "find the best model within a time",
     "sweep": "run an experiment for each combination of values",
     "report": "compare finished runs",
     "audit": "say what is in a data set, and what is wrong with it",
@@ -34,15 +35,16 @@ _GRACE_SECONDS = 1.2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:
+    own_process = argv is None
+    if own_process:
         _reopen_closed_streams()
-        _exit_soon_after_ctrl_c()
+        _exit_soon_after_ctrl_c(presses=2 if sys.argv[1:2] == ["tune"] else 1)
         _collect_garbage_seldom()
     argv = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot hold every class or file name.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _dispatch(argv)
+        return _dispatch(argv, own_process)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit.
         return 141
@@ -54,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
 
 
-def _dispatch(argv: list[str]) -> int:
+def _dispatch(argv: list[str], own_process: bool) -> int:
     if not argv or argv[0] in ("-h", "--help"):
         print("usage: bovw COMMAND [ARGUMENT ...]\n\nBag-of-visual-words image recognition on a CPU.\n")
         print(*(f"  {name:10}{summary}" for name, summary in COMMANDS.items()), sep="\n")
@@ -80,7 +82,7 @@ def _dispatch(argv: list[str]) -> int:
         conflict_handler="resolve",  # A command may have a --help of its own.
     )
     command.add_arguments(parser)
-    parser.set_defaults(force=False)
+    parser.set_defaults(force=False, own_process=own_process)
     if argv[0] != "cache":
         parser.add_argument(
             "--force",
@@ -108,15 +110,16 @@ def _collect_garbage_seldom() -> None:
     atexit.register(gc.freeze)
 
 
-def _exit_soon_after_ctrl_c() -> None:
+def _exit_soon_after_ctrl_c(presses: int) -> None:
     """Python waits for compiled code, where one call can take minutes. No file is ever half written."""
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach())
 
     def watch() -> None:
-        while reader.recv(1)[0] != signal.SIGINT:
-            pass
+        for _ in range(presses):
+            while reader.recv(1)[0] != signal.SIGINT:
+                pass
         time.sleep(_GRACE_SECONDS)
         os._exit(_INTERRUPTED)
 

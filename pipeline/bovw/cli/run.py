@@ -12,6 +12,7 @@ import argparse
 
 from bovw.cli import sweep
 from bovw.cli.settings import add_settings, print_config, read_request, show_hydra
+from bovw.experiment.estimate import dry_run
 from bovw.experiment.run import run_config
 from bovw.results.summary import run_summary
 
@@ -29,6 +30,8 @@ def main(arguments: argparse.Namespace) -> int:
     config = request.single_config()
     if arguments.cfg or arguments.dry_run:
         print_config(config)
+        if arguments.dry_run:  # As a comment, so that the output is still a config.
+            print("#", *dry_run([config]).splitlines())
         return 0
     run = run_config(config)
     print(f"{run_summary(run.result)}\n\nResults are in {run.folder}")

@@ -20,7 +20,12 @@ _TOPICS = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"
 def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [FILE.yaml] [key=value ...] [options]"
     parser.add_argument("settings", nargs="*", metavar="key=value", help="settings, which outrank the file's")
-    parser.add_argument("-n", "--dry-run", action="store_true", help="show what would run, and run nothing")
+    parser.add_argument(
+        "-n",
+        "--dry-run",
+        action="store_true",
+        help="show what would run and what it would take, and run nothing",
+    )
     parser.add_argument("-h", "--help", action=_Help, nargs=0, help="show this, with the groups' options")
     add = parser.add_argument_group("as in any Hydra app").add_argument
     add("-m", "--multirun", action="store_true", help="run a sweep, as `bovw sweep` does")

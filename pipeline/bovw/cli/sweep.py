@@ -2,7 +2,8 @@
 
   bovw sweep dataset.path=photos vocabulary.size=100,400,1600 classifiers.svm.kernel=chi2,linear
   bovw sweep my.yaml 'seed=range(3)' hydra/launcher=joblib
-  bovw sweep my.yaml --dry-run                the trials, and which stages they share
+  bovw sweep my.yaml --dry-run                the trials, the stages that they share, and the cost
+  bovw sweep my.yaml trials=30 'vocabulary.size=tag(log,int(interval(64,4096)))'      an adaptive search
 
 A file may hold the swept keys under `sweep:`. The same command resumes an interrupted sweep.
 """
@@ -10,8 +11,7 @@ A file may hold the swept keys under `sweep:`. The same command resumes an inter
 import argparse
 
 from bovw.cli.settings import add_settings, print_config, read_request, show_hydra
-from bovw.experiment.sweep import run_sweep
-from bovw.experiment.trials import plan_trials, sharing
+from bovw.experiment.sweep import dry_sweep, planned, run_sweep
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +23,10 @@ def main(arguments: argparse.Namespace) -> int:
     if show_hydra(arguments, request):
         return 0
     if arguments.dry_run:
-        print(sharing(plan_trials(request)))
+        print(dry_sweep(request))
         return 0
     if arguments.cfg:
-        for plan in plan_trials(request):
+        for plan in planned(request):
             if plan.config:
                 print(f"--- # {ascii(plan.title)[1:-1]}")
                 print_config(plan.config)

@@ -93,4 +93,6 @@ def unknown_key(key: str, holder: Any = None) -> InputError:
     keys = [own for own in known_keys() if own.lower().endswith(f".{name.lower()}")]
     if is_dataclass(holder):
         keys = [f"{section}.{own.name}" for own in fields(holder)]
-    return InputError(f"There is no key {key}. {nearest(key, keys or [*SECTIONS, *GROUPS, *SEARCH_KEYS, *known_keys()])}")
+    return InputError(
+        f"There is no key {key}. {nearest(key, keys or [*SECTIONS, *GROUPS, *SEARCH_KEYS, *known_keys()])}"
+    )

@@ -21,7 +21,7 @@ class Limits(Constrained):
 class Search(Constrained):
     #: For `bovw tune`: the seconds that it may take, from start to finish.
     time: Annotated[float, Within(0, _MONTH, above=True)] = 120.0
-    limits: Limits = Limits()  # noqa: RUF009  It is frozen.
+    limits: Limits = Limits()
     #: For `bovw sweep`: try so many combinations, each chosen from the results so far, and not all.
     trials: Annotated[int | None, Within(1, MAX_TRIALS)] = None
 

@@ -37,7 +37,9 @@ class Weighting:
     def of_blocks(self, blocks: np.ndarray) -> "Weighting":
         """Return the weighting of some consecutive blocks alone, each with a share of 1."""
         edges = self.edges[blocks[0] : blocks[-1] + 2]
-        return Weighting(edges - edges[0], self.norms[blocks], np.ones(len(blocks)), self.idf[edges[0] : edges[-1]])
+        return Weighting(
+            edges - edges[0], self.norms[blocks], np.ones(len(blocks)), self.idf[edges[0] : edges[-1]]
+        )
 
 
 def fit_weighting(encoder: Encoder, channels: Sequence[AnyChannel], training: Iterable[Matrix]) -> Weighting:

@@ -107,10 +107,10 @@ class Keys:
             fitted.pop(("weighting", None), None)
         return replace(self, settings=settings, fitted=fitted)
 
-    def planned(self, stage: str, config: Mapping[str, Any]) -> str:
+    def planned(self, stage: str, config: Mapping[str, Any], describer: str | None = None) -> str:
         """Return a key that needs no image: the config's data set and protocol stand for the inputs."""
         split = (config.get("evaluation"), config.get("model")) if STAGES[stage].learned else None
-        return self.key(stage, config.get("dataset"), split)
+        return self.key(stage, config.get("dataset"), split, describer=describer)
 
 
 def array_digests(arrays: Mapping[str, np.ndarray]) -> dict[str, str]:

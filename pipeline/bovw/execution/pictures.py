@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -46,7 +47,7 @@ class Pictures:
     """Decodes images, and keeps as many as fit a budget, since a run visits each up to three times."""
 
     def __init__(self, budget: int = 0) -> None:
-        self._room, self._lock = budget, threading.Lock()
+        self._budget, self._room, self._lock = budget, budget, threading.Lock()
         self._held: dict[tuple[str, int, PixelSettings], Picture] = {}
         self._in_memory: dict[Path, Source] = {}
         # A slab each, or a thread would wait while the system clears the page that another has just touched.
@@ -65,6 +66,16 @@ class Pictures:
 
     def digest(self, path: Path) -> str:
         return _digest(self._in_memory[path]) if path in self._in_memory else digest_file(path)
+
+    def holds(self, file: ImageFile, max_size: int, pixels: PixelSettings) -> bool:
+        return (file.digest, max_size, pixels) in self._held
+
+    def make_room_for(self, files: Sequence[ImageFile], max_size: int, pixels: PixelSettings) -> None:
+        """Give up all other pictures if they may keep these out, which will be asked for again and again."""
+        wanted = {(file.digest, max_size, pixels) for file in files}
+        with self._lock:
+            if not wanted <= self._held.keys() and not self._held.keys() <= wanted:
+                self._held, self._room = {}, self._budget
 
     def __call__(
         self, file: ImageFile, max_size: int, pixels: PixelSettings, keep_deep: bool = True

@@ -30,6 +30,10 @@ MEMORY_SHARE = 1 / 8
 BATCH = 64
 
 
+class OutOfTime(Exception):
+    pass
+
+
 @dataclass
 class Workspace:
     cache: Cache
@@ -42,6 +46,7 @@ class Workspace:
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     _start: float = field(default_factory=time.perf_counter)
     _inner_seconds: float = 0.0
+    _is_late: Callable[[], bool] | None = None
 
     @classmethod
     @contextmanager
@@ -70,6 +75,15 @@ class Workspace:
             self.seconds[stage] += elapsed - self._inner_seconds
             self._inner_seconds = outer + elapsed
 
+    @contextmanager
+    def stopping(self, is_late: Callable[[], bool]) -> Iterator[None]:
+        """Within the block, raise `OutOfTime` after any batch of images once it is late."""
+        self._is_late = is_late
+        try:
+            yield
+        finally:
+            self._is_late = None
+
     def over_batches(
         self, title: str, function: Callable[[list[Any]], Result], items: Sequence[Any], largest: int = BATCH
     ) -> Iterator[Result]:
@@ -78,6 +92,8 @@ class Workspace:
         results = in_threads(lambda batch: function(list(items[batch])), batches, self.workers.slots)
         with tqdm(desc=title, total=len(items), unit=" images", disable=None, leave=False, delay=0.5) as bar:
             for batch, result in zip(batches, results, strict=True):
+                if self._is_late and self._is_late():
+                    raise OutOfTime
                 bar.update(batch.stop - batch.start)
                 yield result
 

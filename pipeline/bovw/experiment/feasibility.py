@@ -20,6 +20,7 @@ from bovw.execution.workspace import MEMORY_SHARE, Workspace
 from bovw.experiment.training import adapted_recipe
 from bovw.imaging.reading.sizes import Size
 from bovw.learning.classifiers.one_vs_rest import OneVsRest
+from bovw.model.kernel_weights import rows_to_blend
 from bovw.model.memory import held_bytes, image_need
 
 _GB = 2**30
@@ -56,7 +57,7 @@ def check_feasible(
     length = config.recipe.vector_length()
     if length > MAX_VECTOR_LENGTH:
         raise InputError(f"Each vector would have {length:,} values, over {MAX_VECTOR_LENGTH:,}. {_SHORTER}.")
-    for what, need, remedy in _memory_needs(config, length, classes, train):
+    for what, need, remedy in memory_needs(config, length, classes, train):
         if need > max(config.compute.memory, _BASE):
             raise InputError(
                 f"{what} would take {need / _GB:.1f} GB, and compute.memory_gb is "
@@ -111,7 +112,7 @@ def _costliest(config: Config, sizes: np.ndarray, count: int) -> list[Size]:
     return [size for size in chosen for _ in range(min(images[size], count))]
 
 
-def _memory_needs(config: Config, length: int, classes: int, train: int) -> Iterator[tuple[str, int, str]]:
+def memory_needs(config: Config, length: int, classes: int, train: int) -> Iterator[tuple[str, int, str]]:
     """Yield what must be in memory whole, its size in bytes, and how to shrink it."""
     recipe, vocabulary = config.recipe, config.recipe.vocabulary
     weights = f"Classifiers for {classes} classes on vectors of {length:,} values"
@@ -128,6 +129,10 @@ def _memory_needs(config: Config, length: int, classes: int, train: int) -> Iter
                 8 * rows * length,
                 "Use kernel=linear",
             )
+    if recipe.is_blended and kernels:
+        rows = min(train, rows_to_blend(recipe.block_count))
+        blocks = f"The kernel matrices of {recipe.block_count} blocks"
+        yield blocks, 4 * recipe.block_count * rows**2, "Set encoding.blend=false"
     for name, describer in recipe.describers.items():
         if describer.extractor.whole_image:
             continue

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bovw.config.compose import Request
 from bovw.config.launchers import Launcher
@@ -17,8 +17,9 @@ from bovw.errors import InputError, message_of
 from bovw.execution.cache import key_of
 from bovw.execution.workspace import Workspace
 from bovw.experiment.auditing import Audits, stamp_of
+from bovw.experiment.estimate import dry_run
 from bovw.experiment.run import run_config
-from bovw.experiment.trials import Plan, plan_trials
+from bovw.experiment.trials import Plan, plan_trials, sharing
 from bovw.report.sweep import write_sweep
 from bovw.results.folder import OUTPUTS, claimed, config_text, require_own
 from bovw.results.leaderboard import Leaderboard, Trial, rank
@@ -26,6 +27,9 @@ from bovw.results.result_file import Run
 from bovw.results.stored import decisive, read_record
 from bovw.specs import Spec
 from bovw.threads import core_count
+
+if TYPE_CHECKING:
+    from bovw.experiment.adaptive import AdaptiveTrials
 
 _RECORD = "sweep.yaml"
 _OUTDATED = (
@@ -56,9 +60,7 @@ def run_sweep(request: Request) -> tuple[Path, Leaderboard]:
             sweep.run(plans)
             return sweep.folder, sweep.conclude(plans)
 
-    from bovw.experiment.adaptive import AdaptiveTrials  # Only this needs Optuna, which is slow to import.
-
-    adaptive = AdaptiveTrials(request)
+    adaptive = _adaptive(request)
     with _Sweep(request, adaptive.examples, {"space": adaptive.space.plain()}) as sweep:
         plans = adaptive.resume(sweep.folder)
         sweep.announce(max(trials, len(plans)), plans)
@@ -67,6 +69,29 @@ def run_sweep(request: Request) -> tuple[Path, Leaderboard]:
             sweep.run(more)
             plans += more
         return sweep.folder, sweep.conclude(plans)
+
+
+def planned(request: Request) -> list[Plan]:
+    """Return the trials, or random examples if they are chosen on the way."""
+    if request.search("sweep").trials is None:
+        return plan_trials(request)
+    return _adaptive(request).examples
+
+
+def dry_sweep(request: Request) -> str:
+    """Say what a sweep would run, and what that would take."""
+    trials = request.search("sweep").trials
+    plans = planned(request)[:trials]
+    configs = [plan.config for plan in plans if plan.config]
+    opening = [f"{trials} trials will be chosen on the way. These are drawn at random.", ""] if trials else []
+    estimate = [dry_run(configs, (trials or len(plans)) / len(plans))] if configs else []
+    return "\n".join([*opening, sharing(plans), *estimate])
+
+
+def _adaptive(request: Request) -> "AdaptiveTrials":
+    from bovw.experiment.adaptive import AdaptiveTrials  # Only this needs Optuna, which is slow to import.
+
+    return AdaptiveTrials(request)
 
 
 class _Sweep(ExitStack):

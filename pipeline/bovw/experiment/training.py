@@ -49,7 +49,7 @@ class Trained:
 
 
 @dataclass(frozen=True)
-class _Examples:
+class Examples:
     """The training images, and after them any validation images."""
 
     rows: np.ndarray
@@ -61,12 +61,19 @@ class _Examples:
     #: How many of them train.
     train: int
 
+    def some(self, at: np.ndarray) -> "Examples":
+        """Return those at these rising places."""
+        files, train = [self.files[own] for own in at.tolist()], int(np.sum(at < self.train))
+        return Examples(
+            self.rows[at], files, self.classes, self.labels[at], self.groups[at], self.folds[at], train
+        )
+
 
 def fit_models(
     config: Config, audit: Audit, split: Split, space: Workspace
 ) -> tuple[FittedChain, dict[str, Trained]]:
     """Return the split's chain, and a model for each of the config's classifiers."""
-    examples = _examples(config, audit, split)
+    examples = examples_of(config, audit, split)
     train = slice(examples.train)
     fitted = fit_chain(
         adapted_recipe(config.recipe, audit, split),
@@ -76,8 +83,12 @@ def fit_models(
         space,
         weighted=not all(classifier.raw for classifier in config.classifiers.values()),
     )
+    return fitted, fit_classifiers(config, fitted, examples)
+
+
+def fit_classifiers(config: Config, fitted: FittedChain, examples: Examples) -> dict[str, Trained]:
     vectors = _Vectors(fitted, examples.files)
-    return fitted, {name: _trained(config, name, examples, vectors) for name in config.classifiers}
+    return {name: _trained(config, name, examples, vectors) for name in config.classifiers}
 
 
 def adapted_recipe(recipe: Recipe, audit: Audit, split: Split) -> Recipe:
@@ -94,7 +105,7 @@ def by_content(audit: Audit, rows: np.ndarray) -> tuple[list[int], list[ImageFil
     return ordered, [ImageFile(audit.items[row].path, audit.digests[row]) for row in ordered]
 
 
-def _examples(config: Config, audit: Audit, split: Split) -> _Examples:
+def examples_of(config: Config, audit: Audit, split: Split) -> Examples:
     train, train_files = by_content(audit, split.train)
     classes = sorted({audit.items[row].label for row in train})
     numbers = {name: number for number, name in enumerate(classes)}
@@ -109,7 +120,7 @@ def _examples(config: Config, audit: Audit, split: Split) -> _Examples:
         folds = inner_folds(labels, groups, config.evaluation.inner_folds, config.split_seed)
         if len(rows) > config.compute.gram_rows:  # One fold of very many rows is enough to choose by.
             folds = np.where(folds == 0, 0, ALWAYS_TRAIN)
-    return _Examples(rows, train_files + validation_files, tuple(classes), labels, groups, folds, len(train))
+    return Examples(rows, train_files + validation_files, tuple(classes), labels, groups, folds, len(train))
 
 
 class _Vectors:
@@ -139,7 +150,9 @@ class _Vectors:
     @cached_property
     def weighted(self) -> Matrix:
         """All of them as the SVM and ridge see them, in one matrix."""
-        return self.fitted.space.stack(in_threads(self.fitted.chain.weighted, self, self.fitted.space.workers.threads))
+        return self.fitted.space.stack(
+            in_threads(self.fitted.chain.weighted, self, self.fitted.space.workers.threads)
+        )
 
     def _encode(self, batch: list[ImageFile]) -> tuple[Matrix, list[int]]:
         codes = self.fitted.codes(batch)
@@ -147,7 +160,7 @@ class _Vectors:
         return self.fitted.chain.vectors(codes), checksums
 
 
-def _trained(config: Config, name: str, examples: _Examples, vectors: _Vectors) -> Trained:
+def _trained(config: Config, name: str, examples: Examples, vectors: _Vectors) -> Trained:
     classifier, fitted, space = config.classifiers[name], vectors.fitted, vectors.fitted.space
     keys = fitted.keys.for_classifier(spec_of(CLASSIFIERS, classifier), classifier.raw)
 
@@ -184,7 +197,7 @@ def _trained(config: Config, name: str, examples: _Examples, vectors: _Vectors) 
 
 
 def _training(
-    config: Config, classifier: Classifier, keys: Keys, examples: _Examples, vectors: _Vectors
+    config: Config, classifier: Classifier, keys: Keys, examples: Examples, vectors: _Vectors
 ) -> Training:
     chain, space, signed = vectors.fitted.chain, vectors.fitted.space, config.recipe.encoding.signed
 

@@ -117,7 +117,7 @@ def _sharing_splits(plans: list[Plan]) -> list[Plan]:
 def sharing(plans: Sequence[Plan]) -> str:
     """A table of the trials, in which those with one number in a stage's column share that stage's result."""
     stages = {plan.name: _stage_keys(plan.config) for plan in plans if plan.config}
-    numbers: dict[str, dict[str, int]] = {stage: {} for stage in next(iter(stages.values()))}
+    numbers: dict[str, dict[str, int]] = {stage: {} for stage in (*_COLUMNS, "classifiers")}
     rows = [["trial", *plans[0].values, *numbers]]
     for plan in plans:
         keys = stages.get(plan.name)

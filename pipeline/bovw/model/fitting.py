@@ -10,7 +10,6 @@ import numpy as np
 
 from bovw.data.splitting.stratified import numbered
 from bovw.encoding.channel import AnyChannel, Described, WholeImageChannel, fit_channel
-from bovw.encoding.encoder import Encoder
 from bovw.encoding.weighting import Weighting, block_owners, fit_weighting
 from bovw.execution.cache import Entry
 from bovw.execution.graph import Keys, array_digests
@@ -93,9 +92,9 @@ class FittedChain:
     def blended_kernel(self, files: Sequence[ImageFile], kind: str) -> np.ndarray:
         """Return the kernel matrix of as many of the first training images as blending has made it for."""
         encoding, weighting = self.chain.recipe.encoding, self.chain.weighting
-        if not (weighting and _is_blended(encoding, weighting) and kind == encoding.block_kernel):
+        if not (weighting and self.chain.recipe.is_blended and kind == encoding.block_kernel):
             return np.empty((0, 0), np.float32)
-        files = files[: rows_to_blend(weighting)]
+        files = files[: rows_to_blend(len(weighting.shares))]
         kernels = (own for name in self.chain.channels for own in self.block_kernels(weighting, files, name))
         matrix = np.zeros((len(files), len(files)), np.float32)
         for share, kernel in zip(weighting.shares.tolist(), kernels, strict=True):
@@ -145,7 +144,7 @@ def fit_chain(
     if not weighted:
         return fitted
 
-    if not (recipe.encoding.blend or recipe.bands.separate):
+    if not (recipe.is_blended or recipe.bands.separate):
         labels = None
     with space.timed("weighting"):
         key = keys.key("weighting", images, labels and (labels.classes, numbered(labels.groups), seed))
@@ -212,15 +211,11 @@ def _fit_weighting(fitted: FittedChain, files: Sequence[ImageFile], labels: Labe
     weighting = fit_weighting(chain.recipe.encoding, list(chain.channels.values()), vectors)
     if labels is None:
         return None, values_of(weighting)
-    some = slice(rows_to_blend(weighting))
+    some = slice(rows_to_blend(len(weighting.shares)))
     kernels = partial(fitted.block_kernels, weighting, files[some])
     choice = KernelWeights(chain, kernels, labels.classes[some], labels.groups[some], seed, threads)
     if chain.recipe.bands.separate:
         weighting = replace(weighting, shares=choice.by_channel(weighting))
-    if _is_blended(chain.recipe.encoding, weighting):
+    if chain.recipe.is_blended:
         weighting = replace(weighting, shares=choice.blended(weighting))
     return None, values_of(weighting)
-
-
-def _is_blended(encoding: Encoder, weighting: Weighting) -> bool:
-    return encoding.blend and len(weighting.shares) > 1

@@ -40,7 +40,10 @@ class KernelWeights:
         for feature in chain.recipe.features:
             own = np.flatnonzero(features == feature)
             kernels = np.array(
-                [np.tensordot(within[owners == at].astype(np.float32), self.kernels(names[at]), 1) for at in own]
+                [
+                    np.tensordot(within[owners == at].astype(np.float32), self.kernels(names[at]), 1)
+                    for at in own
+                ]
             )
             aligned = aligned_weights(kernels, self.labels, self.groups)
             # Alignment undervalues a channel that tells hard classes apart. A lower power evens that out.
@@ -60,9 +63,9 @@ class KernelWeights:
         return choose_kernel_weights(kernels, shares, block_sets, self.labels, folds, self.workers).weights
 
 
-def rows_to_blend(weighting: Weighting) -> int:
+def rows_to_blend(blocks: int) -> int:
     """The most images to take, as every block's kernel matrix is held at once."""
-    return min(MOST_ROWS, math.isqrt(_KERNEL_VALUES // len(weighting.shares)))
+    return min(MOST_ROWS, math.isqrt(_KERNEL_VALUES // blocks))
 
 
 def channel_shares(chain: Chain, weighting: Weighting) -> np.ndarray:

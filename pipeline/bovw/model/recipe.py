@@ -78,8 +78,10 @@ class Recipe:
         """Return the recipe for such training images. A range or a reading of alpha that is set is kept."""
         sizes, features = self.sizes, self.features
         sizes = replace(sizes, range=sizes.range or common_range(extents, bands), alpha=sizes.alpha or alpha)
-        if sum(coloured) < _LEAST_COLOURED * len(coloured):
-            for_grey = {name: own for name, own in features.items() if not getattr(own, "needs_colour", False)}
+        if not has_colour(coloured):
+            for_grey = {
+                name: own for name, own in features.items() if not getattr(own, "needs_colour", False)
+            }
             features = for_grey or features
         return replace(self, sizes=sizes, bands=bands, features=features)
 
@@ -127,6 +129,16 @@ class Recipe:
         """The number of values in a word of one describer's vocabulary."""
         return self.reduce.length(self.describers[name].length) + self.encoding.appended
 
+    @property
+    def block_count(self) -> int:
+        """A block of the vector is one grid of one describer."""
+        grids = len(self.encoding.layout)
+        return sum(1 if own.extractor.whole_image else grids for own in self.describers.values())
+
+    @property
+    def is_blended(self) -> bool:
+        return self.encoding.blend and self.block_count > 1
+
     def vector_length(self) -> int:
         cells, values = self.encoding.cell_count, self.encoding.values_per_word
         return sum(
@@ -135,6 +147,11 @@ class Recipe:
             else cells * self.vocabulary_of(name).words * values(self.word_length(name))
             for name, describer in self.describers.items()
         )
+
+
+def has_colour(coloured: Sequence[bool]) -> bool:
+    """Whether a data set counts as one in colour, if these of its images are."""
+    return sum(coloured) >= _LEAST_COLOURED * len(coloured)
 
 
 def _stage(table: Mapping[str, type[Stage]], spec: Spec, where: str, resolve: Resolver) -> Stage | Plugin:

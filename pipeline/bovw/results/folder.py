@@ -23,8 +23,12 @@ _RUN_RECORD = "config.yaml"
 OUTPUTS = "outputs"
 
 
-def config_text(plain: Mapping[str, Any], ascii_only: bool = False) -> str:
-    return yaml.safe_dump(escaped(dict(plain)), sort_keys=False, allow_unicode=not ascii_only)
+def config_text(plain: Mapping[str, Any], ascii_only: bool = False, short: bool = False) -> str:
+    """With `short`, a list or mapping of plain values takes one line."""
+    style = None if short else False
+    return yaml.safe_dump(
+        escaped(dict(plain)), sort_keys=False, allow_unicode=not ascii_only, default_flow_style=style
+    )
 
 
 @contextmanager

@@ -15,7 +15,9 @@ def probabilities(scores: np.ndarray, inverse_temperature: float) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def fit_inverse_temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> float:
+def fit_inverse_temperature(
+    scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+) -> float:
     """Return the factor that makes held-out labels most likely, each counting as much as its weight.
 
     As in Platt's method, each label is trusted with probability (n + 1) / (n + 2) only, so that a few

@@ -115,7 +115,9 @@ class _CrossValidation:
         loss = -importance @ np.log(likelihoods[np.arange(len(truth)), truth] + 1e-9)
 
         by_scores = np.zeros_like(self.targets)
-        by_scores[self.order] = inverse_temperature * importance[:, None] * (likelihoods - self.targets[self.order])
+        by_scores[self.order] = (
+            inverse_temperature * importance[:, None] * (likelihoods - self.targets[self.order])
+        )
         left, right = np.zeros((2, len(kernel), len(solved), self.targets.shape[1]), np.float32)
         for fold, ((train, test), (factor, across, dual)) in enumerate(zip(self.sides, solved, strict=True)):
             left[test, fold], right[train, fold] = by_scores[test], dual

@@ -1,0 +1,1 @@
+"""`bovw tune`: the best model within a time."""
