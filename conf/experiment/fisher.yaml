@@ -1,12 +1,45 @@
 # @package _global_
-# One Fisher vector of grey SIFT: most of what `accurate` gains, in a quarter of its time.
+# Three small Fisher vectors: of edges and two kinds of colour or, for grey images, of edges, ridges and patches.
 defaults:
+  - override /features: []
   - override /encoding: fisher
 features:
   dense_sift:
-    step: 9
-    bin_size: 9
-    scales: [2.4, 1.7, 1.2, 0.85, 0.6, 0.42, 0.3, 0.21]
+    kind: dense_sift
+    flat: 0.008
+  color_patches:
+    kind: color_patches
+    only: colour
+    step: 4
+    scales: [1, 0.5]
+    side: 3
+    flat: 0.06
+  color_stats:
+    kind: color_stats
+    only: colour
+    step: 4
+    scales: [0.5, 0.25]
+  mirrored_sift:
+    kind: dense_sift
+    only: grey
+    bin_size: 8
+    mirror: true
+    blur: 0.6
+  coarse_ridges:
+    kind: ridge_sift
+    only: grey
+    step: 4
+    scales: [0.707, 0.5, 0.354, 0.25, 0.177]
+    blur: 0.7
+  patches:
+    kind: patches
+    only: grey
+    mirror: true
+reduce:
+  size: 45
 vocabulary:
-  size: 208
-  samples: 100000
+  size: 32
+  samples: 12000
+classifiers:
+  naive_bayes:
+    smoothing: 1

@@ -1,6 +1,6 @@
 # @package _global_
 # For microscope and aerial images, which have no up and no layout: one cell, no position, and each image
-# described in eight rotations.
+# described turned and mirrored.
 defaults:
   - override /features: []
   - override /encoding: fisher
@@ -8,29 +8,44 @@ features:
   dense_sift:
     kind: dense_sift
     step: 12
-    bin_size: 6
-    scales: [1.414, 1, 0.707, 0.5]
-    rotations: 8
-  ridge_sift:
-    kind: ridge_sift
-    step: 12
-    bin_size: 6
     scales: [1, 0.707, 0.5]
-    rotations: 8
-    blur: 0.9
+    flat: 0.008
+    mirror: true
+    rotations: 4
   binary_patterns:
     kind: binary_patterns
-    step: 12
+    step: 9
     scales: [1, 0.707, 0.5]
+    rotations: 4
+  filter_bank:
+    kind: filter_bank
+  color_patches:
+    kind: color_patches
+    only: colour
+    step: 8
+    scales: [1, 0.5]
+    side: 3
+    flat: 0.06
     rotations: 4
   color_stats:
     kind: color_stats
-    step: 8
-    scales: [1, 0.5]
+    only: colour
+    step: 4
+    scales: [0.5, 0.25]
     rotations: 4
+  patches:
+    kind: patches
+    only: grey
+    step: 8
+    rotations: 4
+reduce:
+  size: 45
 vocabulary:
-  size: 128
+  size: 48
+  samples: 20000
 encoding:
   grids: [1x1]
   position: 0
-  blend: true
+classifiers:
+  naive_bayes:
+    smoothing: 1

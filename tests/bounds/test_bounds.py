@@ -18,6 +18,7 @@ FILES = [
     "encoding/test_encoders.py",
     "encoding/test_functions.py",
     "features/test_dense_sift.py",
+    "features/test_raw_patches.py",
     "features/test_sift_properties.py",
     "imaging/test_toolbox_properties.py",
     "learning/test_gram.py",

@@ -67,6 +67,18 @@ def test_naive_bayes_equals_scikit_learn_on_all_rows(variant):
     np.testing.assert_allclose(ours, oracle.fit(x, y).predict_proba(new), atol=1e-4)
 
 
+@pytest.mark.parametrize("length", [1, 31, 32, 33, 70])
+def test_naive_bayes_on_signs_equals_scikit_learn_at_any_length(length):
+    rng, y = np.random.default_rng(0), np.arange(60) % 3
+    x, new = (rng.normal(size=(60, length)).astype(np.float32) + 0.3 * y[:, None] for _ in range(2))
+    ours = softmax(
+        scores(NaiveBayes(smoothing=(0.5,)), x.astype(np.float32), y, new.astype(np.float32)), axis=1
+    )
+    np.testing.assert_allclose(
+        ours, naive_bayes.BernoulliNB(alpha=0.5).fit(x, y).predict_proba(new), atol=1e-4
+    )
+
+
 @pytest.mark.parametrize("kind", KERNELS)
 def test_the_svm_equals_one_against_rest_on_the_kernel(kind):
     (x, y), (new, _) = documents([20] * 3), documents([5] * 3, seed=1)

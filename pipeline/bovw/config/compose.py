@@ -116,7 +116,7 @@ class Request:
         """Return the keys that steer this command's search. Refuse those of another command."""
         composed, stated = self.loaded
         with self.loader():
-            values = resolved(composed, leaving=tuple(key for key in composed if key not in COMMAND_OF))
+            values = resolved(composed, leaving=tuple(str(key) for key in composed if key not in COMMAND_OF))
         # A key that something refers to may be the user's own variable.
         referred, given = check_references([stated.line.values, *stated.raw]), {}
         for key, value in values.items():

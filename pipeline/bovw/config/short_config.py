@@ -1,4 +1,4 @@
-"""A config as the shortest file that gives it again: the choices, and the keys that differ from the defaults."""
+"""A config as a short file that gives it again: the choices, and the keys that are not at their defaults."""
 
 from bovw.config.schema import SEVERAL
 from bovw.config.settings import Config

@@ -40,7 +40,7 @@ class Interval(Swept):
         self.whole, self.log = isinstance(sweep.start, int), "log" in sweep.tags
         if sweep.tags - {"log"}:
             raise ValueError("the only tag is log")
-        if not -math.inf < sweep.start < sweep.end < math.inf or (self.log and sweep.start <= 0):
+        if not -math.inf < self[0] < self[1] < math.inf or (self.log and self[0] <= 0):
             raise ValueError("an interval must rise, and with the tag log it must start above 0")
 
     def __str__(self) -> str:

@@ -42,6 +42,13 @@ class Described(NamedTuple):
         count = len(self.descriptors)
         return self.packed(np.random.default_rng(seeds).choice(count, min(quota, count), replace=False))
 
+    def dithered(self, size: float, least: int, seed: int) -> "Described":
+        """Return at least so many rows, all different: each value gets uniform noise that spans `size`."""
+        count, packed = max(len(self.descriptors), least), self.packed()
+        rows = self.unpack(np.resize(packed, (count, packed.shape[1])))
+        noise = np.random.default_rng(seed).random(rows.descriptors.shape, np.float32) - np.float32(0.5)
+        return rows._replace(descriptors=rows.descriptors + np.float32(size) * noise)
+
     @classmethod
     def unpack(cls, packed: np.ndarray) -> "Described":
         return cls(packed[:, :-_FRAME_LENGTH], packed[:, -_FRAME_LENGTH:-1].astype(np.uint16), packed[:, -1])

@@ -8,7 +8,7 @@ from numba.core import event
 
 
 class Clock(event.Listener):
-    """Seconds of work. It stands still while kernels compile, which happens once and tells nothing of later."""
+    """Seconds of work. It stands still while kernels compile, which happens only on first use."""
 
     def __init__(self, spent: float = 0.0) -> None:
         self._start, self._depth, self._stopped = time.perf_counter() - spent, 0, 0.0

@@ -126,7 +126,7 @@ def _validation(trial: Path) -> float:
 def _distribution(values: list[Any]) -> BaseDistribution:
     if not isinstance(values, Interval):
         return CategoricalDistribution(range(len(values)))  # Optuna's choices cannot be lists.
-    return (IntDistribution if values.whole else FloatDistribution)(*values, log=values.log)
+    return (IntDistribution if values.whole else FloatDistribution)(values[0], values[1], log=values.log)
 
 
 def _rounded(value: float, low: float, high: float) -> float:

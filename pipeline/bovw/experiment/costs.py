@@ -59,7 +59,7 @@ class Costs:
         describer, encoding = recipe.describers[name], recipe.encoding
         if not describer.extractor.whole_image:
             length = recipe.word_length(name)
-            pooling = 450 * length if encoding.signed else 4000 * encoding.words_per_row()
+            pooling = 300 * length + 9000 if encoding.signed else 4000 * encoding.words_per_row()
             seconds += (
                 rows * (3 * describer.length * length + self._search(recipe, name) + pooling) * self._flop
             )
@@ -113,7 +113,7 @@ class Costs:
             tried = len(getattr(classifier, classifier.parameter) or range(3))
             if not isinstance(classifier, OneVsRest):
                 own = train * (tried * product + 2.5 * values * self._value)
-                own += (1 + 3 * tried) * 8 * length * classes * self._value / self.speedup
+                own += (1 + 3 * tried) * 14 * length * classes * self._value / self.speedup
             elif not on_gram:
                 groups = -(-classes // 8)
                 own = 25 * train * values * groups * 100 * self._flop / min(self._workers, groups)
@@ -122,9 +122,7 @@ class Costs:
             else:
                 own = train * product + train**2 * (5 * train + 200 * classes + 4000) * self._flop
             seconds["classifier"] += own + 10 * length * classes * self._value
-        seconds["scores"] = (
-            self._passing(recipe, test, values) * 1.5 + test * len(config.classifiers) * product
-        )
+        seconds["scores"] = self._passing(recipe, test, values) + test * len(config.classifiers) * product
         if on_gram and not recipe.encoding.signed:
             seconds["scores"] += machines * self._gram(recipe, 2 * train * test, values)
         return seconds
@@ -132,7 +130,7 @@ class Costs:
     def writing(self, config: Config, counts: Counts) -> float:
         """The tables, the model and the report."""
         tables = 25_000 * (counts.train + counts.test) * len(config.classifiers)
-        report = 0.4 + 100e6 * self._value if config.report else 0.0
+        report = 0.4 + 500e6 * self._value if config.report else 0.0
         return report + (tables + 100e6 + 2 * self.model_bytes(config, counts)) * self._value
 
     def prediction(self, config: Config, counts: Counts) -> float:
@@ -194,7 +192,7 @@ class Costs:
 
     def _passing(self, recipe: Recipe, images: int, values: float) -> float:
         """From stored codes to rows of a matrix."""
-        per_image = (5 if recipe.encoding.signed else 20) * values + 30_000 * len(recipe.describers)
+        per_image = (8 if recipe.encoding.signed else 20) * values + 30_000 * len(recipe.describers)
         return images * per_image * self._value / self.speedup
 
     def _decoded(self, recipe: Recipe) -> tuple[float, list[Picture]]:

@@ -80,7 +80,7 @@ class Survey:
             lambda path: inspect([ImageFile(path, space.pictures.digest(path))]), self._paths
         )
         self.audit_seconds = (
-            len(listing.items) * seconds * (1.3 + _SEARCH_SHARE * self._sketching) / self.costs.speedup
+            len(listing.items) * seconds * (1.1 + _SEARCH_SHARE * self._sketching) / self.costs.speedup
         )
 
     def adapted(self, config: Config) -> Config:
@@ -206,7 +206,8 @@ def dry_run(configs: Sequence[Config], repeats: float = 1.0) -> str:
     estimate = total(runs)
     estimate = estimate._replace(seconds=estimate.seconds * repeats, disk=estimate.disk * repeats)
     images = counted(sum(len(survey.listing.items) for survey in surveys.values()), "image")
-    return f"Estimate for {images} on {counted(space.workers.threads, 'worker')}, from an empty cache: {estimate}."
+    workers = counted(space.workers.threads, "worker")
+    return f"Estimate for {images} on {workers}, from an empty cache: {estimate}."
 
 
 def listing_at_hand(config: Config, space: Workspace) -> Listing:

@@ -66,8 +66,8 @@ class Extractor(Constrained):
 
     #: It takes (height, width, 3) RGB images, not grey ones. Either is float32 in [0, 1].
     colour: ClassVar[bool] = False
-    #: It tells nothing new of grey images, and is left out for them if the recipe has other kinds.
-    needs_colour: ClassVar[bool] = False
+    #: Plain images give it few distinct descriptors, so its vocabulary's sample gets noise of this size.
+    dither: ClassVar[float] = 0.0
     #: It gives one row of counts (none negative) for the whole image, which needs no vocabulary.
     whole_image: ClassVar[bool] = False
     #: Its descriptors are few and slow to compute, so they are worth caching.

@@ -67,7 +67,7 @@ class FittedChain:
             list(self.over_batches("Encoding", self.codes.fill, files))
 
     def block_kernels(self, weighting: Weighting, files: Sequence[ImageFile], name: str) -> np.ndarray:
-        """Return the kernel matrix of each of a describer's blocks. Any shares of them add up to the whole."""
+        """Return the kernel matrix of each of a describer's blocks. Times their shares, they add up."""
         space, encoding, channels = self.space, self.chain.recipe.encoding, self.chain.channels
         index = list(channels).index(name)
         own = weighting.of_blocks(np.flatnonzero(block_owners(list(channels.values())) == index))
@@ -175,6 +175,8 @@ def _fit_vocabulary(
     vocabulary, seed, threads = recipe.vocabulary_of(name), keys.settings["seed"], space.workers.threads
     with space.timed("sample"):
         sample = _sample(recipe, name, files, keys, space)
+    if dither := getattr(recipe.describers[name].extractor, "dither", 0):
+        sample = sample.dithered(dither, 2 * vocabulary.words, seed)
     channel, facts = fit_channel(sample, recipe.reduce, vocabulary, recipe.encoding, seed, threads)
     return facts, channel_arrays(channel)
 

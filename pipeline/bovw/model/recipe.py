@@ -12,6 +12,7 @@ from bovw.encoding.kinds import ENCODERS
 from bovw.encoding.reduction import REDUCTIONS, PcaReduction, Reduction
 from bovw.encoding.vocabulary import VOCABULARIES, Vocabulary
 from bovw.errors import InputError
+from bovw.features.dense.grid import GridExtractor
 from bovw.features.extractor import Extractor
 from bovw.features.kinds import EXTRACTORS
 from bovw.imaging.reading.decoding import Picture, Source, decode, name_of
@@ -76,14 +77,14 @@ class Recipe:
         self, bands: Bands, alpha: str | None, extents: Iterable[np.ndarray | None], coloured: Sequence[bool]
     ) -> "Recipe":
         """Return the recipe for such training images. A range or a reading of alpha that is set is kept."""
-        sizes, features = self.sizes, self.features
+        sizes, wanted = self.sizes, (None, "colour" if has_colour(coloured) else "grey")
         sizes = replace(sizes, range=sizes.range or common_range(extents, bands), alpha=sizes.alpha or alpha)
-        if not has_colour(coloured):
-            for_grey = {
-                name: own for name, own in features.items() if not getattr(own, "needs_colour", False)
-            }
-            features = for_grey or features
-        return replace(self, sizes=sizes, bands=bands, features=features)
+        features = {
+            name: own
+            for name, own in self.features.items()
+            if not isinstance(own, GridExtractor) or own.only in wanted
+        }
+        return replace(self, sizes=sizes, bands=bands, features=features or self.features)
 
     def read(self, source: Source) -> Picture:
         """Decode an image as the training images were, and refuse one with other channels."""

@@ -28,7 +28,10 @@ def write_page(path: Path, template: str, **context: Any) -> None:
     write_text(path, environment.get_template(template).render(context))
 
 
-def _inline(picture: Image.Image) -> str:
+def _inline(picture: Image.Image | bytes) -> str:
+    """Bytes are those of a PNG file."""
+    if isinstance(picture, bytes):
+        return "data:image/png;base64," + base64.b64encode(picture).decode()
     file = io.BytesIO()
     picture.save(file, "JPEG", quality=85)
     return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()

@@ -12,6 +12,7 @@ from bovw.report.pairs import shown_pairs, thumbnails
 from bovw.report.words import telling_words
 from bovw.results.stored import read_record
 from bovw.results.tables import percent
+from bovw.results.tuning_files import read_tuning
 
 _PAIRS = 10
 # The page's style sheet has this many shades.
@@ -41,6 +42,8 @@ def write_report(folder: Path, result: dict[str, Any], model: Model) -> None:
         config=config,
         confusions={name: _confusion(result["classes"], own) for name, own in _matrices(result).items()},
         pairs=pairs,
+        tuning=read_tuning(folder),
+        tuning_plot=plot.read_bytes() if (plot := folder / "tune.png").exists() else None,
         pictures=thumbnails(root, pixels, pairs, [mistake["path"] for mistake in mistakes]),
         words=telling_words(model, [root / name for name in data["examples"]]),
     )

@@ -1,6 +1,7 @@
 """Whether there is time to try a candidate and to finish with it, and whether it keeps to the limits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from statistics import median
 
 from bovw.config.searching import Search
 from bovw.config.settings import Config
@@ -31,10 +32,10 @@ class Budget:
         files: Sequence[ImageFile],
         seen_bytes: int,
     ) -> None:
-        """`files` are all that the winner must encode. Any model keeps `seen_bytes` of its training images."""
+        """The winner must encode all the `files`. Any model keeps `seen_bytes` of its training images."""
         self.clock, self._search, self._costs, self._counts = clock, search, costs, counts
         self.files, self._seen_bytes = files, seen_bytes
-        #: For each describer that has been fitted: the files that lack its code, and real over estimated time.
+        #: For each fitted describer: the files that lack its code, and its real over its estimated time.
         self._missing: dict[str, int] = {}
         self._corrections: dict[str, float] = {}
 
@@ -92,6 +93,11 @@ class Budget:
             rest += sum(costs.block_kernels(recipe, name, blended) for name in missing)
         return encoding + _CAUTION * (rest + costs.writing(config, counts)) + _PLOT_SECONDS
 
+    def alarm(self, config: Config, rows: int) -> Callable[[], bool]:
+        """Return what tells when only the time to finish with this config is left."""
+        reserve = self.to_finish(config, rows)
+        return lambda: self.left < reserve
+
     def broken_limit(self, config: Config) -> str | None:
         """Say which limit the config's model would break, if any."""
         limits, costs = self._search.limits, self._costs
@@ -113,7 +119,7 @@ class Budget:
 
     def _encoding(self, config: Config, name: str, key: str) -> float:
         known = list(self._corrections.values()) or [1.0]
-        return self._costs.encoding(config.recipe, name) * self._corrections.get(key, sum(known) / len(known))
+        return self._costs.encoding(config.recipe, name) * self._corrections.get(key, median(known))
 
 
 def _keys(config: Config) -> dict[str, str]:

@@ -35,6 +35,9 @@ KINDS = {
     "broad_ridges": Kind("ridges", 0.4, {"kind": "ridge_sift", "step": 4, "bin_size": 8}),
     "patches": Kind("texture", 0.7, {"kind": "patches"}),
     "binary_patterns": Kind("texture", 0.7, {"kind": "binary_patterns"}),
+    "coarse_patches": Kind(
+        "texture", 0.2, {"kind": "patches", "step": 3, "scales": [0.707, 0.354], "side": 7}
+    ),
     "filter_bank": Kind("texture", 0.4, {"kind": "filter_bank"}),
     "color_patches": Kind(
         "colour", 1.0, {"kind": "color_patches", "step": 4, "scales": [1, 0.5], "side": 3, "flat": 0.06}
@@ -45,6 +48,10 @@ KINDS = {
     ),
     "color_sift": Kind(
         "colour", 0.7, {"kind": "color_sift", "step": 6, "scales": _COARSE[2:], "flat": 0.008}
+    ),
+    "broad_colors": Kind("colour", 0.25, {"kind": "color_patches"}),
+    "fine_color_stats": Kind(
+        "colour", 0.2, {"kind": "color_stats", "step": 6, "bin_size": 2, "scales": [1, 0.5]}
     ),
     "color": Kind("colour", 0.3, {"kind": "color", "step": 1}),
 }
@@ -94,7 +101,7 @@ class Frame:
 
     def config_of(self, candidate: Candidate, ridge: bool = False) -> Config:
         """With `ridge`, that classifier joins naive Bayes and the SVM."""
-        plain = deepcopy(self._plain) | {section: {} for section in _SECTIONS}
+        plain: Spec = deepcopy(self._plain) | {section: {} for section in _SECTIONS}
         settings = self._settings(candidate)
         settings |= {key: self._value(key) for key in self.held if "." in key}
         for key, value in settings.items():

@@ -1,4 +1,4 @@
-"""The folder of `bovw tune`: a model from early on, and in the end the winner's run beside the search's record."""
+"""The folder of `bovw tune`: a model from early on, and at last the winner's run and the search's record."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,7 +43,7 @@ class TuningFolder:
     @classmethod
     @contextmanager
     def claimed(cls, request: Request, config: Config, listing: Listing) -> Iterator["TuningFolder"]:
-        """By default it is named after the settings and the images, so that the same command goes on in it."""
+        """By default it is named after the settings and the images, so the same command goes on in it."""
         plugins = config.recipe.plugin_versions()
         given = sorted(
             key for key in (*config.asked, *request.loaded[1].chosen) if decisive({key.split(".")[0]: 0})

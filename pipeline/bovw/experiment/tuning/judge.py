@@ -42,7 +42,9 @@ class Judge:
         validation = np.arange(examples.train, len(examples.rows))[: min(_MOST_VALIDATION_ROWS, most // 2)]
         train = np.arange(min(examples.train, most - len(validation)))
         #: The examples that candidates are judged on.
-        self.sample = examples.some(np.concatenate([train, validation]))
+        self.sample = examples.some(places := np.concatenate([train, validation]))
+        #: Those, and one of any class that they lack, so that a model can learn from them.
+        self.teaching = examples.some(np.union1d(places, np.unique(examples.labels, return_index=True)[1]))
         self._kernels: dict[str, np.ndarray] = {}
 
     def holds(self, config: Config) -> bool:

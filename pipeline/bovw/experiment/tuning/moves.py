@@ -54,6 +54,7 @@ MOVES = (
     Move("still more words", _words, ("vocabulary.size",), 12, "more words"),
     Move("more components", lambda own, _: replace(own, components=61), ("reduce.size", "reduce.kind"), 16),
     Move("denser grids", lambda own, _: replace(own, density=1.5), ("features",), 16),
+    Move("still denser grids", lambda own, _: replace(own, density=2.2), ("features",), LAST, "denser grids"),
     Move("smaller images", _resized(0.7), _SIZES, LAST),
     Move("still larger images", _resized(1.4), _SIZES, LAST, "larger images"),
     Move("eight rotations", lambda own, _: replace(own, rotations=8), ("features",), LAST, "four rotations"),
@@ -64,7 +65,7 @@ MOVES = (
 
 def starts(frame: Frame, coloured: bool) -> Iterator[Candidate]:
     """Yield first candidates, each cheaper than the last."""
-    kinds = ("dense_sift", "color_patches") if coloured else ("dense_sift",)
+    kinds: tuple[str, ...] = ("dense_sift", "color_patches") if coloured else ("dense_sift",)
     if "features" in frame.held:
         kinds = tuple(frame.config.recipe.features)
     side = None
@@ -72,10 +73,10 @@ def starts(frame: Frame, coloured: bool) -> Iterator[Candidate]:
         side = min(max(frame.usual_side, _TINY_SIDE), _PHOTO_SIDE)
     start = _in_usable_encoding(Candidate(kinds, side=side), frame)
     yield start
+    if coloured and "features" not in frame.held:
+        yield (start := start.only("dense_sift"))
     yield (start := replace(start, words=start.words // 2, grids=("1x1", "2x2")))
     yield (start := replace(start, side=min(side or Sizes.min_size, 160), components=29))
-    if "features" not in frame.held:
-        start = start.only("dense_sift")
     yield (start := replace(start, side=96))
     yield replace(start, side=64, words=start.words // 2, grids=("1x1",))
 

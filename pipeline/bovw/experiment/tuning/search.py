@@ -1,12 +1,14 @@
-"""The search: from a cheap candidate, make the most promising change that there is time for, until none is left.
+"""The search: from a cheap candidate, make the most promising change that there is time for, again and again.
 
-A change either adds a kind of features, or is a move that changes all of them. It is first tried cheaply, on a
-part of the images or on the leading kind alone, and dropped if it gains nothing there.
+A change either adds a kind of features, or is a move that changes all of them. It is first tried cheaply, on
+a part of the images or on the leading kind alone, and dropped if it gains nothing there.
 
 Caruana, Niculescu-Mizil, Crew and Ksikes, "Ensemble selection from libraries of models", ICML, 2004.
-Jamieson and Talwalkar, "Non-stochastic best arm identification and hyperparameter optimization", AISTATS, 2016.
+Jamieson and Talwalkar, "Non-stochastic best arm identification and hyperparameter optimization", AISTATS,
+    2016.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -32,6 +34,7 @@ _LEAST_SHARE = 0.02
 _SCREENED_FROM = 900
 # The share that a family of kinds is expected to get before it is tried, and what is added to any share.
 _UNTRIED_SHARE, _HOPE = 0.3, 0.15
+_DROPPED = "dropped early"
 
 
 class Judged(NamedTuple):
@@ -39,6 +42,16 @@ class Judged(NamedTuple):
     config: Config
     fitted: FittedChain
     verdict: Verdict
+
+
+#: An attempt's outcome, and its candidate if that was judged in full.
+Ending = tuple[str, Judged | None]
+
+
+class Change(NamedTuple):
+    name: str
+    candidate: Candidate
+    attempt: Callable[[Candidate], Ending]
 
 
 class Search:
@@ -67,11 +80,9 @@ class Search:
     def steps(self) -> Iterator[Attempt]:
         """Yield each attempt as it ends."""
         while change := self._next():
-            name, candidate, attempt = change
-            reserve = self._budget.to_finish(self.best.config, self._rows)
             try:
-                with self._space.stopping(lambda reserve=reserve: self._budget.left < reserve):  # type: ignore[misc]
-                    outcome, judged = attempt(candidate)
+                with self._space.stopping(self._budget.alarm(self.best.config, self._rows)):
+                    outcome, judged = change.attempt(change.candidate)
             except OutOfTime:
                 return
             except InputError as error:
@@ -79,32 +90,44 @@ class Search:
             if judged and outcome == KEPT:
                 self.best = judged
             self._judge.keep_only(self.best.config)
-            self._note(name, outcome, judged or candidate)
+            self._note(change.name, outcome, judged or change.candidate)
             yield self.attempts[-1]
 
     @property
     def is_exhausted(self) -> bool:
-        return not self._untried_kinds() and not self._untried_moves()
+        return not (self._untried_kinds() or self._untried_moves() or list(self._second_chances()))
 
-    def _next(self) -> tuple[str, Candidate, Callable[[Candidate], tuple[str, Judged | None]]] | None:
+    def _next(self) -> Change | None:
         best = self.best.candidate
         moves = [(move, move.change(best, self._frame)) for move in self._untried_moves()]
         for move, candidate in moves:
             if move.kinds < LAST and self._allows(candidate) and self._leaves_time_for(candidate, move.kinds):
-                return move.name, candidate, self._try_move
+                return Change(move.name, candidate, self._try_move)
         for kind in sorted(self._untried_kinds(), key=self._promise, reverse=True):
-            if any(self._allows(own) for own in self._narrowed(best.only(*best.kinds, kind), kind)):
-                return f"add {kind}", best.only(*best.kinds, kind), self._try_kind
-        return next(
-            ((move.name, candidate, self._try_move) for move, candidate in moves if self._allows(candidate)),
-            None,
-        )
+            if any(map(self._allows, self._narrowed(best.only(*best.kinds, kind), kind))):
+                return Change(f"add {kind}", best.only(*best.kinds, kind), self._try_kind)
+        rest = [Change(move.name, candidate, self._try_move) for move, candidate in moves]
+        return next((own for own in (*rest, *self._second_chances()) if self._allows(own.candidate)), None)
 
-    def _try_kind(self, candidate: Candidate) -> tuple[str, Judged | None]:
+    def _second_chances(self) -> Iterator[Change]:
+        """What was dropped on a cheap trial gets a full one, if there is time and nothing else to try."""
+        best, counts = self.best.candidate, Counter(attempt.change for attempt in self.attempts)
+        dropped = {own.change for own in self.attempts if own.outcome == _DROPPED and counts[own.change] == 1}
+        for kind in KINDS:
+            if f"add {kind}" in dropped:
+                yield Change(f"add {kind}", best.only(*best.kinds, kind), self._judge_kind)
+        for move in MOVES:
+            if move.name in dropped:
+                yield Change(move.name, move.change(best, self._frame), self._judge_move)
+
+    def _try_kind(self, candidate: Candidate) -> Ending:
         if self._rows >= _SCREENED_FROM and self._judge.sample.train == self._rows:
             third = self._rows // 3
             if self._judged(candidate, third).verdict.loss > self._judge(self.best.fitted, third).loss:
-                return "dropped early", None
+                return _DROPPED, None
+        return self._judge_kind(candidate)
+
+    def _judge_kind(self, candidate: Candidate) -> Ending:
         judged = self._judged(candidate)
         shares, wanted = judged.verdict.shares, (1 - _KIND_GAIN) * self.best.verdict.loss
         if judged.verdict.loss >= wanted:
@@ -116,17 +139,20 @@ class Search:
                 return KEPT if judged.verdict.loss < wanted else "no gain", judged
         return "too costly", judged
 
-    def _try_move(self, candidate: Candidate) -> tuple[str, Judged | None]:
+    def _try_move(self, candidate: Candidate) -> Ending:
         best, shares = self.best, self.best.verdict.shares
         if candidate.words > best.candidate.words and candidate.encoding == best.candidate.encoding:
             candidate = replace(candidate, grids=self._useful_grids())
         if len(candidate.kinds) > 1:
             leader = max(shares, key=shares.__getitem__)
             before, after = (self._judged(own.only(leader)).verdict for own in (best.candidate, candidate))
-            if after.loss > (1 - _MOVE_GAIN) * before.loss:
-                return "dropped early", None
+            if after.loss >= (1 - _MOVE_GAIN) * before.loss:
+                return _DROPPED, None
+        return self._judge_move(candidate)
+
+    def _judge_move(self, candidate: Candidate) -> Ending:
         judged = self._judged(candidate)
-        if judged.verdict.loss > (1 - _MOVE_GAIN) * best.verdict.loss:
+        if judged.verdict.loss >= (1 - _MOVE_GAIN) * self.best.verdict.loss:
             return "no gain", judged
         return KEPT if self._allows(candidate) else "too costly", judged
 

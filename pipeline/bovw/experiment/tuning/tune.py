@@ -40,8 +40,10 @@ from bovw.specs import fill
 _TIMED_IMAGES = 8
 # A first candidate that takes more of the time than this leaves too little to improve on it.
 _START_SHARE = 0.6
-# The most time that may go into models that are saved on the way, and into ridge as a third classifier.
-_CHECKPOINT_SHARE, _RIDGE_SHARE = 0.03, 0.05
+# The most time that may go into models that are saved on the way.
+_CHECKPOINT_SHARE = 0.02
+# Ridge joins as a third classifier unless that would overrun the time by more than this.
+_RIDGE_SHARE = 0.01
 
 
 def tune(
@@ -50,8 +52,8 @@ def tune(
     """Find the best model within a time, as ``bovw tune FILE key=value ...`` does.
 
     It searches image size, kinds of features, mirrors and rotations, vocabulary, encoding, grids and
-    classifier. It chooses on validation alone, and then scores the test images. A setting that you give is held
-    fixed. An interrupt ends the search with the best so far, and a later call goes on from there.
+    classifier. It chooses on validation alone, and then scores the test images. A setting that you give is
+    held fixed. An interrupt ends the search with the best so far, and a later call goes on from there.
 
     Parameters
     ----------
@@ -95,9 +97,10 @@ def dry_tuning(request: Request) -> str:
     config = request.single_config("tune")
     with Workspace.open(CacheSettings(), Compute(config.compute.workers), temporary=True) as space:
         first, *_, cheapest = _start_estimates(request, config, listing_at_hand(config, space), space)
+    seconds, memory = duration(request.search("tune").time), f"{config.compute.memory_gb:g} GB"
     return (
-        f"Tuning would take {duration(request.search('tune').time)}, within {config.compute.memory_gb:g} GB of memory.\n"
-        f"A model of its usual first candidate takes {first}.\nThe cheapest model takes {cheapest}."
+        f"Tuning would take up to {seconds} and {memory} of memory.\n"
+        f"Its usual first model takes {first}.\nThe cheapest model takes {cheapest}."
     )
 
 
@@ -152,9 +155,7 @@ class _Tuning:
             return self._finish(search, judge, folder)
         except KeyboardInterrupt:
             seconds = self._budget.to_finish(search.best.config, len(judge.sample.rows))
-            _say(
-                f"Finishing with the best so far, in about {math.ceil(seconds)} s. Ctrl-C again stops at once."
-            )
+            _say(f"Finishing the best so far, in about {math.ceil(seconds)} s. Ctrl-C again stops at once.")
             return self._finish(search, judge, folder, hurry=True)
 
     def _start(self) -> Candidate:
@@ -187,7 +188,7 @@ class _Tuning:
             start = self._clock()
             if search.best is not saved and saving <= _CHECKPOINT_SHARE * start:
                 folder.save_model(
-                    self._frame.config_of(search.best.candidate), search.best, judge.sample, self._seen
+                    self._frame.config_of(search.best.candidate), search.best, judge.teaching, self._seen
                 )
                 saving, saved = saving + self._clock() - start, search.best
             folder.save_attempts()
@@ -208,14 +209,8 @@ class _Tuning:
     def _finish(self, search: Search, judge: Judge, folder: TuningFolder, hurry: bool = False) -> Run:
         judge.keep_only(None)
         candidate, rows = search.best.candidate, len(judge.sample.rows)
-        plain, with_ridge = (
-            self._budget.to_finish(self._prepare(candidate, own), rows) for own in (False, True)
-        )
-        ridge = (
-            not hurry
-            and with_ridge < self._budget.left + _RIDGE_SHARE * self._asked.time
-            and with_ridge - plain < 2 * _RIDGE_SHARE * self._asked.time
-        )
+        with_ridge = self._budget.to_finish(self._prepare(candidate, True), rows)
+        ridge = not hurry and with_ridge < self._budget.left + _RIDGE_SHARE * self._asked.time
         config = self._frame.config_of(candidate, ridge)
         run = folder.publish(config, self._listing, self._audit, self._split, self._space)
         if self._clock.compiling > 1:
@@ -234,8 +229,8 @@ class _Tuning:
     def _too_short(self, seconds: float) -> InputError:
         enough = math.ceil(1.25 * max(seconds, self._asked.time) + 1)
         return InputError(
-            f"time={self._asked.time:g} is too short for one model of these {len(self._listing.items):,} images. "
-            f"Set time={enough} or more."
+            f"time={self._asked.time:g} is too short for one model of these {len(self._listing.items):,} "
+            f"images. Set time={enough} or more."
         )
 
 

@@ -14,7 +14,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import cv2
 import numpy as np
 
-from bovw.constraints import Within
+from bovw.constraints import OneOf, Within
 from bovw.errors import InputError, check_range
 from bovw.features.extractor import Extractor, Features, Footprint
 from bovw.imaging.reading.sizes import scaled
@@ -26,6 +26,7 @@ _MOST_KEPT_PATCHES = 8192
 _COPIES_PER_VIEW = 5
 # A cell's weight for one pixel, and the indices from which it is made.
 _BYTES_PER_TAP = 20
+_QUARTER_TURNS = cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE
 
 
 class Axis(NamedTuple):
@@ -76,6 +77,8 @@ class GridExtractor(Extractor):
     mirror: bool = False
     #: Describe the image turned by each multiple of 360° / rotations.
     rotations: Annotated[int, Within(1, 72)] = 1
+    #: `colour` or `grey`: for other training images this kind is left out, if any other remains.
+    only: Annotated[str | None, OneOf(("colour", "grey"))] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -101,7 +104,10 @@ class GridExtractor(Extractor):
         geometry = self.step, self.bin_size, self.cells
         views = [frames_of(size, view, *geometry) for view in self._views]
         # The corners of a turned view lie outside the image.
-        inside: list[Any] = [_inside(own, size) if self.rotations > 1 else slice(None) for own in views]
+        inside: list[Any] = [
+            slice(None) if _is_upright(view.turn) else _inside(own, size)
+            for view, own in zip(self._views, views, strict=True)
+        ]
         kept = [own[rows] for own, rows in zip(views, inside, strict=True)]
         frames = np.concatenate(kept)
         descriptors, start = np.empty((len(frames), self.length), np.float32), 0
@@ -137,7 +143,9 @@ class GridExtractor(Extractor):
                 yield cv2.flip(turned, 1)[self.step // 2 :, self.step // 2 :]
                 continue
             turned = _resized(levels, view.scale)
-            if view.turn:
+            if view.turn and _is_upright(view.turn):
+                turned = cv2.rotate(turned, _QUARTER_TURNS[round(view.turn / (math.pi / 2)) - 1])
+            elif view.turn:
                 to_level, (height, width) = _turning(turned.shape[:2], view.turn)
                 flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REFLECT
                 turned = cv2.warpAffine(turned, to_level, (width, height), flags=flags, borderMode=border)
@@ -165,6 +173,10 @@ def _footprint(grid: GridExtractor, size: tuple[int, int]) -> Footprint:
         largest_view = max(largest_view, copies + weights + patches(shape) * per_patch)
     levels = pixel * sum(math.prod(scaled(size, scale)) for scale in grid.scales)
     return Footprint(rows, levels + largest_view + 16 * frames + rows * (4 * grid.length + 40))
+
+
+def _is_upright(turn: float) -> bool:
+    return abs(math.sin(2 * turn)) < 1e-9
 
 
 def _inside(frames: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -62,12 +62,13 @@ class ColorPatches(Patches):
 
 @dataclass(frozen=True)
 class Color(ColorPatches):
-    """The colours of neighbouring regions. It is left out if the training images are grey."""
+    """The colours of neighbouring regions."""
 
-    needs_colour: ClassVar[bool] = True
+    dither: ClassVar[float] = 1 / 255
 
     step: int = 2
     scales: tuple[float, ...] = (0.25, 0.125)
+    only: str | None = "colour"
     side: int = 2
     flat: float | None = None
 

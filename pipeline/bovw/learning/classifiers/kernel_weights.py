@@ -28,7 +28,7 @@ _LEAST_GAIN = 0.002
 
 
 class Blend(NamedTuple):
-    """The kernels' weights, and how well their sum does on held-out images, with every class counting alike."""
+    """The kernels' weights, and how well their sum does on held-out images. Every class counts alike."""
 
     weights: np.ndarray
     loss: float

@@ -42,7 +42,7 @@ class Svm(OneVsRest):
 
     #: The values to choose from. By default a few that suit the kernel's scale.
     C: Annotated[tuple[float, ...] | None, Within(0, 1e30, above=True)] = None
-    #: For the kernel matrix: `libsvm` or `descent`. By default `descent` on a whitened one, where it is faster.
+    #: For the kernel matrix: `libsvm` or `descent`. By default `descent` if it is whitened, as that is faster.
     solver: Annotated[str | None, OneOf(("libsvm", "descent"))] = None
     #: With fewer training images a class, on average, what varies within classes counts less. 0 is never.
     whiten_below: Annotated[int, Within(0)] = 128

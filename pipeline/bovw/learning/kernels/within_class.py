@@ -1,8 +1,8 @@
 """Within-class covariance normalisation, on a kernel matrix.
 
-A one-vs-rest SVM sees only the images near its own margin. With few images a class, those cannot tell it which
-directions are mere lighting or pose, though all the other classes show it. So vectors are first shrunk where
-classes vary within themselves: k′(a, b) = λ aᵀ (S + λI)⁻¹ b, for the within-class scatter S.
+A one-vs-rest SVM sees only the images near its own margin. With few images a class, those cannot tell it
+which directions are mere lighting or pose, though all the other classes show it. So vectors are first shrunk
+where classes vary within themselves: k′(a, b) = λ aᵀ (S + λI)⁻¹ b, for the within-class scatter S.
 
 With A = (K + λI)⁻¹, T = I − λA and the classes' indicators Z, Woodbury's identity gives
 
