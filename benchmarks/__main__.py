@@ -8,7 +8,7 @@ from benchmarks.timing import HEADER
 
 SUITES = [
     *("runs", "reading", "stages", "keypoints", "related", "toolbox"),
-    *("commands", "sweeps", "scale", "recipes", "fisher"),
+    *("commands", "sweeps", "scale", "recipes", "fisher", "tuning", "estimates"),
 ]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

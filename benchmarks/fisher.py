@@ -21,4 +21,3 @@ def measure(data: Path) -> Iterator[Comparison]:
     for recipe in ("fisher", "accurate"):
         settings = [f"experiment={recipe}", f"dataset.path={data / 'scene15'}"]
         yield beside(f"scene15, `{recipe}`", settings, "`fisher`", (seconds, accuracy))
-    yield beside("caltech101, `accurate`", ["experiment=accurate", f"dataset.path={data / 'caltech101'}"])

@@ -20,6 +20,7 @@ from benchmarks.timing import Comparison
 CHECKOUT = Path(__file__).parents[1]
 #: Peers and papers do not look for related pictures, so runs that stand beside them do not either.
 EXACT = "evaluation.duplicates=exact"
+DATA_SETS = "grocery", "aerial", "scene15", "caltech101"
 _GB = 2**30
 
 

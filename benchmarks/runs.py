@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.processes import beside, peer
+from benchmarks.processes import DATA_SETS, beside, peer
 from benchmarks.timing import Comparison
 
 
 def measure(data: Path) -> Iterator[Comparison]:
-    """`data` holds scene15/ and caltech101/, or is itself a data set with train/ and test/."""
+    """`data` holds the four data sets, or is itself a data set with train/ and test/."""
     own = (data / "train").is_dir()
-    for folder in [data] if own else [data / "scene15", data / "caltech101"]:
+    for folder in [data] if own else [data / name for name in DATA_SETS]:
         finished, accuracy = peer("expert", folder)
         for task, settings in {
             "default": [],

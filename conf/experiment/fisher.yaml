@@ -1,16 +1,17 @@
 # @package _global_
-# Three small Fisher vectors: of edges and two kinds of colour or, for grey images, of edges, ridges and patches.
+# Small Fisher vectors of edges and colours or, for grey images, of edges, ridges and raw patches.
 defaults:
   - override /features: []
   - override /encoding: fisher
 features:
   dense_sift:
     kind: dense_sift
+    scales: [1, 0.5, 0.25]
     flat: 0.008
   color_patches:
     kind: color_patches
     only: colour
-    step: 4
+    step: 6
     scales: [1, 0.5]
     side: 3
     flat: 0.06
@@ -38,8 +39,9 @@ features:
 reduce:
   size: 45
 vocabulary:
-  size: 32
-  samples: 12000
+  size: 24
+  samples: 10000
+  max_iterations: 8
 classifiers:
   naive_bayes:
     smoothing: 1

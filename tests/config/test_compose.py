@@ -36,7 +36,7 @@ def plain(line="", file=None):
 
 
 def test_no_settings_give_the_defaults_of_the_dataclasses():
-    assert plain() == Config.of({}).plain()
+    assert plain() == Config.of({"features": ["dense_sift", "color"]}).plain()
 
 
 def test_a_key_left_empty_keeps_its_default():
@@ -100,7 +100,7 @@ def test_a_hydra_defaults_list_chooses_groups():
 )
 def test_ways_to_give_a_stage_settings(line):
     stages = [{"kind": "equalize"}, {"kind": "canny", "sigma": 2, "low": 0.05}]
-    assert plain(line) == Config.of({"preprocess": stages}).plain()
+    assert plain(line) == Config.of({"preprocess": stages, "features": ["dense_sift", "color"]}).plain()
 
 
 @pytest.mark.parametrize(

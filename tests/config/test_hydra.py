@@ -73,8 +73,8 @@ def test_the_global_store_is_neither_changed_nor_read(monkeypatch):
 @pytest.mark.parametrize(
     ("line", "file", "same"),
     [
-        ("+features=color_stats", None, "features=[dense_sift,color_stats]"),
-        ("+features=color_stats +features=sift", None, "features=[dense_sift,color_stats,sift]"),
+        ("+features=color_stats", None, "features=[dense_sift,color,color_stats]"),
+        ("+features=color_stats +features=sift", None, "features=[dense_sift,color,color_stats,sift]"),
         ("features=sift +features=color_stats:step=3", None, "features=[sift,color_stats:step=3]"),
         ("+features=sift", "features: {filter_bank: {step: 3}}", "features=[filter_bank:step=3,sift]"),
         ("+classifiers=ridge", "classifiers: [svm]", "classifiers=[svm,ridge]"),
@@ -189,7 +189,7 @@ def test_paths_take_references_unless_they_exist_as_typed(tmp_path):
         return compose(file, words).output.relative_to(tmp_path).as_posix()
 
     assert output("hydra.run.dir=out/${now:%Y}") == f"out/{time.strftime('%Y')}"
-    assert output("output=${hydra:runtime.cwd}/${encoding.kind}_${vocabulary.size}") == "histogram_512"
+    assert output("output=${hydra:runtime.cwd}/${encoding.kind}_${vocabulary.size}") == "histogram_768"
     assert output("experiment=fast", "output=${hydra:runtime.choices.experiment}") == "fast"
     assert output("output=\\${seed}") == "${seed}"
     write(conf__my="hydra: {run: {dir: 'one/${seed}'}, sweep: {dir: many}}")

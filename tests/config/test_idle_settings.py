@@ -34,16 +34,13 @@ CASES = [
     ("encoding.scale=0.5", "features=filter_bank", ""),
     ("encoding.tfidf=true", BAYES, WHOLE),
     ("encoding.norm=l2", BAYES, WHOLE),
-    ("encoding.blend=true", BAYES, ""),
-    ("encoding.blend=true", "encoding.levels=0", "encoding.levels=0 features=[dense_sift,hough_lines]"),
-    ("encoding.blend=true", WHOLE, "features=[color_histogram,hough_lines]"),
     ("vocabulary=gmm", WHOLE, ""),
     ("vocabulary.size=100", WHOLE, ""),
     ("vocabulary.size=100", "features=[hough_lines,dense_sift] vocabulary.minor_size=50", ""),
     ("vocabulary.samples=999", WHOLE, ""),
-    ("vocabulary.minor_size=9", "", "features=[dense_sift,color_stats]"),
+    ("vocabulary.minor_size=9", "features=dense_sift", "features=[dense_sift,color_stats]"),
     ("vocabulary.minor_size=9", "features=[dense_sift,hough_lines]", "features=[hough_lines,dense_sift]"),
-    ("vocabulary.minor_size=99", "experiment=accurate", "experiment=texture"),
+    ("vocabulary.minor_size=99", "experiment=accurate", "encoding=fisher"),
     ("vocabulary.passes=5", "experiment=lazebnik", "vocabulary.algorithm=auto"),
     ("vocabulary.max_iterations=5", "", "vocabulary=gmm"),
     ("vocabulary.max_iterations=5", "experiment=fast", "experiment=lazebnik"),
@@ -79,6 +76,12 @@ def test_a_setting_is_refused_just_where_it_has_no_effect(setting, against, alon
     with pytest.raises(InputError, match=re.escape(f"{setting} has no effect")):
         compose(None, f"{setting} {against}".split())
     assert compose(None, f"{setting} {along}".split()).plain() != compose(None, along.split()).plain()
+
+
+@pytest.mark.parametrize("against", [BAYES, WHOLE, "features=dense_sift encoding.levels=0"])
+def test_blending_that_is_asked_for_is_refused_where_there_is_nothing_to_blend(against):
+    with pytest.raises(InputError, match=re.escape("encoding.blend=true has no effect")):
+        compose(None, f"encoding.blend=true {against}".split())
 
 
 @pytest.mark.parametrize(("setting", "against"), [case[:2] for case in CASES])

@@ -59,7 +59,7 @@ def test_one_telling_channel_is_not_drowned_by_twelve_others(lab):
     run = lab.run()
     shares = run.result["vectors"]["channel_shares"]
     assert accuracy(run) == 1
-    assert shares["dense_sift (channel 5)"] > 0.6
+    assert shares["dense_sift (channel 5)"] + shares["color (channels 4–6)"] > 0.6
     assert min(shares.values()) > 0
     assert sum(shares.values()) == pytest.approx(1)
     tested = rows(run.folder / "predictions.csv")

@@ -9,7 +9,7 @@ from bovw.execution import versions
 # No stored result passes through these.
 NO_EFFECT = {"dask", "filelock", "jinja2", "joblib", "matplotlib", "platformdirs", "pooch", "pyyaml"}
 NO_EFFECT |= {"hydra-core", "hydra-joblib-launcher", "hydra-submitit-launcher", "threadpoolctl", "tqdm"}
-NO_EFFECT |= {"lazy-loader", "openpyxl"}
+NO_EFFECT |= {"lazy-loader", "openpyxl", "optuna"}
 
 
 @pytest.mark.parametrize(

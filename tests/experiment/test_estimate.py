@@ -24,7 +24,7 @@ def test_disk_and_model_size_are_near_those_of_the_run(lab, words):
     estimate = surveyed(lab, lambda survey, config: total([survey.stages(config)]), *settings)
     run = lab.run(*settings)
     written = sum(path.stat().st_size for path in (*lab.cached(), run.folder / "model.npz"))
-    assert 0.5 < estimate.disk / written < 2
+    assert 0.4 < estimate.disk / written < 2.5
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_a_comma_parts_paths_unless_it_is_in_a_folders_name(lab):
         ("vocabulary.sise=1,2", "vocabulary.size"),
         ("seed=range(0)", "no values"),
         ("seed=range(1000000000000)", "more than"),
-        ("seed=interval(0,1)", "Cannot read"),
+        ("seed=interval(0,1)", "needs a number of trials"),
         ("seed=0,1 dataset.path=nowhere", "does not exist"),
         ("seed=0,1 hydra/launcher=jobllib", "'joblib'"),
         ("seed=0,1 hydra/launcher=joblib hydra.launcher.jobs=2", "n_jobs"),

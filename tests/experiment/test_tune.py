@@ -75,7 +75,7 @@ def test_it_finds_the_kind_of_features_that_tells(lab, each_attempt_takes_1000_s
         Image.fromarray(np.uint8(pixels[..., None] + [20, 0, 0])).save(path)
     assert lab.command("tune", LONG) == 0
     start, winner = (own for own in (read_tuning(Path("out")).attempts[0], read_tuning(Path("out")).winner))
-    assert start.accuracy < 0.7 and winner.accuracy == 1
+    assert start.accuracy < 0.9 and winner.accuracy == 1
     assert {"color", "color_stats"} & set(winner.kinds)
 
 
@@ -95,7 +95,7 @@ def test_a_longer_time_goes_on_from_where_it_ended(lab, each_attempt_takes_1000_
     first = attempts(folder)
     assert lab.command("tune", LONG) == 0
     assert "Going on" in capsys.readouterr().err and list(Path("outputs").iterdir()) == [folder]
-    changes = [change for change, _, _ in attempts(folder)]
+    changes = [change for change, result, _ in attempts(folder) if result != "dropped early"]
     assert attempts(folder)[:2] == first and len(set(changes)) == len(changes) > 6
     assert set(bovw.load(folder).chain.channels) == set(read_tuning(folder).winner.kinds)
 

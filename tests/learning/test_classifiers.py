@@ -86,25 +86,36 @@ def test_the_svm_equals_one_against_rest_on_the_kernel(kind):
     gamma = 1 / ((x[:, None] - x) ** 2).sum(-1).mean()
     oracle = OneVsRestClassifier(SVC(kernel="precomputed", C=5)).fit(gram(x, x, kind, gamma), y)
     expected = oracle.decision_function(gram(new, x, kind, gamma))
-    np.testing.assert_allclose(scores(Svm(kind, C=(5,)), x, y, new), expected, atol=5e-3)
+    np.testing.assert_allclose(scores(Svm(kind, C=(5,), whiten_below=0), x, y, new), expected, atol=5e-3)
 
 
 @pytest.mark.parametrize("kind", KERNELS)
 def test_descent_on_the_kernel_matrix_comes_close_to_libsvm(kind):
     (x, y), (new, _) = documents([30] * 10, length=100), documents([20] * 10, seed=1, length=100)
     exact, quick = (
-        scores(Svm(kind, C=(8,), solver=name), x / 100, y, new / 100) for name in (None, "descent")
+        scores(Svm(kind, C=(8,), solver=name, whiten_below=0), x / 100, y, new / 100)
+        for name in ("libsvm", "descent")
     )
     assert np.abs(exact - quick).mean() < 0.1  # The margins are met to within this.
     assert np.mean(exact.argmax(axis=1) == quick.argmax(axis=1)) > 0.9
 
 
+@pytest.mark.parametrize(("words", "solver"), [(30, "libsvm"), (5000, "descent")])
+def test_descent_is_the_default_only_on_long_vectors_where_it_gives_libsvms_answers(words, solver):
+    (x, y), (new, _) = (documents([20] * 10, seed, words, length=2000) for seed in (0, 1))
+    found = {name: scores(Svm(solver=name), x / 2000, y, new / 2000) for name in (None, "libsvm", "descent")}
+    np.testing.assert_array_equal(found[None], found[solver])
+    assert np.mean(found[None].argmax(axis=1) == found["libsvm"].argmax(axis=1)) > 0.97
+
+
 def test_the_shortcut_along_c_equals_solving_each_value():
     x, y = documents([15] * 3, length=400)
     values, train, test = (0.1, 100, 1e4, 1e6), np.arange(0, 45, 2), np.arange(1, 45, 2)
-    together = Svm(C=values).problem(training(Svm(), x / 400, y)).held_out_scores(train, test)
+    together = (
+        Svm(C=values, solver="libsvm").problem(training(Svm(), x / 400, y)).held_out_scores(train, test)
+    )
     alone = [
-        Svm(C=(value,)).problem(training(Svm(), x / 400, y)).held_out_scores(train, test)[0]
+        Svm(C=(value,), solver="libsvm").problem(training(Svm(), x / 400, y)).held_out_scores(train, test)[0]
         for value in values
     ]
     np.testing.assert_allclose(together, alone, atol=5e-3)
@@ -176,7 +187,9 @@ def test_a_table_that_replaces_many_support_vectors_keeps_their_scores():
 def test_rbf_past_the_limit_keeps_its_scores_though_rows_repeat():
     (x, y), (new, _) = documents([40] * 3), documents([20] * 3, seed=1)
     x, y = np.vstack([x, x[::4]]) / 40, np.append(y, y[::4])
-    exact, mapped = (scores(Svm("rbf", C=(2,)), x, y, new / 40, gram_rows=limit) for limit in (150, 149))
+    exact, mapped = (
+        scores(Svm("rbf", C=(2,), whiten_below=0), x, y, new / 40, gram_rows=limit) for limit in (150, 149)
+    )
     assert np.abs(exact - mapped).mean() < 0.05
 
 
@@ -222,7 +235,9 @@ def test_blending_favours_the_kernel_that_knows_the_labels():
     x, y = documents([30] * 3, length=100)
     useful, noise = x / 100, np.random.default_rng(0).permutation(x) / 100
     kernels = np.array([gram(rows, rows, "hellinger") for rows in (noise, useful)])
-    shares = choose_kernel_weights(kernels, np.array([0.5, 0.5]), np.eye(2), y, np.arange(90) % 3, workers=2)
+    shares = choose_kernel_weights(
+        kernels, np.array([0.5, 0.5]), np.eye(2), y, np.arange(90) % 3, workers=2
+    ).weights
     assert shares[1] > 0.75 and shares.sum() == pytest.approx(1)
 
 
@@ -232,7 +247,7 @@ def test_blending_moves_a_group_of_kernels_together():
     groups = np.array([[1, 1, 0], [0, 0, 1]], bool)
     shares = choose_kernel_weights(
         np.array([useful, noise, noise]), np.array([0.1, 0.2, 0.7]), groups, y, np.arange(90) % 3, 1
-    )
+    ).weights
     assert shares[0] > 0.15 and shares[1] == pytest.approx(2 * shares[0])
 
 

@@ -50,4 +50,4 @@ def test_with_few_images_a_class_the_svm_keeps_up_with_ridge_only_if_it_whitens(
         np.mean(tune(classifier, training).scorer(new).argmax(axis=1) == truth)
         for classifier in (Svm(whiten_below=0), Svm(), RidgeClassifier())
     )
-    assert plain + 0.03 < ridge < whitened + 0.01
+    assert plain < ridge / 2 and whitened > 0.85 * ridge

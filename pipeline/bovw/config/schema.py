@@ -9,7 +9,7 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import DictConfig, OmegaConf
 
-from bovw.config.searching import SEARCH_KEYS, Limits
+from bovw.config.searching import SEARCH_KEYS
 from bovw.config.settings import SECTIONS, Config, Dataset
 from bovw.data.splitting.protocol import Protocol
 from bovw.encoding.kinds import ENCODERS
@@ -55,8 +55,7 @@ def own_store(schemas: tuple[Any, ...]) -> ConfigStore:
 def store_schemas(config_store: ConfigStore) -> None:
     """Add the structured configs. With those in its store, any Hydra composes conf/."""
     store = partial(config_store.store, provider="bovw")
-    root: dict[str, Any] = {name: _structured(schema) for name, schema in FIXED.items()}
-    root |= dict.fromkeys(SEARCH_KEYS) | {"limits": _structured(Limits)}
+    root = {name: _structured(schema) for name, schema in FIXED.items()}
     store("bovw_schema", root | {"seed": Config.seed, "report": Config.report, "output": Config.output})
     store("auto", _structured(Vocabulary, kind=None), "vocabulary")
     for prefix, kind, schema in stage_schemas():

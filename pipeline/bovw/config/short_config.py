@@ -1,5 +1,6 @@
 """A config as a short file that gives it again: the choices, and the keys that are not at their defaults."""
 
+from bovw.config.idle import why_idle
 from bovw.config.schema import SEVERAL
 from bovw.config.settings import Config
 from bovw.specs import Spec, keys_of, plain_value
@@ -13,10 +14,12 @@ def short_config(config: Config) -> Spec:
     short: Spec = {}
     for section in ("dataset", "evaluation", *kinds):
         short[section] = {key: own for key, own in plain[section].items() if own != default[section].get(key)}
-    if config.dataset.path:
-        del short["dataset"]["name"]
-    for section, kind in kinds.items():
-        short[section] = {"kind": kind} | short[section]
+        if section in kinds:
+            short[section] = {"kind": kinds[section]} | short[section]
+        # A file may not state what has no effect.
+        short[section] = {
+            key: own for key, own in short[section].items() if not why_idle(config, f"{section}.{key}")
+        }
     short["preprocess"] = [_stage("preprocess", spec) for spec in plain["preprocess"]]
     for section in ("features", "classifiers"):
         short[section] = {name: _stage(section, spec) for name, spec in plain[section].items()}

@@ -13,7 +13,7 @@ from hydra.core.override_parser.types import Glob, IntervalSweep, Override, Quot
 from hydra.errors import HydraException
 
 from bovw.config.schema import FIXED, GROUPS, KIND_KEYS, ONE_OF, SEVERAL, known_keys
-from bovw.config.searching import MAX_TRIALS
+from bovw.config.searching import MAX_TRIALS, SEARCH_KEYS
 from bovw.config.settings import SECTIONS
 from bovw.errors import InputError
 from bovw.specs import Spec, escaped, label, named_specs
@@ -114,7 +114,8 @@ class Layer:
                 words.append(f"~{group}" if option is None else f"{prefix}{group}={_text(option)}")
         for key, value in self.values.items():
             of_stage = "." in key and key.partition(".")[0] in SECTIONS and (self.choices or not prefix)
-            words.append(f"{'++' if of_stage else prefix}{key}={_text(value)}")
+            is_open = of_stage or key.partition(".")[0] in SEARCH_KEYS  # A run's config has no such keys.
+            words.append(f"{'++' if is_open else prefix}{key}={_text(value)}")
         return words
 
 

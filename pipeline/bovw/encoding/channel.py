@@ -43,10 +43,13 @@ class Described(NamedTuple):
         return self.packed(np.random.default_rng(seeds).choice(count, min(quota, count), replace=False))
 
     def dithered(self, size: float, least: int, seed: int) -> "Described":
-        """Return at least so many rows, all different: each value gets uniform noise that spans `size`."""
+        """Return at least so many distinct rows: if need be, each value gets noise that spans `size`."""
+        rng = np.random.default_rng(seed)
+        if len(np.unique(self.descriptors @ rng.random(self.descriptors.shape[1]))) >= least:
+            return self
         count, packed = max(len(self.descriptors), least), self.packed()
         rows = self.unpack(np.resize(packed, (count, packed.shape[1])))
-        noise = np.random.default_rng(seed).random(rows.descriptors.shape, np.float32) - np.float32(0.5)
+        noise = rng.random(rows.descriptors.shape, np.float32) - np.float32(0.5)
         return rows._replace(descriptors=rows.descriptors + np.float32(size) * noise)
 
     @classmethod

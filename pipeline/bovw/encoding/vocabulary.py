@@ -7,7 +7,7 @@ Csurka, Dance, Fan, Willamowski and Bray, "Visual categorization with bags of ke
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -26,18 +26,16 @@ Trained = tuple[Codebook, dict[str, Any]]
 #: Word maps hold 16-bit numbers.
 MAX_WORDS = 65_536
 MAX_SAMPLES = 20_000_000
-_SAMPLES_PER_WORD = 32
+_LEAST_SAMPLES, _SAMPLES_PER_WORD = 64_000, 32
 # With very many images, fewer are visited for the sample, rather than each for a descriptor or two.
 _LEAST_QUOTA = 128
 
 
 @dataclass(frozen=True)
 class Vocabulary(Constrained):
-    least_samples: ClassVar[int] = 64_000
-
     #: The number of words. By default 768 for histograms, 256 for VLAD and 128 for Fisher vectors.
     size: Annotated[int | None, Within(1, MAX_WORDS)] = None
-    #: The descriptors to train on. By default 32 per word, but at least 32,000, or 64,000 for a mixture.
+    #: The descriptors to train on. By default 64,000, or 32 per word if that is more.
     samples: int | None = None
     #: The most words for each feature kind after the first.
     minor_size: Annotated[int | None, Within(1, MAX_WORDS)] = None
@@ -54,7 +52,7 @@ class Vocabulary(Constrained):
 
     @property
     def sample_size(self) -> int:
-        return self.samples or max(self.least_samples, _SAMPLES_PER_WORD * self.words)
+        return self.samples or max(_LEAST_SAMPLES, _SAMPLES_PER_WORD * self.words)
 
     def draw(self, images: int, sample: Callable[[slice, int], Iterable[np.ndarray]]) -> np.ndarray:
         """Draw as many descriptors from each image, and visit more images where they fall short.
@@ -76,8 +74,6 @@ class Vocabulary(Constrained):
 @dataclass(frozen=True)
 class KMeansVocabulary(KMeansSettings, Vocabulary):
     """Words are k-means centres."""
-
-    least_samples: ClassVar[int] = 32_000
 
     algorithm: str = "minibatch"
 

@@ -1,6 +1,5 @@
 """One split's training images to its models: fit the chain, then tune each classifier on its vectors."""
 
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +13,7 @@ from bovw.data.audit import Audit
 from bovw.data.splitting.checks import tuning_groups
 from bovw.data.splitting.split_file import Split
 from bovw.data.splitting.stratified import ALWAYS_TRAIN, inner_folds, numbered
-from bovw.execution.cache import Entry, key_of
+from bovw.execution.cache import Entry
 from bovw.execution.graph import Keys, array_digests
 from bovw.execution.pictures import ImageFile
 from bovw.execution.workspace import Workspace
@@ -26,7 +25,7 @@ from bovw.learning.linalg.matrices import Matrix
 from bovw.learning.linalg.stacking import size_of
 from bovw.model import parts
 from bovw.model.bands import Bands
-from bovw.model.fitting import FittedChain, Labels, fit_chain
+from bovw.model.fitting import FittedChain, Labels, checksum, fit_chain
 from bovw.model.model import Model
 from bovw.model.recipe import Recipe
 from bovw.specs import spec_of
@@ -130,7 +129,7 @@ class _Vectors:
         self.fitted, self._files = fitted, files
         self._held: list[Matrix] = []
         #: Of the codes as they were last read. Lost ones may come back with other rounding.
-        self.checksum = ""
+        self.checksums = np.empty((0, 0), np.int64)
 
     def __iter__(self) -> Iterator[Matrix]:
         if self._held:
@@ -145,7 +144,7 @@ class _Vectors:
                 if size > space.budget // 2:
                     held.clear()
                 yield block
-        self._held, self.checksum = held, key_of(checksums)
+        self._held, self.checksums = held, np.array(checksums)
 
     @cached_property
     def weighted(self) -> Matrix:
@@ -154,10 +153,9 @@ class _Vectors:
             in_threads(self.fitted.chain.weighted, self, self.fitted.space.workers.threads)
         )
 
-    def _encode(self, batch: list[ImageFile]) -> tuple[Matrix, list[int]]:
+    def _encode(self, batch: list[ImageFile]) -> tuple[Matrix, list[list[int]]]:
         codes = self.fitted.codes(batch)
-        checksums = [zlib.crc32(np.ascontiguousarray(code).data) for image in codes for code in image]
-        return self.fitted.chain.vectors(codes), checksums
+        return self.fitted.chain.vectors(codes), [list(map(checksum, image)) for image in codes]
 
 
 def _trained(config: Config, name: str, examples: Examples, vectors: _Vectors) -> Trained:
@@ -165,8 +163,9 @@ def _trained(config: Config, name: str, examples: Examples, vectors: _Vectors) -
     keys = fitted.keys.for_classifier(spec_of(CLASSIFIERS, classifier), classifier.raw)
 
     def fit() -> Entry:
+        class_size = examples.train / len(examples.classes)
         with space.timed("imports"):
-            for module in classifier.imports(examples.train / len(examples.classes)):
+            for module in classifier.imports(class_size, fitted.chain.recipe.vector_length()):
                 import_module(module)
         before = space.seconds[name]
         with space.timed(name):
@@ -209,10 +208,12 @@ def _training(
         rows = vectors.weighted
 
         def compute() -> Entry:
-            corner = vectors.fitted.blended_kernel(examples.files[: examples.train], kernel)
+            corner = vectors.fitted.blended_kernel(
+                examples.files[: examples.train], kernel, vectors.checksums
+            )
             return None, {"matrix": completed_gram(rows, corner, kernel, space.workers.threads)}
 
-        key = keys.key("gram", kernel, [file.digest for file in examples.files], vectors.checksum)
+        key = keys.key("gram", kernel, [file.digest for file in examples.files], vectors.checksums)
         precomputed = Precomputed(rows, space.cache.remember("gram", key, compute)[1]["matrix"])
     return Training(
         blocks=blocks,

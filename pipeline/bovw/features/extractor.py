@@ -66,7 +66,7 @@ class Extractor(Constrained):
 
     #: It takes (height, width, 3) RGB images, not grey ones. Either is float32 in [0, 1].
     colour: ClassVar[bool] = False
-    #: Plain images give it few distinct descriptors, so its vocabulary's sample gets noise of this size.
+    #: Plain images give it few distinct descriptors, so its vocabulary's sample may get this much noise.
     dither: ClassVar[float] = 0.0
     #: It gives one row of counts (none negative) for the whole image, which needs no vocabulary.
     whole_image: ClassVar[bool] = False

@@ -1,5 +1,6 @@
 """The one route by which a chain is fitted: sample, vocabulary, weighting. The cache wraps each step."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -66,15 +67,22 @@ class FittedChain:
         with self.space.timed("encode"):
             list(self.over_batches("Encoding", self.codes.fill, files))
 
-    def block_kernels(self, weighting: Weighting, files: Sequence[ImageFile], name: str) -> np.ndarray:
-        """Return the kernel matrix of each of a describer's blocks. Times their shares, they add up."""
+    def block_kernels(
+        self, weighting: Weighting, files: Sequence[ImageFile], name: str, wanted: list[int] | None = None
+    ) -> np.ndarray:
+        """Return the kernel matrix of each of a describer's blocks. Times their shares, they add up.
+
+        They are made anew unless their codes had the `wanted` checksums, as lost ones may round otherwise.
+        """
         space, encoding, channels = self.space, self.chain.recipe.encoding, self.chain.channels
         index = list(channels).index(name)
         own = weighting.of_blocks(np.flatnonzero(block_owners(list(channels.values())) == index))
+        checksums: dict[str, int] = {}
 
         def vectors(batch: list[ImageFile]) -> Matrix:
-            raw = (channels[name].vector(code) for code in self.codes.of_task(index, batch))
-            return own(matrix_of(raw, sparse=not encoding.signed))
+            codes = self.codes.of_task(index, batch)
+            checksums.update((file.digest, checksum(code)) for file, code in zip(batch, codes, strict=True))
+            return own(matrix_of(map(channels[name].vector, codes), sparse=not encoding.signed))
 
         def compute() -> Entry:
             self.encode(files)
@@ -83,22 +91,27 @@ class FittedChain:
             for kernel, (start, end) in zip(kernels, pairwise(own.edges.tolist()), strict=True):
                 block = rows[:, start:end]
                 kernel[:] = gram(block, block, encoding.block_kernel, workers=space.workers.threads)
-            return None, {"kernels": kernels}
+            return [checksums[file.digest] for file in files], {"kernels": kernels}
 
         inputs = [file.digest for file in files], array_digests(values_of(own)), encoding.block_kernel
-        key = self.keys.key("blocks", inputs, describer=name)
-        return space.cache.remember("gram", key, compute)[1]["kernels"]
+        entry = space.cache.get("gram", key := self.keys.key("blocks", inputs, describer=name))
+        if entry is None or wanted not in (None, entry[0]):
+            space.cache.put("gram", key, entry := compute())
+        return entry[1]["kernels"]
 
-    def blended_kernel(self, files: Sequence[ImageFile], kind: str) -> np.ndarray:
-        """Return the kernel matrix of as many of the first training images as blending has made it for."""
-        encoding, weighting = self.chain.recipe.encoding, self.chain.weighting
-        if not (weighting and self.chain.recipe.is_blended and kind == encoding.block_kernel):
+    def blended_kernel(self, files: Sequence[ImageFile], kind: str, checksums: np.ndarray) -> np.ndarray:
+        """Return the kernel matrix of as many of the first training images as blending has made it for.
+
+        `checksums` are those of the codes that it must hold for, with a column for each describer.
+        """
+        recipe, weighting = self.chain.recipe, self.chain.weighting
+        if not (weighting and recipe.is_blended and kind == recipe.encoding.block_kernel):
             return np.empty((0, 0), np.float32)
-        files = files[: rows_to_blend(len(weighting.shares))]
-        kernels = (own for name in self.chain.channels for own in self.block_kernels(weighting, files, name))
+        files, shares = files[: rows_to_blend(recipe.block_count)], iter(weighting.shares.tolist())
         matrix = np.zeros((len(files), len(files)), np.float32)
-        for share, kernel in zip(weighting.shares.tolist(), kernels, strict=True):
-            matrix += share * kernel
+        for name, wanted in zip(self.chain.channels, checksums[: len(files)].T.tolist(), strict=True):
+            for kernel in self.block_kernels(weighting, files, name, wanted):
+                matrix += next(shares) * kernel
         return matrix
 
     def over_batches(
@@ -153,6 +166,10 @@ def fit_chain(
     return replace(fitted, chain=chain, keys=keys.after_fitting("weighting", array_digests(arrays)))
 
 
+def checksum(code: np.ndarray) -> int:
+    return zlib.crc32(np.ascontiguousarray(code).data)
+
+
 def stage_keys(recipe: Recipe, seed: int) -> Keys:
     """Return the keys of a recipe's stages, before any is fitted."""
     settings: Spec = recipe.plain() | {"dataset": values_of(recipe.sizes), "seed": seed}
@@ -182,8 +199,13 @@ def _fit_vocabulary(
 
 
 def _sample(recipe: Recipe, name: str, files: Sequence[ImageFile], keys: Keys, space: Workspace) -> Described:
-    feature = recipe.describers[name].feature
-    siblings = [other for other, own in recipe.describers.items() if own.feature == feature]
+    names, size = list(recipe.describers), recipe.vocabulary_of(name).sample_size
+    siblings = [
+        other
+        for other in names[names.index(name) :]
+        if not recipe.describers[other].extractor.whole_image
+        and recipe.vocabulary_of(other).sample_size == size
+    ]
 
     @cache
     def task(name: str, quota: int) -> tuple[str, DrawSample]:
@@ -191,7 +213,7 @@ def _sample(recipe: Recipe, name: str, files: Sequence[ImageFile], keys: Keys, s
         return keys.key("sample", quota, describer=name), draw
 
     def draw(some: slice, quota: int) -> list[np.ndarray]:
-        if len(siblings) > 1:  # An image is decoded once for all its channels.
+        if len(siblings) > 1:  # An image is decoded once for all the vocabularies still to be fitted.
             together = space.cached("sample", *(task(sibling, quota) for sibling in siblings))
             list(space.over_batches("Sampling", together.fill, files[some]))
         batches = space.over_batches("Sampling", space.cached("sample", task(name, quota)), files[some])

@@ -58,6 +58,7 @@ KINDS = {
 #: The words that an encoding starts with.
 WORDS = {"fisher": 32, "vlad": 64, "histogram": 512, "soft": 512}
 _SAMPLES_PER_GAUSSIAN, _LEAST_SAMPLES = 400, 20_000
+SIZE_KEYS = "dataset.max_size", "dataset.min_size"
 _SECTIONS = ("reduce", "vocabulary", "encoding")
 
 
@@ -138,7 +139,7 @@ class Frame:
             settings["vocabulary.samples"] = max(_LEAST_SAMPLES, _SAMPLES_PER_GAUSSIAN * candidate.words)
         if candidate.rotations > 1 and candidate.grids == ("1x1",):
             settings["encoding.position"] = 0
-        if side := candidate.side:
+        if (side := candidate.side) and self.held.isdisjoint(SIZE_KEYS):
             enlarged = side > self.usual_side
             settings["dataset.min_size"] = side if enlarged else min(side, Sizes.min_size)
             settings["dataset.max_size"] = max(side, Sizes.max_size) if enlarged else side

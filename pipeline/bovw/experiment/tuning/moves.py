@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bovw.errors import InputError
-from bovw.experiment.tuning.candidates import WORDS, Candidate, Frame
+from bovw.experiment.tuning.candidates import SIZE_KEYS, WORDS, Candidate, Frame
 from bovw.model.describer import Sizes
 
-_SIZES = "dataset.max_size", "dataset.min_size"
 GRID_KEYS = "encoding.grids", "encoding.levels"
 # Larger photographs start at this side, and tiny pictures at that.
 _PHOTO_SIDE, _TINY_SIDE = 320, 128
@@ -49,14 +48,14 @@ MOVES = (
     Move("mirror images", lambda own, _: replace(own, mirror=True), ("features",), 6),
     Move("more words", _words, ("vocabulary.size",), 8),
     Move("four rotations", lambda own, _: replace(own, rotations=4), ("features",), 10),
-    Move("larger images", _resized(1.5), _SIZES, 10),
+    Move("larger images", _resized(1.5), SIZE_KEYS, 10),
     Move("a 4x4 grid", lambda own, _: replace(own, grids=(*own.grids, "4x4")), GRID_KEYS, 12),
     Move("still more words", _words, ("vocabulary.size",), 12, "more words"),
     Move("more components", lambda own, _: replace(own, components=61), ("reduce.size", "reduce.kind"), 16),
     Move("denser grids", lambda own, _: replace(own, density=1.5), ("features",), 16),
     Move("still denser grids", lambda own, _: replace(own, density=2.2), ("features",), LAST, "denser grids"),
-    Move("smaller images", _resized(0.7), _SIZES, LAST),
-    Move("still larger images", _resized(1.4), _SIZES, LAST, "larger images"),
+    Move("smaller images", _resized(0.7), SIZE_KEYS, LAST),
+    Move("still larger images", _resized(1.4), SIZE_KEYS, LAST, "larger images"),
     Move("eight rotations", lambda own, _: replace(own, rotations=8), ("features",), LAST, "four rotations"),
     Move("VLAD", _encoded("vlad"), ("encoding.kind",), LAST),
     Move("histograms", _encoded("histogram"), ("encoding.kind",), LAST),

@@ -29,7 +29,9 @@ _C_VALUES = (2.0, 8.0)
 # A few images of one class must hold out against all the others, which takes larger multipliers.
 _WHITENED_C_VALUES = (8.0, 32.0)
 # The whitening's λ, in units of k(x, x). It grows with a class's images, and so fades out.
-_RIDGE_PER_IMAGE, _LEAST_RIDGE = 0.02, 0.1
+_RIDGE_PER_IMAGE, _LEAST_RIDGE = 0.01, 0.03
+# Shorter vectors may leave classes so close together that only LIBSVM is exact enough.
+_LONG = 4096
 # A bound on LIBSVM's steps keeps it from running for hours, deaf to Ctrl-C, on contradictory labels.
 _STEPS_PER_ROW = 50
 
@@ -42,16 +44,18 @@ class Svm(OneVsRest):
 
     #: The values to choose from. By default a few that suit the kernel's scale.
     C: Annotated[tuple[float, ...] | None, Within(0, 1e30, above=True)] = None
-    #: For the kernel matrix: `libsvm` or `descent`. By default `descent` if it is whitened, as that is faster.
+    #: For the kernel matrix: `libsvm` or `descent`. By default `descent` for long vectors that are whitened.
     solver: Annotated[str | None, OneOf(("libsvm", "descent"))] = None
     #: With fewer training images a class, on average, what varies within classes counts less. 0 is never.
     whiten_below: Annotated[int, Within(0)] = 128
 
-    def imports(self, class_size: float) -> tuple[str, ...]:
-        return ("sklearn.svm",) if self._uses_libsvm(class_size) else ()
+    def imports(self, class_size: float, length: int) -> tuple[str, ...]:
+        return ("sklearn.svm",) if self._uses_libsvm(class_size, length) else ()
 
-    def _uses_libsvm(self, class_size: float) -> bool:
-        return self.solver == "libsvm" if self.solver else class_size >= self.whiten_below
+    def _uses_libsvm(self, class_size: float, length: int) -> bool:
+        if self.solver:
+            return self.solver == "libsvm"
+        return class_size >= self.whiten_below or length < _LONG
 
     def _whitens(self, training: Training) -> bool:
         return training.precomputed is not None and training.class_size < self.whiten_below
@@ -75,7 +79,8 @@ class Svm(OneVsRest):
         self, kernel: np.ndarray, training: Training, train: np.ndarray, values: Sequence[float]
     ) -> list[Dual]:
         signs, weights, workers = training.signs(train), training.balance(train), training.workers
-        if self._uses_libsvm(training.class_size):
+        assert training.precomputed is not None
+        if self._uses_libsvm(training.class_size, training.precomputed.rows.shape[1]):
             return _by_libsvm(kernel.astype(np.float64), signs, weights, values, workers)
         solver = LinearSolver(kernel, kernel.diagonal(), np.arange(len(kernel)), signs, 0, workers, True)
         solutions = (solver.solve(*self.dual_bounds(value, weights)) for value in values)

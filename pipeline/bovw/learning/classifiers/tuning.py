@@ -82,8 +82,8 @@ class Classifier(Constrained):
     #: It takes raw vectors, not weighted and normalised ones.
     raw: ClassVar[bool] = False
 
-    def imports(self, class_size: float) -> tuple[str, ...]:
-        """Slow imports, which should not count as its own time, for so many training images a class."""
+    def imports(self, class_size: float, length: int) -> tuple[str, ...]:
+        """Slow imports, which should not count as its own time, for such classes and vectors."""
         return ()
 
     def check(self, signed: bool) -> None:
