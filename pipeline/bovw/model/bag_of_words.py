@@ -59,7 +59,7 @@ class BagOfWords(TransformerMixin, ImageEstimator):
     Parameters
     ----------
     n_words : int, optional
-        ``vocabulary.size``. By default 512 for histograms, 256 for VLAD and 128 for Fisher vectors.
+        ``vocabulary.size``. By default 768 for histograms, 256 for VLAD and 128 for Fisher vectors.
     preprocess, features : str, sequence or dict, optional
         What the config's sections of these names hold, such as ``["dense_sift", "color_stats"]``.
     reduce, vocabulary, encoding : str or dict, optional

@@ -72,7 +72,14 @@ def read_sides(folder: Path, side: str) -> list[frozenset[str]]:
 
 
 def upgraded(record: dict[str, Any]) -> dict[str, Any]:
-    """Spell out what a run of bovw 0.2 or earlier did, where the defaults have changed since."""
+    """Spell out what a run of an earlier release did, where the defaults have changed since."""
+    if isinstance(classifiers := record.get("classifiers"), dict):
+        plain_svms = {
+            name: {"whiten_below": 0} | own
+            for name, own in classifiers.items()
+            if isinstance(own, dict) and own.get("kind") == "svm"
+        }
+        record = record | {"classifiers": classifiers | plain_svms}
     evaluation = record.get("evaluation")
     if not isinstance(evaluation, dict) or "duplicates" in evaluation:
         return record
