@@ -13,7 +13,7 @@ def measure(data: Path) -> Iterator[Comparison]:
     with scratch() as folder:  # So that the kernels are compiled.
         run_in(folder, f"dataset.path={data / 'aerial'}", "time=15", command="tune")
     for seconds in os.environ.get("TUNE_SECONDS", "30,120,600").split(","):
-        for name in DATA_SETS:
+        for name in filter(lambda own: (data / own).is_dir(), DATA_SETS):
             with scratch() as folder:
                 finished = run_in(
                     folder, EXACT, f"dataset.path={data / name}", f"time={seconds}", command="tune"

@@ -32,7 +32,8 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
 
 
-def test_the_tutorial_leads_from_a_messy_folder_to_labels(tmp_path, capsys):
+def test_the_tutorial_leads_from_a_messy_folder_to_labels(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("bovw.experiment.tuning.agenda.Agenda.next", lambda *_: None)
     photos, later = trees(tmp_path / "photos", 16, seed=0), trees(tmp_path / "later", 3, seed=1)
     (photos / "birch/autumn").mkdir()
     for source, target in (("birch/00.png", "birch/autumn/IMG 1.JPG"), ("maple/00.png", "maple/scan.tif")):

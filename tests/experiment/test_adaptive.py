@@ -73,6 +73,7 @@ def test_a_small_space_ends_when_it_is_used_up(lab):
         ("sweep encoding.position=interval(0,1)", "Set trials="),
         ("sweep encoding.position=tag(log,interval(0,1)) trials=3", "start above 0"),
         ("sweep encoding.position=interval(2,1) trials=3", "must rise"),
+        ("sweep encoding.levels=0,1 trials=3 evaluation=kfold", "needs one split"),
         ("sweep seed=0,1 trials=3", "lucky seed"),
         ("sweep encoding.levels=0,1 trials=0", "trials must be"),
         ("sweep encoding.levels=0,1 hydra/sweeper=optuna", "set trials="),

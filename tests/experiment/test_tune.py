@@ -13,11 +13,13 @@ from PIL import Image
 import bovw
 from bovw.config.compose import compose
 from bovw.execution.clock import Clock
+from bovw.experiment.training import Examples
 from bovw.experiment.tuning import search
 from bovw.experiment.tuning.candidates import KINDS, Candidate, Frame
+from bovw.experiment.tuning.judge import Judge
 from bovw.experiment.tuning.moves import MOVES
 from bovw.results.tuning_files import read_tuning
-from lab import outcome, rows, wait_until
+from lab import model_arrays, outcome, rows, wait_until
 from synthetic import class_folders, stripes
 
 LONG = "time=100000"
@@ -106,7 +108,7 @@ def test_a_longer_time_goes_on_from_where_it_ended(lab, each_attempt_takes_1000_
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
 def test_ctrl_c_finishes_the_best_so_far_and_a_kill_leaves_a_model(lab, sent):
-    prelude = "import time, bovw.experiment.tuning.search as s; s.Search._next = lambda self: time.sleep(600)"
+    prelude = "import time, bovw.experiment.tuning.search as s; s.Agenda.next = lambda *_: time.sleep(600)"
     with lab.start("tune", LONG, prelude=prelude) as child:
         wait_until(lambda: Path("out/tune.json").exists() or child.poll() is not None)
         child.send_signal(sent)
@@ -133,9 +135,55 @@ def test_what_the_user_sets_is_held_fixed(lab):
     assert list(config["classifiers"]) == ["naive_bayes", "svm"]
 
 
+@pytest.mark.parametrize(
+    ("words", "features", "classifiers"),
+    [
+        ("features=color_histogram", ["color_histogram"], ["naive_bayes", "svm", "ridge"]),
+        ("features=patches encoding=histogram", ["patches"], ["naive_bayes", "svm", "ridge"]),
+        ("~features=color ~classifiers.naive_bayes", ["dense_sift"], ["svm"]),
+        (
+            "+features=hough_lines reduce=none encoding=soft",
+            ["dense_sift", "color", "hough_lines"],
+            ["naive_bayes", "svm", "ridge"],
+        ),
+    ],
+)
+def test_any_choice_is_kept_and_repeated(lab, each_attempt_takes_1000_s, words, features, classifiers):
+    class_folders(lab.data, split=True, colour=True)
+    lab.settings = [word for word in lab.settings if not word.startswith("vocabulary.")]
+    assert lab.command("tune", "time=2500", *words.split()) == 0
+    config = compose("out/config.yaml")
+    assert list(config.recipe.features) == features
+    assert list(config.classifiers) in (classifiers, classifiers[:2])
+    again = bovw.run("out/best.yaml", {"report": False})
+    assert model_arrays(again.folder) | {"header": None} == model_arrays(Path("out")) | {"header": None}
+
+
+def test_a_winner_that_differs_only_in_image_size_replaces_the_earlier_one(lab, each_attempt_takes_1000_s):
+    lab.settings.remove("dataset.max_size=64")
+    assert lab.command("tune", "time=500") == 0
+    record = json.loads(Path("out/tune.json").read_text())
+    larger = record["attempts"][0] | {"change": "larger images"}
+    record["attempts"].append(larger | {"candidate": larger["candidate"] | {"side": 200}})
+    Path("out/tune.json").write_text(json.dumps(record))
+    assert lab.command("tune", "time=0.5", "--force") == 0
+    assert bovw.load("out").chain.recipe.sizes.min_size == 200
+    assert "winner number 2" in Path("out/result.json").read_text()
+
+
+def test_with_very_many_classes_it_judges_on_enough_images_of_some():
+    labels = np.random.default_rng(0).permutation(np.arange(20_000) % 1000)
+    examples = Examples(labels, [None] * len(labels), (), labels, labels, labels, len(labels))
+    counts = np.bincount(Judge(examples, compose(), 6, 1).sample.labels)
+    assert counts.sum() == 1500 and set(counts.tolist()) == {0, 6}
+
+
 @pytest.mark.parametrize("move", MOVES, ids=lambda move: move.name)
 def test_each_move_changes_the_config(move):
-    frame, start = Frame(compose(), (), usual_side=300), Candidate(tuple(KINDS))
+    frame, start = (
+        Frame(compose(), (), np.array([[300, 200]])),
+        Candidate(tuple(KINDS), position=False, scale=False),
+    )
     assert frame.config_of(move.change(start, frame)).plain() != frame.config_of(start).plain()
 
 

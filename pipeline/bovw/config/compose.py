@@ -23,8 +23,8 @@ from bovw.config.files import BASE, Repository, Stated
 from bovw.config.idle import Composed, checked
 from bovw.config.references import check_references
 from bovw.config.resolving import resolved, resolved_config
-from bovw.config.schema import unknown_key
-from bovw.config.searching import COMMAND_OF, Search
+from bovw.config.schema import SEVERAL, unknown_key
+from bovw.config.searching import COMMAND_OF, SearchSettings
 from bovw.config.settings import Config
 from bovw.config.short_forms import Layer, Swept, read_override, read_value, spelled_out
 from bovw.errors import InputError, check_choice
@@ -112,7 +112,12 @@ class Request:
     def is_multirun(self) -> bool:
         return bool(self.loaded[0].hydra.mode == RunMode.MULTIRUN)
 
-    def search(self, command: str) -> Search:
+    def given_groups(self) -> set[str]:
+        """The groups in which the user has chosen, added or removed."""
+        typed = {key.lstrip("+~").partition(".")[0] for key, _ in self.typed}
+        return self.loaded[1].chosen.keys() | (typed & SEVERAL.keys())
+
+    def search(self, command: str) -> SearchSettings:
         """Return the keys that steer this command's search. Refuse those of another command."""
         composed, stated = self.loaded
         with self.loader():
@@ -126,7 +131,7 @@ class Request:
                 given[key] = value
             elif key not in referred:
                 raise InputError(f"{key} is a setting of bovw {COMMAND_OF[key]}. Use that, or leave it out.")
-        return fill(Search, given, "")
+        return fill(SearchSettings, given, "")
 
     def single_config(self, command: str = "run") -> Config:
         """Return the config of one run, and print a note on each setting that passes with no effect."""

@@ -18,7 +18,7 @@ class Limits(Constrained):
 
 
 @dataclass(frozen=True)
-class Search(Constrained):
+class SearchSettings(Constrained):
     #: For `bovw tune`: the seconds that it may take, from start to finish.
     time: Annotated[float, Within(0, _MONTH, above=True)] = 120.0
     limits: Limits = Limits()
@@ -26,5 +26,5 @@ class Search(Constrained):
     trials: Annotated[int | None, Within(1, MAX_TRIALS)] = None
 
 
-SEARCH_KEYS = tuple(own.name for own in fields(Search))
+SEARCH_KEYS = tuple(own.name for own in fields(SearchSettings))
 COMMAND_OF = {"time": "tune", "limits": "tune", "trials": "sweep"}

@@ -8,7 +8,11 @@ from bovw.specs import Spec, keys_of, plain_value
 
 def short_config(config: Config) -> Spec:
     """Leave out where and how it runs, as far as that changes no result."""
-    plain = config.plain()
+    plain, recipe = config.plain(), config.recipe
+    lengths = [own.length for own in recipe.describers.values() if not own.extractor.whole_image]
+    if lengths and plain["reduce"].get("size", 0) > max(lengths):
+        plain["reduce"]["size"] = max(lengths)  # A file may not ask for more components than there are.
+        config = Config.of(plain)
     kinds = {section: plain[section]["kind"] for section in ("reduce", "vocabulary", "encoding")}
     default = Config.of(kinds).plain()
     short: Spec = {}

@@ -46,7 +46,8 @@ class Workspace:
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     _start: float = field(default_factory=time.perf_counter)
     _inner_seconds: float = 0.0
-    _is_late: Callable[[], bool] | None = None
+    #: Shared with the copies that take fewer images at once.
+    _alarms: list[Callable[[], bool]] = field(default_factory=list)
 
     @classmethod
     @contextmanager
@@ -78,11 +79,11 @@ class Workspace:
     @contextmanager
     def stopping(self, is_late: Callable[[], bool]) -> Iterator[None]:
         """Within the block, raise `OutOfTime` after any batch of images once it is late."""
-        self._is_late = is_late
+        self._alarms.append(is_late)
         try:
             yield
         finally:
-            self._is_late = None
+            self._alarms.pop()
 
     def over_batches(
         self, title: str, function: Callable[[list[Any]], Result], items: Sequence[Any], largest: int = BATCH
@@ -92,7 +93,7 @@ class Workspace:
         results = in_threads(lambda batch: function(list(items[batch])), batches, self.workers.slots)
         with tqdm(desc=title, total=len(items), unit=" images", disable=None, leave=False, delay=0.5) as bar:
             for batch, result in zip(batches, results, strict=True):
-                if self._is_late and self._is_late():
+                if any(is_late() for is_late in self._alarms):
                     raise OutOfTime
                 bar.update(batch.stop - batch.start)
                 yield result

@@ -40,7 +40,13 @@ class AdaptiveTrials:
         self._planner = Planner(request, self.space.random(_EXAMPLES), digits=3)
         #: Random trials that never run. They check the settings, and stand for the sweep before it starts.
         self.examples = self._planner.plans
-        self._seed = next(plan.config.seed for plan in self.examples if plan.config)
+        configs = [plan.config for plan in self.examples if plan.config]
+        if any(own.evaluation.kind == "kfold" or own.evaluation.repeats > 1 for own in configs):
+            raise InputError(
+                "An adaptive sweep needs one split: with several, one's test images would steer the search "
+                "for another. Leave out kfold and repeats, or leave out trials."
+            )
+        self._seed = configs[0].seed
         self._tried: list[Spec] = []
         self._plans: list[Plan] = []
         self._scores: list[float] = []

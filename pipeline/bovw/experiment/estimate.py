@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -113,7 +114,15 @@ class Survey:
         """Return each stage's estimate under its key, which runs have in common if they share that stage."""
         config, costs = self.adapted(config), self.costs
         recipe, plain, (counts, splits) = config.recipe, config.plain(), self.counts(config.evaluation)
-        check_feasible(config, counts.classes, counts.train, counts.test, self.sizes, self._space)
+        disk = next(filter(Path.exists, (config.cache.folder, *config.cache.folder.parents)))
+        check_feasible(
+            config,
+            counts.classes,
+            counts.train,
+            counts.test,
+            self.sizes,
+            replace(self._space, cache=Cache(disk)),
+        )
         keys, images = stage_keys(recipe, config.seed), counts.train + counts.test
         memory, rows = self._memory(config, counts), min(counts.train, rows_to_blend(recipe.block_count))
         found = {}

@@ -10,7 +10,7 @@ from bovw.results.stored import read_versioned
 from bovw.specs import Spec, label
 
 TUNING_FORMAT = 1
-KEPT = "kept"
+KEPT, NO_GAIN, DROPPED, TOO_COSTLY = "kept", "no gain", "dropped early", "too costly"
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Tuning:
     #: A digest of the images, their labels and the split.
     inputs: str
     attempts: list[Attempt] = field(default_factory=list)
-    #: How many winners have been scored on the test images.
-    tests: int = 0
+    #: The attempts, counted from 0, that have been scored on the test images as winners.
+    tests: list[int] = field(default_factory=list)
 
     @property
     def winner(self) -> Attempt:

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Sequence
 from statistics import median
 
-from bovw.config.searching import Search
-from bovw.config.settings import Config
+from bovw.config.searching import SearchSettings
+from bovw.errors import InputError
 from bovw.execution.clock import Clock
 from bovw.execution.pictures import ImageFile
-from bovw.experiment.costs import Costs, Counts
+from bovw.experiment.costs import Costs
+from bovw.experiment.tuning.candidates import Candidate
 from bovw.experiment.tuning.judge import Judge
+from bovw.experiment.tuning.setup import Setup
 from bovw.model.fitting import FittedChain, stage_keys
 from bovw.model.kernel_weights import rows_to_blend
+from bovw.model.recipe import Recipe
 
 # What is counted and not timed may take this much longer.
 _CAUTION = 1.1
@@ -18,110 +21,113 @@ _CAUTION = 1.1
 _PLOT_SECONDS = 0.8
 # A pass over fewer images says little about the next.
 _LEAST_TIMED = 100
+_TIMED_IMAGES = 8
 
 
 class Budget:
-    """Estimates from `costs`, corrected by what encoding has really taken."""
+    """Estimates from `Costs`, corrected by what encoding has really taken."""
 
-    def __init__(
-        self,
-        search: Search,
-        clock: Clock,
-        costs: Costs,
-        counts: Counts,
-        files: Sequence[ImageFile],
-        seen_bytes: int,
-    ) -> None:
-        """The winner must encode all the `files`. Any model keeps `seen_bytes` of its training images."""
-        self.clock, self._search, self._costs, self._counts = clock, search, costs, counts
-        self.files, self._seen_bytes = files, seen_bytes
+    def __init__(self, settings: SearchSettings, clock: Clock, setup: Setup, judge: Judge) -> None:
+        self.clock, self._settings, self._setup, self._judge = clock, settings, setup, judge
+        paths, space = [file.path for file in setup.files[:_TIMED_IMAGES]], setup.space
+        self._costs = Costs(paths, space.workers.threads, space.cache.folder)
+        self._seen_bytes = sum(array.nbytes for array in setup.seen.arrays().values())
         #: For each fitted describer: the files that lack its code, and its real over its estimated time.
         self._missing: dict[str, int] = {}
         self._corrections: dict[str, float] = {}
 
     @property
     def left(self) -> float:
-        return self._search.time - self.clock()
+        return self._settings.time - self.clock()
 
-    def encode(self, config: Config, fitted: FittedChain, files: Sequence[ImageFile]) -> None:
-        """Store these files' codes, and learn from the time that it takes."""
-        recipe, keys = config.recipe, _keys(config)
-        lacking = {
-            name: sum(file.digest not in store for file in files)
-            for name, store in zip(keys, fitted.codes.stores, strict=True)
-        }
-        held = sum(
-            fitted.space.pictures.holds(file, recipe.sizes.max_size, recipe.sizes.pixels) for file in files
-        )
-        start = self.clock()
-        fitted.encode(files)
-        decoding = max(lacking.values()) * (1 - held / len(files)) * self._costs.decoding(recipe)
-        estimated = decoding + sum(
-            count * self._costs.encoding(recipe, name) for name, count in lacking.items()
-        )
-        seconds = self.clock() - start
-        for (name, key), store in zip(keys.items(), fitted.codes.stores, strict=True):
-            self._missing[key] = sum(file.digest not in store for file in self.files)
-            if lacking[name] >= _LEAST_TIMED:
-                self._corrections[key] = seconds / estimated
+    def allows(self, candidate: Candidate, best: Candidate) -> bool:
+        """Whether it keeps to the limits, and there is time to judge it and to finish with it or the best."""
+        try:
+            config = self._setup.config_of(candidate)
+        except InputError:
+            return False
+        if self.broken_limit(candidate) or not self._judge.holds(config):
+            return False
+        return self._to_try(candidate) + max(self.to_finish(candidate), self.to_finish(best)) < self.left
 
-    def to_try(self, config: Config, judge: Judge | None, rows: int) -> float:
-        """Seconds to judge a config on so many images."""
-        recipe, costs, seconds = config.recipe, self._costs, 0.0
-        for name, key in _keys(config).items():
-            if key not in self._missing:
-                seconds += costs.vocabulary(recipe, name, self._counts.train) + rows * self._encoding(
-                    config, name, key
-                )
-            if not (judge and judge.has_judged(config, name)):
-                seconds += costs.block_kernels(recipe, name, rows)
-        return seconds + costs.blending(recipe, rows, self._counts.classes)
+    def alarm(self, best: Candidate) -> Callable[[], bool]:
+        """Return what tells when only the time to finish with this candidate is left."""
+        reserve = self.to_finish(best)
+        return lambda: self.left < reserve
 
-    def to_finish(self, config: Config, rows: int) -> float:
-        """Seconds from a config that has been judged on so many images to its finished folder."""
-        recipe, costs, counts = config.recipe, self._costs, self._counts
-        missing = {
-            name: (key, self._missing.get(key, len(self.files) - rows)) for name, key in _keys(config).items()
-        }
-        encoding = sum(count * self._encoding(config, name, key) for name, (key, count) in missing.items())
-        encoding += max(count for _, count in missing.values()) * costs.decoding(recipe)
-        blended = min(counts.train, rows_to_blend(recipe.block_count))
+    def whole(self, candidate: Candidate) -> float:
+        """Seconds to judge a candidate and to finish with it."""
+        return self._to_try(candidate) + self.to_finish(candidate)
+
+    def to_finish(self, candidate: Candidate, ridge: bool = False) -> float:
+        """Seconds from a candidate that has been judged to its finished folder."""
+        config, costs, counts = self._setup.config_of(candidate, ridge), self._costs, self._setup.counts
+        recipe, files, judged = config.recipe, self._setup.files, self._judge.sample.files
+        keys = self._keys(recipe)
+        missing = {name: self._missing.get(key, len(files) - len(judged)) for name, key in keys.items()}
+        encoding = sum(count * self._encoding(recipe, name, keys[name]) for name, count in missing.items())
+        encoding += max(missing.values()) * costs.decoding(recipe)
+        blended = min(self._setup.examples.train, rows_to_blend(recipe.block_count))
         rest = costs.blending(recipe, blended, counts.classes) + sum(
             costs.classifiers(config, counts).values()
         )
-        if blended != rows:
-            rest += sum(costs.block_kernels(recipe, name, blended) for name in missing)
+        if files[:blended] != judged:
+            rest += sum(costs.block_kernels(recipe, name, blended) for name in keys)
         return encoding + _CAUTION * (rest + costs.writing(config, counts)) + _PLOT_SECONDS
 
-    def alarm(self, config: Config, rows: int) -> Callable[[], bool]:
-        """Return what tells when only the time to finish with this config is left."""
-        reserve = self.to_finish(config, rows)
-        return lambda: self.left < reserve
-
-    def broken_limit(self, config: Config) -> str | None:
-        """Say which limit the config's model would break, if any."""
-        limits, costs = self._search.limits, self._costs
-        megabytes = (costs.model_bytes(config, self._counts) + self._seen_bytes) / 1e6
-        if limits.model_mb and megabytes > limits.model_mb:
-            return f"its model would take {megabytes:.3g} MB, over limits.model_mb={limits.model_mb:g}"
-        milliseconds = 1000 * _CAUTION * costs.prediction(config, self._counts)
-        if limits.predict_ms and milliseconds > limits.predict_ms:
-            return (
-                f"it would take {milliseconds:.3g} ms an image, over limits.predict_ms={limits.predict_ms:g}"
-            )
+    def broken_limit(self, candidate: Candidate) -> str | None:
+        """Say which limit the candidate's model would break, if any."""
+        config, counts, limits = self._setup.config_of(candidate), self._setup.counts, self._settings.limits
+        if limits.model_mb:
+            megabytes = (self._costs.model_bytes(config, counts) + self._seen_bytes) / 1e6
+            if megabytes > limits.model_mb:
+                return f"its model would take {megabytes:.3g} MB, over limits.model_mb={limits.model_mb:g}"
+        if limits.predict_ms:
+            each = 1000 * _CAUTION * self._costs.prediction(config, counts)
+            if each > limits.predict_ms:
+                return f"it would take {each:.3g} ms an image, over limits.predict_ms={limits.predict_ms:g}"
         return None
 
-    def disk(self, config: Config) -> float:
-        """The bytes of a config's codes."""
-        return len(self.files) * sum(
-            self._costs.code_bytes(config.recipe, name) for name in config.recipe.describers
+    def disk(self, recipe: Recipe) -> float:
+        """The bytes of all the images' codes."""
+        return len(self._setup.files) * sum(
+            self._costs.code_bytes(recipe, name) for name in recipe.describers
         )
 
-    def _encoding(self, config: Config, name: str, key: str) -> float:
-        known = list(self._corrections.values()) or [1.0]
-        return self._costs.encoding(config.recipe, name) * self._corrections.get(key, median(known))
+    def encode(self, fitted: FittedChain, files: Sequence[ImageFile]) -> None:
+        """Store these files' codes, and learn from the time that it takes."""
+        recipe, costs, sizes = fitted.chain.recipe, self._costs, fitted.chain.recipe.sizes
+        keys = self._keys(recipe)
+        stores = dict(zip(keys, fitted.codes.stores, strict=True))
+        lacking = {name: sum(file.digest not in store for file in files) for name, store in stores.items()}
+        held = sum(fitted.space.pictures.holds(file, sizes.max_size, sizes.pixels) for file in files)
+        estimated = max(lacking.values()) * (1 - held / len(files)) * costs.decoding(recipe)
+        estimated += sum(count * costs.encoding(recipe, name) for name, count in lacking.items())
+        start = self.clock()
+        fitted.encode(files)
+        seconds = self.clock() - start
+        for name, key in keys.items():
+            if lacking[name] or key not in self._missing:
+                self._missing[key] = sum(file.digest not in stores[name] for file in self._setup.files)
+            if lacking[name] >= _LEAST_TIMED:
+                self._corrections[key] = seconds / estimated
 
+    def _to_try(self, candidate: Candidate) -> float:
+        config, costs, counts = self._setup.config_of(candidate), self._costs, self._setup.counts
+        recipe, rows, seconds = config.recipe, len(self._judge.sample.rows), 0.0
+        for name, key in self._keys(recipe).items():
+            if key not in self._missing:
+                seconds += costs.vocabulary(recipe, name, counts.train) + rows * self._encoding(
+                    recipe, name, key
+                )
+            if not self._judge.has_judged(recipe, name):
+                seconds += costs.block_kernels(recipe, name, rows)
+        return seconds + costs.blending(recipe, rows, counts.classes)
 
-def _keys(config: Config) -> dict[str, str]:
-    keys = stage_keys(config.recipe, config.seed)
-    return {name: keys.key("codes", describer=name) for name in config.recipe.describers}
+    def _encoding(self, recipe: Recipe, name: str, key: str) -> float:
+        usual = median(self._corrections.values() or [1.0])
+        return self._costs.encoding(recipe, name) * self._corrections.get(key, usual)
+
+    def _keys(self, recipe: Recipe) -> dict[str, str]:
+        keys = stage_keys(recipe, self._setup.frame.config.seed)
+        return {name: keys.key("codes", describer=name) for name in recipe.describers}

@@ -5,6 +5,8 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from bovw.config.settings import Config
 from bovw.features.dense.grid import GridExtractor
 from bovw.features.kinds import EXTRACTORS
@@ -57,8 +59,10 @@ KINDS = {
 }
 #: The words that an encoding starts with.
 WORDS = {"fisher": 32, "vlad": 64, "histogram": 512, "soft": 512}
-_SAMPLES_PER_GAUSSIAN, _LEAST_SAMPLES = 400, 20_000
+_SAMPLES_PER_GAUSSIAN, _LEAST_SAMPLES = 250, 20_000
+GRID_KEYS = "encoding.grids", "encoding.levels"
 SIZE_KEYS = "dataset.max_size", "dataset.min_size"
+_SIGNED = "fisher", "vlad"
 _SECTIONS = ("reduce", "vocabulary", "encoding")
 
 
@@ -77,6 +81,11 @@ class Candidate:
     rotations: int = 1
     #: The steps of the grids are divided by this.
     density: float = 1.0
+    #: Whether descriptors get their position and their scale appended, as far as the encoding does that.
+    position: bool = True
+    scale: bool = True
+    #: For Fisher vectors and VLAD.
+    intra: bool = True
 
     def only(self, *kinds: str) -> "Candidate":
         return replace(self, kinds=kinds)
@@ -85,9 +94,10 @@ class Candidate:
 class Frame:
     """The user's config. What it sets is held fixed, and a candidate fills in the rest."""
 
-    def __init__(self, config: Config, chosen: Container[str], usual_side: int) -> None:
-        """`chosen` has the groups that the user chose in. `usual_side` is the images' median longest side."""
-        self.config, self.usual_side, self._plain = config, usual_side, config.plain()
+    def __init__(self, config: Config, chosen: Container[str], sizes: np.ndarray) -> None:
+        """`chosen` has the groups that the user chose in, and `sizes` the images' widths and heights."""
+        self.config, self._plain = config, config.plain()
+        self.usual_side = int(np.median(sizes.max(axis=1)))
         default = Config.of({"encoding": self._plain["encoding"]["kind"]}).plain()
         self.held = {f"{group}.kind" for group in _SECTIONS if group in chosen}
         for section in ("dataset", *_SECTIONS):
@@ -99,6 +109,8 @@ class Frame:
                 self.held.add(section)
         if "experiment" in chosen:  # A recipe may set keys of its features without choosing them.
             self.held.add("features")
+        if all(extractor.whole_image for extractor in config.recipe.features.values()):  # It has no words.
+            self.held |= {f"{section}.{name}" for section in _SECTIONS for name in self._plain[section]}
 
     def config_of(self, candidate: Candidate, ridge: bool = False) -> Config:
         """With `ridge`, that classifier joins naive Bayes and the SVM."""
@@ -115,10 +127,7 @@ class Frame:
         else:
             plain["features"] = {name: _viewed(KINDS[name].spec, candidate) for name in candidate.kinds}
         if "classifiers" not in self.held:
-            if candidate.encoding in (
-                "fisher",
-                "vlad",
-            ):  # Signs are no counts, and smoothing hardly moves them.
+            if candidate.encoding in _SIGNED:  # Smoothing hardly moves the counts of signs.
                 plain["classifiers"]["naive_bayes"]["smoothing"] = 1
             if ridge:
                 plain["classifiers"]["ridge"] = {"kind": "ridge"}
@@ -137,8 +146,9 @@ class Frame:
         }
         if candidate.encoding == "fisher" and "vocabulary.size" not in self.held:
             settings["vocabulary.samples"] = max(_LEAST_SAMPLES, _SAMPLES_PER_GAUSSIAN * candidate.words)
-        if candidate.rotations > 1 and candidate.grids == ("1x1",):
-            settings["encoding.position"] = 0
+        settings |= {f"encoding.{key}": 0 for key in ("position", "scale") if not getattr(candidate, key)}
+        if not candidate.intra and candidate.encoding in _SIGNED:
+            settings["encoding.intra"] = False
         if (side := candidate.side) and self.held.isdisjoint(SIZE_KEYS):
             enlarged = side > self.usual_side
             settings["dataset.min_size"] = side if enlarged else min(side, Sizes.min_size)

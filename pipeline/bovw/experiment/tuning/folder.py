@@ -14,12 +14,12 @@ from bovw.data.splitting.split_file import SIDES, Split
 from bovw.errors import InputError
 from bovw.execution.cache import key_of
 from bovw.execution.graph import array_digests
-from bovw.execution.workspace import Workspace
 from bovw.experiment.auditing import stamp_of
 from bovw.experiment.feasibility import fit_to_budget
 from bovw.experiment.testing import score_models
 from bovw.experiment.training import Examples, fit_classifiers, fit_models
 from bovw.experiment.tuning.search import Judged
+from bovw.experiment.tuning.setup import Setup
 from bovw.experiment.writing import RunWriter
 from bovw.files import write_text
 from bovw.learning.classifiers.ridge import RidgeClassifier
@@ -46,7 +46,7 @@ class TuningFolder:
         """By default it is named after the settings and the images, so the same command goes on in it."""
         plugins = config.recipe.plugin_versions()
         given = sorted(
-            key for key in (*config.asked, *request.loaded[1].chosen) if decisive({key.split(".")[0]: 0})
+            key for key in (*config.asked, *request.given_groups()) if decisive({key.split(".")[0]: 0})
         )
         record = config.plain() | {"limits": values_of(request.search("tune").limits), "given": given}
         name = f"tune_{key_of(decisive(record), stamp_of(listing), plugins)[:8]}"
@@ -83,38 +83,43 @@ class TuningFolder:
         replace(trained.model, seen=seen).save(self.path / "model.npz")
         write_text(self.path / "best.yaml", _short_text(config))
 
-    def publish(self, config: Config, listing: Listing, audit: Audit, split: Split, space: Workspace) -> Run:
+    def publish(self, config: Config, setup: Setup) -> Run:
         """Make the winner's run. An earlier winner's files stay until the new ones are computed."""
         folder, tuning = self.path, self._tuning
-        if self._holds(config):
+        if self.holds(config):
             self._write_search()
             return Run(folder, read_result(folder))
-        space = fit_to_budget(config, audit, split, space)
+        audit, split = setup.audit, setup.split
+        space = fit_to_budget(config, audit, split, setup.space)
         fitted, trained = fit_models(config, audit, split, space)
         outcomes = score_models(fitted, trained, audit, split)
-        tuning.tests += bool(len(split.test))
+        if len(split.test) and (number := tuning.attempts.index(tuning.winner)) not in tuning.tests:
+            tuning.tests.append(number)
         self._write_search()
         write_text(folder / "best.yaml", _short_text(config))
         for name in ("result.json", "report.html", *(f"confusion_{own}.png" for own in _QUICK)):
             (folder / name).unlink(missing_ok=True)
         write_text(folder / "config.yaml", config_text(config.plain()))
-        if tuning.tests > 1:
+        if len(tuning.tests) > 1:
             note = (
-                f"This is winner number {tuning.tests} to be scored on these test images. Quote the last, "
-                "and not the highest."
+                f"This is winner number {len(tuning.tests)} to be scored on these test images. "
+                "Quote the last, and not the highest."
             )
             split = replace(split, notes=(*split.notes, note))
-        writer = RunWriter(folder, config, listing, audit, [split], publish=True)
+        writer = RunWriter(folder, config, setup.listing, audit, [split], publish=True)
         writer.add(split, fitted, trained, outcomes)
         return writer.write(space)
 
-    def _holds(self, config: Config) -> bool:
+    def holds(self, config: Config) -> bool:
         """Whether the folder has this winner's finished run already, with whichever classifiers."""
         wanted = ["result.json", "model.npz", *(["report.html"] if config.report else [])]
         if not all((self.path / name).exists() for name in wanted):
             return False
         stored, plain = read_record(self.path)[1], config.plain()
-        return all(stored.get(key) == plain[key] for key in ("features", "reduce", "vocabulary", "encoding"))
+        return all(
+            stored.get(key) == plain[key]
+            for key in ("dataset", "features", "reduce", "vocabulary", "encoding")
+        )
 
     def _write_search(self) -> None:
         self.save_attempts()

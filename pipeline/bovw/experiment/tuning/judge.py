@@ -19,10 +19,13 @@ from bovw.experiment.training import Examples
 from bovw.learning.classifiers.kernel_weights import choose_kernel_weights
 from bovw.model.fitting import FittedChain, fit_chain, stage_keys
 from bovw.model.kernel_weights import MOST_ROWS
+from bovw.model.recipe import Recipe
 
 # Of the memory budget, for the kernel matrices of the best candidate and of its rival.
 _MEMORY_SHARE = 1 / 4
 _MOST_VALIDATION_ROWS = 500
+# With fewer of a class's images in the sample, its folds tell little.
+_LEAST_PER_CLASS = 6
 
 
 class Verdict(NamedTuple):
@@ -35,14 +38,13 @@ class Verdict(NamedTuple):
 
 
 class Judge:
-    def __init__(self, examples: Examples, start: Config, space: Workspace) -> None:
-        self._examples, self._space, self._seed = examples, space, start.seed
-        self._room = start.compute.memory * _MEMORY_SHARE / 2
-        most = min(MOST_ROWS, math.isqrt(int(self._room / 4 / (2 * start.recipe.block_count))))
-        validation = np.arange(examples.train, len(examples.rows))[: min(_MOST_VALIDATION_ROWS, most // 2)]
-        train = np.arange(min(examples.train, most - len(validation)))
+    def __init__(self, examples: Examples, config: Config, blocks: int, workers: int) -> None:
+        """`blocks` is about how many a first candidate has."""
+        self._examples, self._seed, self._workers = examples, config.seed, workers
+        self._room = config.compute.memory * _MEMORY_SHARE / 2
+        places = _sampled(examples, min(MOST_ROWS, math.isqrt(int(self._room / 4 / blocks))))
         #: The examples that candidates are judged on.
-        self.sample = examples.some(places := np.concatenate([train, validation]))
+        self.sample = examples.some(places)
         #: Those, and one of any class that they lack, so that a model can learn from them.
         self.teaching = examples.some(np.union1d(places, np.unique(examples.labels, return_index=True)[1]))
         self._kernels: dict[str, np.ndarray] = {}
@@ -51,10 +53,10 @@ class Judge:
         """Whether a config's kernel matrices fit the memory budget."""
         return 4 * config.recipe.block_count * len(self.sample.rows) ** 2 <= self._room
 
-    def fit(self, config: Config) -> FittedChain:
+    def fit(self, config: Config, space: Workspace) -> FittedChain:
         """Return the chain as a run would fit it, but with equal shares."""
         files = self._examples.files[: self._examples.train]
-        fitted = fit_chain(config.recipe, files, None, config.seed, self._space, weighted=False)
+        fitted = fit_chain(config.recipe, files, None, config.seed, space, weighted=False)
         vectors = fitted.over_batches("Counting words", fitted.vectors, files)
         weighting = fit_weighting(config.recipe.encoding, list(fitted.chain.channels.values()), vectors)
         return replace(fitted, chain=replace(fitted.chain, weighting=weighting))
@@ -78,7 +80,7 @@ class Judge:
             groups,
             sample.labels,
             folds,
-            self._space.workers.threads,
+            self._workers,
         )
         shares = dict.fromkeys(chain.recipe.features, 0.0)
         describers = list(chain.recipe.describers.values())
@@ -86,9 +88,9 @@ class Judge:
             shares[describers[owner].feature] += weight
         return Verdict(blend.loss, blend.accuracy, shares, blend.weights)
 
-    def has_judged(self, config: Config, name: str) -> bool:
+    def has_judged(self, recipe: Recipe, name: str) -> bool:
         """Whether this describer's kernel matrices are at hand."""
-        return stage_keys(config.recipe, config.seed).key("blocks", describer=name) in self._kernels
+        return stage_keys(recipe, self._seed).key("blocks", describer=name) in self._kernels
 
     def keep_only(self, config: Config | None) -> None:
         """Free the kernel matrices that this config has no use for."""
@@ -109,3 +111,23 @@ class Judge:
         if count == len(self.sample.rows):
             self._kernels[key] = kernels
         return kernels
+
+
+def _sampled(examples: Examples, most: int) -> np.ndarray:
+    """Return the places of up to `most` examples, which are in a random order.
+
+    The first are taken, as a run's blend takes those too, unless they would hold too few of some classes.
+    """
+    labels, validation = examples.labels[: examples.train], np.arange(examples.train, len(examples.rows))
+    most_validation = min(len(validation), _MOST_VALIDATION_ROWS, most // 2)
+    train, sizes = np.arange(min(len(labels), most - most_validation)), np.bincount(labels)
+    starved = np.bincount(labels[train], minlength=len(sizes)) < np.minimum(sizes, _LEAST_PER_CLASS)
+    if starved.mean() > 0.1:
+        # Classes in a random order, as many as can have enough, and then one image of each in turn.
+        classes = labels[np.sort(np.unique(labels, return_index=True)[1])][: len(train) // _LEAST_PER_CLASS]
+        turns = np.full(len(labels), np.inf)
+        for label in classes.tolist():
+            turns[labels == label] = np.arange(sizes[label])
+        train = np.sort(np.argsort(turns, kind="stable")[: min(len(train), sizes[classes].sum())])
+    known = np.isin(examples.labels[validation], labels[train])
+    return np.concatenate([train, validation[known][:most_validation]])

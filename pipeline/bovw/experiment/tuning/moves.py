@@ -1,14 +1,14 @@
 """Where a search starts, and the changes to all kinds of features at once that it may try."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from bovw.errors import InputError
-from bovw.experiment.tuning.candidates import SIZE_KEYS, WORDS, Candidate, Frame
+from bovw.experiment.tuning.candidates import GRID_KEYS, SIZE_KEYS, WORDS, Candidate, Frame
 from bovw.model.describer import Sizes
 
-GRID_KEYS = "encoding.grids", "encoding.levels"
 # Larger photographs start at this side, and tiny pictures at that.
 _PHOTO_SIDE, _TINY_SIDE = 320, 128
 #: For a move that waits until no kind of features is left to try.
@@ -30,6 +30,11 @@ def _words(own: Candidate, frame: Frame) -> Candidate:
     return replace(own, words=2 * own.words)
 
 
+def _plain_bag(own: Candidate, frame: Frame) -> Candidate:
+    """Where a thing may lie anywhere and at any size, the vector is better spent on words than on cells."""
+    return replace(own, words=4 * own.words, grids=("1x1",), position=False, scale=False)
+
+
 def _resized(factor: float) -> Callable[[Candidate, Frame], Candidate]:
     def change(own: Candidate, frame: Frame) -> Candidate:
         side = own.side or min(max(frame.usual_side, Sizes.min_size), Sizes.max_size)
@@ -45,14 +50,18 @@ def _encoded(encoding: str) -> Callable[[Candidate, Frame], Candidate]:
 
 
 MOVES = (
+    Move("a plain bag", _plain_bag, (*GRID_KEYS, "vocabulary.size"), 4),
     Move("mirror images", lambda own, _: replace(own, mirror=True), ("features",), 6),
-    Move("more words", _words, ("vocabulary.size",), 8),
+    Move("positions", lambda own, _: replace(own, position=True), ("encoding.position",), 8, "a plain bag"),
+    Move("more words", _words, ("vocabulary.size",), 9),
     Move("four rotations", lambda own, _: replace(own, rotations=4), ("features",), 10),
     Move("larger images", _resized(1.5), SIZE_KEYS, 10),
     Move("a 4x4 grid", lambda own, _: replace(own, grids=(*own.grids, "4x4")), GRID_KEYS, 12),
     Move("still more words", _words, ("vocabulary.size",), 12, "more words"),
     Move("more components", lambda own, _: replace(own, components=61), ("reduce.size", "reduce.kind"), 16),
     Move("denser grids", lambda own, _: replace(own, density=1.5), ("features",), 16),
+    Move("scales", lambda own, _: replace(own, scale=True), ("encoding.scale",), LAST, "a plain bag"),
+    Move("no intra-normalisation", lambda own, _: replace(own, intra=False), ("encoding.intra",), LAST),
     Move("still denser grids", lambda own, _: replace(own, density=2.2), ("features",), LAST, "denser grids"),
     Move("smaller images", _resized(0.7), SIZE_KEYS, LAST),
     Move("still larger images", _resized(1.4), SIZE_KEYS, LAST, "larger images"),
@@ -84,9 +93,7 @@ def _in_usable_encoding(start: Candidate, frame: Frame) -> Candidate:
     """Fisher vectors, unless the user has chosen another encoding, or settings that need counts."""
     encoding = frame.config.plain()["encoding"]["kind"]
     if "encoding.kind" not in frame.held:
-        try:
+        with suppress(InputError):
             frame.config_of(start)
             encoding = start.encoding
-        except InputError:
-            pass
     return replace(start, encoding=encoding, words=WORDS.get(encoding, start.words))
