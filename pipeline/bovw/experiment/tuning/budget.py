@@ -17,6 +17,8 @@ from bovw.model.recipe import Recipe
 
 # What is counted and not timed may take this much longer.
 _CAUTION = 1.1
+# Encoding so many times more images than were timed takes this share longer, as the disk must keep up.
+_FAR, _FAR_CAUTION = 30, 0.5
 # To draw the plot, most of which is importing Matplotlib.
 _PLOT_SECONDS = 0.8
 # A pass over fewer images says little about the next.
@@ -67,6 +69,7 @@ class Budget:
         missing = {name: self._missing.get(key, len(files) - len(judged)) for name, key in keys.items()}
         encoding = sum(count * self._encoding(recipe, name, keys[name]) for name, count in missing.items())
         encoding += max(missing.values()) * costs.decoding(recipe)
+        encoding *= 1 + _FAR_CAUTION * min(1, max(missing.values()) / len(judged) / _FAR)
         blended = min(self._setup.examples.train, rows_to_blend(recipe.block_count))
         rest = costs.blending(recipe, blended, counts.classes) + sum(
             costs.classifiers(config, counts).values()
