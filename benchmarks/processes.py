@@ -80,9 +80,7 @@ def fresh_run(*settings: str) -> tuple[Finished, dict[str, Any]]:
 @cache
 def compile_kernels(*settings: str) -> None:
     with scratch() as folder:
-        run_in(
-            folder, *settings, "evaluation=per_class", "evaluation.max_test_per_class=5", "vocabulary.size=32"
-        )
+        run_in(folder, *settings, "evaluation=per_class", "evaluation.max_test_per_class=5")
 
 
 @cache
@@ -95,6 +93,7 @@ def beside(
     task: str, settings: list[str], peer_name: str = "", rival: tuple[float, float] | None = None
 ) -> Comparison:
     """`rival` is the peer's time and balanced accuracy."""
+    compile_kernels(*settings, "evaluation.train_per_class=5")  # The demo is grey, and would leave some out.
     finished, result = fresh_run(EXACT, *settings)
     scores = [
         f"{name} {figures['mean_class_accuracy']:.1%}" for name, figures in result["classifiers"].items()

@@ -1,43 +1,50 @@
-"""Draw pictures/recipes.png from the Scene-15 rows of benchmarks.md: python docs/make_recipes_plot.py"""
+"""Draw pictures/recipes.png from the rows of benchmarks.md: python docs/make_recipes_plot.py"""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parent
 ROW = re.compile(
-    r"^\| scene15, `?(\w+)[^|]*\| ([\d.]+) s \| (?:(`\w+`) ([\d.]+) s)? ?\|"
-    r".*svm ([\d.]+)%(?:, ridge [\d.]+%)?(?:, peer ([\d.]+)%)?",
+    r"^\| (\w+), (?:`|(?=default))([\w =]*\w)[^|]*\| ([\d.]+) s \| (?:`(\w+)` ([\d.]+) s)? ?\|[^|]*\|(.*)",
     re.M,
 )
-SHOWN = ("fast", "default", "fisher", "accurate", "texture", "combined", "sift", "opencv_sift", "filter_bank")
+TITLES = {
+    "grocery": "Groceries",
+    "aerial": "Aerial pictures",
+    "scene15": "Scene-15",
+    "caltech101": "Caltech-101",
+}
+RECIPES = ("fast", "default", "fisher", "texture", "accurate")
 
-ours, peers = {}, {}
-for name, seconds, peer, peer_seconds, accuracy, peer_accuracy in ROW.findall(
+# By data set and by series: each point's seconds and accuracy under its name.
+points: dict[str, dict[str, dict[str, tuple[float, float]]]] = defaultdict(lambda: defaultdict(dict))
+for data, name, seconds, peer, peer_seconds, notes in ROW.findall(
     (DOCS / "benchmarks.md").read_text("utf-8")
 ):
-    if name in SHOWN:
-        ours[name] = float(seconds), float(accuracy)
-    if peer:
-        peers[f"{peer.strip('`')} peer"] = float(peer_seconds), float(peer_accuracy)
+    scores = {own: float(score) for own, score in re.findall(r"(\w+) ([\d.]+)%", notes)}
+    if name.startswith("tune") or name in RECIPES:
+        series = "recipes" if name in RECIPES else "bovw tune"
+        points[data][series][name] = float(seconds), scores.get("svm") or scores["ridge"]
+    if peer and "peer" in scores:
+        points[data]["peers"][peer] = float(peer_seconds), scores["peer"]
 
-figure = Figure(figsize=(7.5, 4.2), layout="constrained")
-axes = figure.subplots()
-for points, label, style in ((ours, "bovw", "o"), (peers, "VLFeat, faiss and scikit-learn", "s")):
-    axes.plot(*zip(*points.values(), strict=True), style, label=label)
-    for name, point in points.items():
-        axes.annotate(
-            name, point, xytext=(0, -13 if name == "fast" else 6), textcoords="offset points", ha="center"
-        )
-axes.set(
-    xscale="log",
-    xlim=(3, 2000),
-    xlabel="Whole run on two cores (s)",
-    ylabel="Balanced accuracy on Scene-15 (%)",
-)
-axes.margins(y=0.1)
-axes.xaxis.set_major_formatter("{x:g}")
-axes.grid(alpha=0.3)
+figure = Figure(figsize=(9, 6.5), layout="constrained")
+for axes, (data, title) in zip(figure.subplots(2, 2).ravel(), TITLES.items(), strict=True):
+    for series, style in (("recipes", "o"), ("bovw tune", "D-"), ("peers", "s")):
+        own = points[data][series]
+        axes.plot(*zip(*own.values(), strict=True), style, label=series)
+        for name, point in own.items() if series != "bovw tune" else ():
+            above = name in ("default", "fisher")
+            offset = (0, 6 if above else -12)
+            axes.annotate(name, point, xytext=offset, textcoords="offset points", ha="center", fontsize=9)
+    axes.set(title=title, xscale="log", xlim=(1.3, 1500))
+    axes.margins(y=0.13)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.3)
 axes.legend(loc="lower right")
-figure.savefig(DOCS / "pictures/recipes.png", dpi=110)
+figure.supxlabel("Whole run on two cores (s)", fontsize=11)
+figure.supylabel("Balanced accuracy (%)", fontsize=11)
+figure.savefig(DOCS / "pictures/recipes.png", dpi=100)

@@ -22,7 +22,8 @@ encoding:
 classifiers:
   svm:
     kernel: intersection
-    whiten_below: 0
+    solver: libsvm
+    whiten: false
 evaluation:
   train_per_class: 100
   repeats: 10

@@ -86,15 +86,14 @@ def test_the_svm_equals_one_against_rest_on_the_kernel(kind):
     gamma = 1 / ((x[:, None] - x) ** 2).sum(-1).mean()
     oracle = OneVsRestClassifier(SVC(kernel="precomputed", C=5)).fit(gram(x, x, kind, gamma), y)
     expected = oracle.decision_function(gram(new, x, kind, gamma))
-    np.testing.assert_allclose(scores(Svm(kind, C=(5,), whiten_below=0), x, y, new), expected, atol=5e-3)
+    np.testing.assert_allclose(scores(Svm(kind, C=(5,)), x, y, new), expected, atol=5e-3)
 
 
 @pytest.mark.parametrize("kind", KERNELS)
 def test_descent_on_the_kernel_matrix_comes_close_to_libsvm(kind):
     (x, y), (new, _) = documents([30] * 10, length=100), documents([20] * 10, seed=1, length=100)
     exact, quick = (
-        scores(Svm(kind, C=(8,), solver=name, whiten_below=0), x / 100, y, new / 100)
-        for name in ("libsvm", "descent")
+        scores(Svm(kind, C=(8,), solver=name), x / 100, y, new / 100) for name in ("libsvm", "descent")
     )
     assert np.abs(exact - quick).mean() < 0.1  # The margins are met to within this.
     assert np.mean(exact.argmax(axis=1) == quick.argmax(axis=1)) > 0.9
@@ -106,6 +105,13 @@ def test_descent_is_the_default_only_on_long_vectors_where_it_gives_libsvms_answ
     found = {name: scores(Svm(solver=name), x / 2000, y, new / 2000) for name in (None, "libsvm", "descent")}
     np.testing.assert_array_equal(found[None], found[solver])
     assert np.mean(found[None].argmax(axis=1) == found["libsvm"].argmax(axis=1)) > 0.97
+
+
+@pytest.mark.parametrize(("sizes", "whiten"), [([6] * 10, True), ([10] * 6, False)])
+def test_the_svm_whitens_where_classes_outnumber_their_images(sizes, whiten):
+    x, y = documents(sizes)
+    found = {own: scores(Svm(whiten=own), x / 40, y, x / 40).tolist() for own in (None, True, False)}
+    assert found[None] == found[whiten] != found[not whiten]
 
 
 def test_the_shortcut_along_c_equals_solving_each_value():
@@ -187,9 +193,7 @@ def test_a_table_that_replaces_many_support_vectors_keeps_their_scores():
 def test_rbf_past_the_limit_keeps_its_scores_though_rows_repeat():
     (x, y), (new, _) = documents([40] * 3), documents([20] * 3, seed=1)
     x, y = np.vstack([x, x[::4]]) / 40, np.append(y, y[::4])
-    exact, mapped = (
-        scores(Svm("rbf", C=(2,), whiten_below=0), x, y, new / 40, gram_rows=limit) for limit in (150, 149)
-    )
+    exact, mapped = (scores(Svm("rbf", C=(2,)), x, y, new / 40, gram_rows=limit) for limit in (150, 149))
     assert np.abs(exact - mapped).mean() < 0.05
 
 

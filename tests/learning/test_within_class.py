@@ -48,6 +48,6 @@ def test_with_few_images_a_class_the_svm_keeps_up_with_ridge_only_if_it_whitens(
     )
     plain, whitened, ridge = (
         np.mean(tune(classifier, training).scorer(new).argmax(axis=1) == truth)
-        for classifier in (Svm(whiten_below=0), Svm(), RidgeClassifier())
+        for classifier in (Svm(whiten=False), Svm(), RidgeClassifier())
     )
     assert plain < ridge / 2 and whitened > 0.85 * ridge

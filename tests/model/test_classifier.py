@@ -48,7 +48,7 @@ def test_the_transformer_fits_the_chain_of_a_run(lab):
 
 
 def test_a_models_vectors_are_what_its_classifier_saw(lab):
-    model = bovw.load(lab.run("classifiers=[svm:kernel=linear,C=100,whiten_below=0]").folder)
+    model = bovw.load(lab.run("classifiers=[svm:kernel=linear,C=100]").folder)
     (paths, labels), new = training_files(lab), sorted(lab.data.glob("test/*/*"))
     first_against_rest = SVC(kernel="linear", C=100, tol=1e-5).fit(
         model.transform(paths), np.equal(labels, "class0")

@@ -22,6 +22,7 @@ from bovw.execution.workspace import MEMORY_SHARE
 from bovw.imaging.reading.decoding import Picture
 from bovw.learning.classifiers.one_vs_rest import OneVsRest
 from bovw.learning.classifiers.ridge import RidgeClassifier
+from bovw.learning.classifiers.tuning import Classifier
 from bovw.model.kernel_weights import rows_to_blend
 from bovw.model.recipe import Recipe
 
@@ -75,57 +76,64 @@ class Costs:
             rounds = vocabulary.max_iterations if vocabulary.algorithm == "lloyd" else vocabulary.passes + 4
         per_row = self._search(recipe, name) + 1200 * recipe.word_length(name)
         sampled = min(images, vocabulary.sample_size / 128)
-        return (
-            0.05
-            + (1.3 * sampled * seconds + rounds * vocabulary.sample_size * per_row * self._flop)
-            / self.speedup
-        )
+        fitting = rounds * vocabulary.sample_size * per_row * self._flop
+        return 0.05 + (1.3 * sampled * seconds + fitting) / self.speedup
 
     def block_kernels(self, recipe: Recipe, name: str, rows: int) -> float:
         values = self.values(recipe, name)
         storing = 12 * len(recipe.encoding.layout) * rows**2 * self._value
-        return self._gram(recipe, 1.2 * rows**2, values) + self._passing(recipe, rows, values) + storing
+        return self._products(recipe, 1.2 * rows**2, values) + self._passing(recipe, rows, values) + storing
 
     def blending(self, recipe: Recipe, rows: int, classes: int) -> float:
         """To choose the shares, from the blocks' kernel matrices."""
-        each = (
-            rows**2 * (0.8 * recipe.block_count + 6) * self._value
-            + rows**2 * (rows + 20 * classes) * self._flop
-        )
-        return 0.02 + 5 * each
+        adding_up, solving = (0.8 * recipe.block_count + 6) * self._value, (rows + 20 * classes) * self._flop
+        return 0.02 + 5 * rows**2 * (adding_up + solving)
 
-    def classifiers(self, config: Config, counts: Counts) -> dict[str, float]:
-        """By stage, from stored codes and shares to the scores of the test images."""
+    def gram(self, config: Config, counts: Counts) -> float:
+        """The kernel matrix, of which blending has made a part."""
+        recipe, train = config.recipe, counts.train
+        if train > config.compute.gram_rows or not _machines(config):
+            return 0.0
+        known = min(train, rows_to_blend(recipe.block_count)) if recipe.is_blended else 0
+        adding_up = (4 * recipe.block_count * known**2 + 6 * train**2) * self._value
+        return adding_up + self._products(recipe, 1.1 * (train**2 - known**2), self.values(recipe))
+
+    def classifiers(self, config: Config, counts: Counts) -> float:
+        """From stored codes and the kernel matrix to the scores of the test images."""
+        recipe, (train, test, _) = config.recipe, counts
+        values, machines = self.values(recipe), _machines(config)
+        on_gram = train <= config.compute.gram_rows
+        # On a kernel matrix, the SVM and ridge share one matrix of vectors.
+        matrices = min(machines, 1) if on_gram else machines
+        passes = matrices + len(config.classifiers) - machines
+        seconds = self._passing(recipe, passes * train + test, values)
+        if self.spilled_bytes(config, counts):
+            seconds += matrices * train * values * self._spilled
+        if on_gram and not recipe.encoding.signed:  # Test images are compared with the support vectors.
+            seconds += machines * self._products(recipe, 2 * train * test, values)
+        return seconds + sum(self._classifier(own, config, counts) for own in config.classifiers.values())
+
+    def _classifier(self, classifier: Classifier, config: Config, counts: Counts) -> float:
         recipe, (train, test, classes) = config.recipe, counts
-        values, length = sum(self.values(recipe, name) for name in recipe.describers), recipe.vector_length()
-        on_gram, machines = train <= config.compute.gram_rows, _machines(config)
-        passes = 1 + (0 < machines < len(config.classifiers)) if on_gram else len(config.classifiers)
-        seconds = {"vectors": passes * self._passing(recipe, train, values), "gram": 0.0, "classifier": 0.0}
-        if 4 * train * values > config.compute.memory * MEMORY_SHARE / 2:
-            seconds["vectors"] += min(machines, 1 if on_gram else machines) * train * values * self._spilled
-        # A product of vectors and weights, for one image.
-        product = values * classes * (2.6 if recipe.encoding.signed else 30) * self._flop / self.speedup
-        if on_gram and machines:
-            known = min(train, rows_to_blend(recipe.block_count)) if recipe.is_blended else 0
-            seconds["gram"] = self._gram(recipe, 1.1 * (train**2 - known**2), values)
-            seconds["gram"] += (4 * recipe.block_count * known**2 + 6 * train**2) * self._value
-        for classifier in config.classifiers.values():
-            tried = len(getattr(classifier, classifier.parameter) or range(3))
-            if not isinstance(classifier, OneVsRest):
-                own = train * (tried * product + 2.5 * values * self._value)
-                own += (1 + 3 * tried) * 14 * length * classes * self._value / self.speedup
-            elif not on_gram:
-                groups = -(-classes // 8)
-                own = 25 * train * values * groups * 100 * self._flop / min(self._workers, groups)
-            elif isinstance(classifier, RidgeClassifier):
-                own = train * product + (3.5 + 3 * max(tried / self.speedup, 1)) * train**3 * self._flop
-            else:
-                own = train * product + train**2 * (5 * train + 200 * classes + 4000) * self._flop
-            seconds["classifier"] += own + 10 * length * classes * self._value
-        seconds["scores"] = self._passing(recipe, test, values) + test * len(config.classifiers) * product
-        if on_gram and not recipe.encoding.signed:
-            seconds["scores"] += machines * self._gram(recipe, 2 * train * test, values)
-        return seconds
+        values, weights = self.values(recipe), recipe.vector_length() * classes
+        tried = len(getattr(classifier, classifier.parameter) or range(3))
+        scoring = values * classes * (2.6 if recipe.encoding.signed else 30) * self._flop / self.speedup
+        if not isinstance(classifier, OneVsRest):
+            fitting = train * (tried * scoring + 2.5 * values * self._value)
+            fitting += (1 + 3 * tried) * 14 * weights * self._value / self.speedup
+        elif train > config.compute.gram_rows:
+            groups = -(-classes // 8)  # The linear solver takes eight classes at a time.
+            fitting = 2500 * train * values * groups * self._flop / min(self._workers, groups)
+        elif isinstance(classifier, RidgeClassifier):
+            fitting = train * scoring + (3.5 + 3 * max(tried / self.speedup, 1)) * train**3 * self._flop
+        else:
+            fitting = train * scoring + train**2 * (5 * train + 200 * classes + 4000) * self._flop
+        return fitting + 10 * weights * self._value + test * scoring
+
+    def spilled_bytes(self, config: Config, counts: Counts) -> float:
+        """Vectors that outgrow the memory lie on disk while the classifiers learn."""
+        size = 4 * counts.train * self.values(config.recipe)
+        return size if size > config.compute.memory * MEMORY_SHARE / 2 else 0
 
     def writing(self, config: Config, counts: Counts) -> float:
         """The tables, the model and the report."""
@@ -142,28 +150,27 @@ class Costs:
     def model_bytes(self, config: Config, counts: Counts) -> float:
         """Whichever classifier wins, and without what a model keeps to know its training images."""
         recipe, (train, _, classes) = config.recipe, counts
-        length, values = recipe.vector_length(), sum(self.values(recipe, name) for name in recipe.describers)
-        weights = 4.0 * length * classes
+        values, weights = self.values(recipe), 4.0 * recipe.vector_length() * classes
         kernels = {own.kernel for own in config.classifiers.values() if isinstance(own, OneVsRest)}
         if "rbf" in kernels or (kernels - {"linear", "hellinger"} and not recipe.encoding.signed):
             support = min(train, config.compute.gram_rows) * (6.5 * values + 8 * classes)
             weights = max(
                 weights, support if "rbf" in kernels or train <= config.compute.gram_rows else 7 * weights
             )
-        words = (recipe.vocabulary_of(name).words for name in recipe.describers)
-        lengths = (recipe.word_length(name) for name in recipe.describers)
-        axes = (describer.length for describer in recipe.describers.values())
-        return weights + sum(
-            (16 * k + 4 * n) * d + 4000 for k, n, d in zip(words, axes, lengths, strict=True)
-        )
+        for name, describer in recipe.describers.items():
+            words_and_axes = 16 * recipe.vocabulary_of(name).words + 4 * describer.length
+            weights += words_and_axes * recipe.word_length(name) + 4000
+        return weights
 
     def code_bytes(self, recipe: Recipe, name: str) -> float:
         if type(recipe.encoding) is Histogram and not recipe.describers[name].extractor.whole_image:
             return 6 * self._described(recipe, name)[1]
         return (2 if recipe.encoding.signed else 8) * self.values(recipe, name)
 
-    def values(self, recipe: Recipe, name: str) -> float:
-        """How many of a describer's values in a vector are not zero."""
+    def values(self, recipe: Recipe, name: str | None = None) -> float:
+        """How many values of a vector are not zero: of one describer's, or by default of all."""
+        if name is None:
+            return sum(self.values(recipe, own) for own in recipe.describers)
         encoding = recipe.encoding
         if recipe.describers[name].extractor.whole_image:
             return recipe.describers[name].length
@@ -186,7 +193,7 @@ class Costs:
             return 1.8 * vocabulary.words * length
         return 5 * vocabulary.words * length * (4 * length if vocabulary.covariance == "full" else 1)
 
-    def _gram(self, recipe: Recipe, pairs: float, values: float) -> float:
+    def _products(self, recipe: Recipe, pairs: float, values: float) -> float:
         """`pairs` counts those of a symmetric matrix twice."""
         return pairs * values * (1 if recipe.encoding.signed else 6) * self._flop / self._workers
 

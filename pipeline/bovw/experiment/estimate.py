@@ -1,7 +1,7 @@
 """A dry run: the time, memory and disk that runs would take from an empty cache, judged by a few images."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -41,19 +41,18 @@ class Estimate(NamedTuple):
     disk: float
 
     def __str__(self) -> str:
-        memory, disk = (f"{float(f'{size / _GB:.2g}'):g} GB" for size in self[1:])
+        memory, disk = (f"{_rounded(size / _GB)} GB" for size in (self.memory, self.disk))
         return f"about {duration(self.seconds)}, {memory} of memory and {disk} of disk"
 
 
 def duration(seconds: float) -> str:
-    amount, unit = (
-        (seconds / 3600, "h")
-        if seconds > 7200
-        else (seconds / 60, "min")
-        if seconds > 180
-        else (seconds, "s")
-    )
-    return f"{float(f'{amount:.2g}'):g} {unit}"
+    if seconds > 7200:
+        return f"{_rounded(seconds / 3600)} h"
+    return f"{_rounded(seconds / 60)} min" if seconds > 180 else f"{_rounded(seconds)} s"
+
+
+def _rounded(amount: float) -> str:
+    return f"{float(f'{amount:.2g}'):g}"
 
 
 class Survey:
@@ -112,75 +111,61 @@ class Survey:
 
     def stages(self, config: Config) -> dict[tuple[str, str], Estimate]:
         """Return each stage's estimate under its key, which runs have in common if they share that stage."""
-        config, costs = self.adapted(config), self.costs
-        recipe, plain, (counts, splits) = config.recipe, config.plain(), self.counts(config.evaluation)
-        disk = next(filter(Path.exists, (config.cache.folder, *config.cache.folder.parents)))
-        check_feasible(
-            config,
-            counts.classes,
-            counts.train,
-            counts.test,
-            self.sizes,
-            replace(self._space, cache=Cache(disk)),
-        )
-        keys, images = stage_keys(recipe, config.seed), counts.train + counts.test
-        memory, rows = self._memory(config, counts), min(counts.train, rows_to_blend(recipe.block_count))
-        found = {}
+        config, (counts, splits) = self.adapted(config), self.counts(config.evaluation)
+        disk = Cache(next(filter(Path.exists, (config.cache.folder, *config.cache.folder.parents))))
+        space = replace(self._space, cache=disk)
+        check_feasible(config, counts.classes, counts.train, counts.test, self.sizes, space)
+        plain, memory = config.plain(), self._memory(config, counts)
+        keys = stage_keys(config.recipe, config.seed).for_classifier(plain["classifiers"])
+        audited = len(self.listing.items) * _AUDIT_BYTES[self._sketching]
+        writing = self.costs.writing(config, counts), memory, self.costs.model_bytes(config, counts)
+        found = {
+            ("audit", keys.planned("audit", plain)): Estimate(self.audit_seconds, memory, audited),
+            ("writing", ""): Estimate(*writing),
+            ("spilled", ""): Estimate(0, memory, self.costs.spilled_bytes(config, counts)),
+        }
+        for stage, name, seconds, size in self._each_split(config, counts):
+            found[stage, keys.planned(stage, plain, name)] = Estimate(splits * seconds, memory, splits * size)
+        return found
 
-        def add(stage: str, seconds: float, disk: float = 0, name: str | None = None) -> None:
-            found[stage, keys.planned(stage, plain, name)] = Estimate(splits * seconds, memory, splits * disk)
-
-        add(
-            "audit",
-            self.audit_seconds / splits,
-            len(self.listing.items) * _AUDIT_BYTES[self._sketching] / splits,
-        )
-        unheld = max(0, images - config.compute.memory * MEMORY_SHARE / costs.picture_bytes(recipe))
-        add(
-            "codes",
-            (images if recipe.sizes.max_size != Dataset.max_size else unheld) * costs.decoding(recipe),
-        )
+    def _each_split(self, config: Config, counts: Counts) -> Iterator[tuple[str, str | None, float, float]]:
+        """Yield the stages, each with any describer, its seconds, and its bytes in the cache."""
+        recipe, costs, images = config.recipe, self.costs, counts.train + counts.test
+        rows = min(counts.train, rows_to_blend(recipe.block_count))
+        # The audit leaves some pictures decoded, at the default size.
+        held = config.compute.memory * MEMORY_SHARE / costs.picture_bytes(recipe)
+        decoded = max(0, images - held) if recipe.sizes.max_size == Dataset.max_size else images
+        yield "codes", None, decoded * costs.decoding(recipe), 0
         for name, describer in recipe.describers.items():
             sample = 0 if describer.extractor.whole_image else recipe.vocabulary_of(name).sample_size
-            add(
+            yield (
                 "vocabulary",
+                name,
                 costs.vocabulary(recipe, name, counts.train),
                 4 * sample * describer.length,
-                name,
             )
-            seconds, size = costs.encoding(recipe, name), costs.code_bytes(recipe, name)
-            found["encoding", keys.planned("codes", plain, name)] = Estimate(
-                splits * images * seconds, memory, splits * images * size
+            yield (
+                "codes",
+                name,
+                images * costs.encoding(recipe, name),
+                images * costs.code_bytes(recipe, name),
             )
             if recipe.is_blended:
-                add(
-                    "blocks",
-                    costs.block_kernels(recipe, name, rows),
-                    4 * len(recipe.encoding.layout) * rows**2,
-                    name,
-                )
-        add("weighting", costs.blending(recipe, rows, counts.classes) if recipe.is_blended else 0)
-        seconds_of, model = costs.classifiers(config, counts), costs.model_bytes(config, counts)
-        add("gram", seconds_of.pop("gram"), 4 * counts.train**2 * (counts.train <= config.compute.gram_rows))
-        # Vectors that outgrow the memory lie on disk while the classifiers learn.
-        vectors = 4 * counts.train * sum(costs.values(recipe, name) for name in recipe.describers)
-        spilled = vectors if vectors > config.compute.memory * MEMORY_SHARE / 2 else 0
-        found["spilled", ""] = Estimate(0, memory, spilled)
-        found["writing", ""] = Estimate(costs.writing(config, counts), memory, model)
-        keys = keys.for_classifier(plain["classifiers"])
-        add("classifier", sum(seconds_of.values()), model * (1 + 0.3 * len(config.classifiers)))
-        return found
+                size = 4 * len(recipe.encoding.layout) * rows**2
+                yield "blocks", name, costs.block_kernels(recipe, name, rows), size
+        if recipe.is_blended:
+            yield "weighting", None, costs.blending(recipe, rows, counts.classes), 0
+        if seconds := costs.gram(config, counts):
+            yield "gram", None, seconds, 4 * counts.train**2
+        size = costs.model_bytes(config, counts) * (1 + 0.3 * len(config.classifiers))
+        yield "classifier", None, costs.classifiers(config, counts), size
 
     def _memory(self, config: Config, counts: Counts) -> float:
         recipe, share = config.recipe, config.compute.memory * MEMORY_SHARE
         pictures = min(len(self.listing.items) * self.costs.picture_bytes(recipe), share)
-        vectors = min(
-            8 * counts.train * sum(self.costs.values(recipe, name) for name in recipe.describers), share
-        )
-        needs = [
-            need for _, need, _ in memory_needs(config, recipe.vector_length(), counts.classes, counts.train)
-        ]
-        return _BASE_BYTES + pictures + vectors + max(needs)
+        vectors = min(8 * counts.train * self.costs.values(recipe), share)
+        needs = memory_needs(config, recipe.vector_length(), counts.classes, counts.train)
+        return _BASE_BYTES + pictures + vectors + max(need for _, need, _ in needs)
 
 
 def total(runs: Sequence[dict[tuple[str, str], Estimate]]) -> Estimate:
@@ -199,14 +184,8 @@ def dry_run(configs: Sequence[Config], repeats: float = 1.0) -> str:
     with Workspace.open(CacheSettings(), Compute(first.compute.workers), temporary=True) as space:
         try:
             for config in configs:
-                source = repr(
-                    (
-                        config.dataset.path,
-                        config.dataset.name,
-                        config.dataset.layout,
-                        config.recipe.sizes.pixels,
-                    )
-                )
+                dataset = config.dataset
+                source = repr((dataset.path, dataset.name, dataset.layout, dataset.pixels))
                 if source not in surveys:
                     surveys[source] = Survey(config, listing_at_hand(config, space), space)
                 runs.append(surveys[source].stages(config))

@@ -37,6 +37,8 @@ def _idle(config: Config, audit: Audit, train: int) -> Iterator[tuple[str, objec
         if getattr(config.dataset, name) is not None and not used:
             yield f"dataset.{name}", getattr(config.dataset, name), f"{reason}. Use it with other images"
     for name, classifier in config.classifiers.items():
-        if isinstance(classifier, Svm) and classifier.solver == "libsvm" and train > config.compute.gram_rows:
+        if isinstance(classifier, Svm) and train > config.compute.gram_rows:
             reason = f"it needs the kernel matrix, which is not made for {train:,} images"
-            yield f"classifiers.{name}.solver", "libsvm", f"{reason}. Set compute.gram_rows={train}"
+            for key, value in (("solver", "libsvm"), ("whiten", True)):
+                if getattr(classifier, key) == value:
+                    yield f"classifiers.{name}.{key}", value, f"{reason}. Set compute.gram_rows={train}"

@@ -75,9 +75,9 @@ def upgraded(record: dict[str, Any]) -> dict[str, Any]:
     """Spell out what a run of an earlier release did, where the defaults have changed since."""
     if isinstance(classifiers := record.get("classifiers"), dict):
         plain_svms = {
-            name: {"whiten_below": 0} | own
+            name: own | {"whiten": False, "solver": own.get("solver") or "libsvm"}
             for name, own in classifiers.items()
-            if isinstance(own, dict) and own.get("kind") == "svm"
+            if isinstance(own, dict) and own.get("kind") == "svm" and "whiten" not in own
         }
         record = record | {"classifiers": classifiers | plain_svms}
     evaluation = record.get("evaluation")

@@ -71,9 +71,8 @@ class Budget:
         encoding += max(missing.values()) * costs.decoding(recipe)
         encoding *= 1 + _FAR_CAUTION * min(1, max(missing.values()) / len(judged) / _FAR)
         blended = min(self._setup.examples.train, rows_to_blend(recipe.block_count))
-        rest = costs.blending(recipe, blended, counts.classes) + sum(
-            costs.classifiers(config, counts).values()
-        )
+        rest = costs.blending(recipe, blended, counts.classes)
+        rest += costs.gram(config, counts) + costs.classifiers(config, counts)
         if files[:blended] != judged:
             rest += sum(costs.block_kernels(recipe, name, blended) for name in keys)
         return encoding + _CAUTION * (rest + costs.writing(config, counts)) + _PLOT_SECONDS

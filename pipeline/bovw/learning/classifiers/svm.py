@@ -2,8 +2,8 @@
 
     minimise ½ ‖w‖² + C Σ sᵢ ξᵢ    with    yᵢ (w · xᵢ + b) ≥ 1 − ξᵢ  and  ξᵢ ≥ 0
 
-where the weights sᵢ make every class count alike. With few images a class, the kernel is first whitened: see
-`kernels/within_class.py`.
+where the weights sᵢ make every class count alike. With many classes of few images, the kernel is first
+whitened: see `kernels/within_class.py`.
 
 Cortes and Vapnik, "Support-vector networks", Machine Learning, 1995.
 Chang and Lin, "LIBSVM: a library for support vector machines", ACM TIST, 2011.
@@ -30,8 +30,8 @@ _C_VALUES = (2.0, 8.0)
 _WHITENED_C_VALUES = (8.0, 32.0)
 # The whitening's λ, in units of k(x, x). It grows with a class's images, and so fades out.
 _RIDGE_PER_IMAGE, _LEAST_RIDGE = 0.01, 0.03
-# Shorter vectors may leave classes so close together that only LIBSVM is exact enough.
-_LONG = 4096
+# Shorter vectors and larger classes may lie so close together that only LIBSVM is exact enough.
+_LONG, _LARGE_CLASS = 4096, 128
 # A bound on LIBSVM's steps keeps it from running for hours, deaf to Ctrl-C, on contradictory labels.
 _STEPS_PER_ROW = 50
 
@@ -44,10 +44,10 @@ class Svm(OneVsRest):
 
     #: The values to choose from. By default a few that suit the kernel's scale.
     C: Annotated[tuple[float, ...] | None, Within(0, 1e30, above=True)] = None
-    #: For the kernel matrix: `libsvm` or `descent`. By default `descent` for long vectors that are whitened.
+    #: For the kernel matrix: `libsvm` or `descent`. By default `descent` for small classes of long vectors.
     solver: Annotated[str | None, OneOf(("libsvm", "descent"))] = None
-    #: With fewer training images a class, on average, what varies within classes counts less. 0 is never.
-    whiten_below: Annotated[int, Within(0)] = 128
+    #: Let what varies within classes count less. By default if there are more classes than images in one.
+    whiten: bool | None = None
 
     def imports(self, class_size: float, length: int) -> tuple[str, ...]:
         return ("sklearn.svm",) if self._uses_libsvm(class_size, length) else ()
@@ -55,10 +55,11 @@ class Svm(OneVsRest):
     def _uses_libsvm(self, class_size: float, length: int) -> bool:
         if self.solver:
             return self.solver == "libsvm"
-        return class_size >= self.whiten_below or length < _LONG
+        return class_size >= _LARGE_CLASS or length < _LONG
 
     def _whitens(self, training: Training) -> bool:
-        return training.precomputed is not None and training.class_size < self.whiten_below
+        wanted = training.class_size < training.class_count if self.whiten is None else self.whiten
+        return wanted and training.precomputed is not None
 
     def candidates(self, unit: float, training: Training) -> Sequence[float]:
         values = _WHITENED_C_VALUES if self._whitens(training) else _C_VALUES
