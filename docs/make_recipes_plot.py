@@ -33,14 +33,16 @@ for data, name, seconds, peer, peer_seconds, notes in ROW.findall(
 
 figure = Figure(figsize=(9, 6.5), layout="constrained")
 for axes, (data, title) in zip(figure.subplots(2, 2).ravel(), TITLES.items(), strict=True):
-    for series, style in (("recipes", "o"), ("bovw tune", "D-"), ("peers", "s")):
+    for series, marker in (("recipes", "o"), ("bovw tune", "D-"), ("peers", "s")):
         own = points[data][series]
-        axes.plot(*zip(*own.values(), strict=True), style, label=series)
+        axes.plot(*zip(*own.values(), strict=True), marker, label=series)
         for name, point in own.items() if series != "bovw tune" else ():
-            above = name in ("default", "fisher")
-            offset = (0, 6 if above else -12)
-            axes.annotate(name, point, xytext=offset, textcoords="offset points", ha="center", fontsize=9)
-    axes.set(title=title, xscale="log", xlim=(1.3, 1500))
+            left = name == "fisher"  # It lies close to the default.
+            style = {"xytext": (-6 if left else 6, 0), "ha": "right" if left else "left", "va": "center"}
+            if name == "accurate":
+                style = {"xytext": (0, -12) if data != "caltech101" else (0, 6), "ha": "center"}
+            axes.annotate(name, point, textcoords="offset points", fontsize=9, **style)
+    axes.set(title=title, xscale="log", xlim=(1, 1000))
     axes.margins(y=0.13)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)

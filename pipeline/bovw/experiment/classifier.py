@@ -49,7 +49,8 @@ class Classifier(ClassifierMixin, ImageEstimator):
     Parameters
     ----------
     experiment : str, optional
-        A recipe, such as ``"fast"``, ``"fisher"`` or ``"accurate"``. By default a histogram of dense SIFT and colour.
+        A recipe, such as ``"fast"``, ``"fisher"`` or ``"accurate"``. By default, histograms of dense SIFT
+        and colour.
     overrides : dict or sequence of str, optional
         Settings over the recipe, as for `run`: ``{"vocabulary.size": 64, "classifiers": ["svm"]}``.
     file : path-like, optional
