@@ -37,7 +37,7 @@ for axes, (data, title) in zip(figure.subplots(2, 2).ravel(), TITLES.items(), st
         own = points[data][series]
         axes.plot(*zip(*own.values(), strict=True), marker, label=series)
         for name, point in own.items() if series != "bovw tune" else ():
-            left = name == "fisher"  # It lies close to the default.
+            left = name in ("fast", "fisher")  # They lie close to the default.
             style = {"xytext": (-6 if left else 6, 0), "ha": "right" if left else "left", "va": "center"}
             if name == "accurate":
                 style = {"xytext": (0, -12) if data != "caltech101" else (0, 6), "ha": "center"}
@@ -46,7 +46,7 @@ for axes, (data, title) in zip(figure.subplots(2, 2).ravel(), TITLES.items(), st
     axes.margins(y=0.13)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)
-axes.legend(loc="lower right")
+axes.legend(loc="upper left")
 figure.supxlabel("Whole run on two cores (s)", fontsize=11)
 figure.supylabel("Balanced accuracy (%)", fontsize=11)
 figure.savefig(DOCS / "pictures/recipes.png", dpi=100)

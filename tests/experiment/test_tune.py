@@ -23,6 +23,13 @@ from lab import model_arrays, outcome, rows, wait_until
 from synthetic import class_folders, stripes
 
 LONG = "time=100000"
+# A process that a script starts in the background is deaf to Ctrl-C.
+STALLED_SEARCH = """
+import signal, time
+from bovw.experiment.tuning.agenda import Agenda
+signal.signal(signal.SIGINT, signal.default_int_handler)
+Agenda.next = lambda *_: time.sleep(600)
+"""
 
 
 @pytest.fixture
@@ -108,8 +115,7 @@ def test_a_longer_time_goes_on_from_where_it_ended(lab, each_attempt_takes_1000_
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
 def test_ctrl_c_finishes_the_best_so_far_and_a_kill_leaves_a_model(lab, sent):
-    prelude = "import time, bovw.experiment.tuning.search as s; s.Agenda.next = lambda *_: time.sleep(600)"
-    with lab.start("tune", LONG, prelude=prelude) as child:
+    with lab.start("tune", LONG, prelude=STALLED_SEARCH) as child:
         wait_until(lambda: Path("out/tune.json").exists() or child.poll() is not None)
         child.send_signal(sent)
         _, errors = child.communicate()

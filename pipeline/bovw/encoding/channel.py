@@ -45,7 +45,9 @@ class Described(NamedTuple):
     def dithered(self, size: float, least: int, seed: int) -> "Described":
         """Return at least so many distinct rows: if need be, each value gets noise that spans `size`."""
         rng = np.random.default_rng(seed)
-        if len(np.unique(self.descriptors @ rng.random(self.descriptors.shape[1]))) >= least:
+        distinct = len(np.unique(self.descriptors @ rng.random(self.descriptors.shape[1])))
+        # Preprocessing may leave values that differ by far less than a grey level.
+        if distinct >= least and np.ptp(self.descriptors) > size:
             return self
         count, packed = max(len(self.descriptors), least), self.packed()
         rows = self.unpack(np.resize(packed, (count, packed.shape[1])))
