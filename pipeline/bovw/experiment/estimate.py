@@ -157,8 +157,8 @@ class Survey:
             yield "weighting", None, costs.blending(recipe, rows, counts.classes), 0
         if seconds := costs.gram(config, counts):
             yield "gram", None, seconds, 4 * counts.train**2
-        size = costs.model_bytes(config, counts) * (1 + 0.3 * len(config.classifiers))
-        yield "classifier", None, costs.classifiers(config, counts), size
+        models = costs.model_bytes(config, counts) * (1 + 0.3 * len(config.classifiers))
+        yield "classifier", None, costs.classifiers(config, counts), models
 
     def _memory(self, config: Config, counts: Counts) -> float:
         recipe, share = config.recipe, config.compute.memory * MEMORY_SHARE
